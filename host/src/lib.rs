@@ -1,1 +1,7 @@
+//! The tfwasm host. `docs/architecture.md` describes the layers.
 
+pub mod address;
+pub mod digest;
+pub mod locations;
+pub mod log;
+pub mod text;
