@@ -1,6 +1,8 @@
 //! The tfwasm host. `docs/architecture.md` describes the layers.
 
 pub mod address;
+pub mod assets;
+pub mod cli;
 pub mod digest;
 pub mod locations;
 pub mod log;

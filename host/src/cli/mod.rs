@@ -1,0 +1,70 @@
+//! The command line. Each command is one file, with its `Args` and a `run` function.
+
+mod completions;
+mod terminal;
+
+use std::process::{ExitCode, Termination};
+
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+
+pub use terminal::{spinner, warn};
+
+const AFTER_HELP: &str = "\
+Examples:
+  tfwasm new widgets && tfwasm build widgets -o widgets.wasm
+  tfwasm inspect widgets.wasm
+  tfwasm install acme/widgets --version 1.0.0 widgets.wasm
+  tfwasm grant acme/widgets --http https://api.example.com
+
+Environment:
+  TFWASM_POLICY     The file that holds the grants
+  TFWASM_CACHE_DIR  The folder that holds compiled components
+  NO_COLOR          Turns colour off
+
+Exit status:
+  0 success, 1 failure, 2 wrong usage, 3 a --check found something";
+
+/// Runs Terraform and OpenTofu providers as sandboxed WebAssembly components
+#[derive(Parser)]
+#[command(name = "tfwasm", version, after_help = AFTER_HELP, max_term_width = 120)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+/// `run` returns `Result<()>`, or `Result<ExitCode>` if it has more to say.
+macro_rules! commands {
+    ($($variant:ident => $module:ident,)*) => {
+        #[derive(Subcommand)]
+        enum Command {
+            $($variant(Box<$module::Args>),)*
+        }
+
+        impl Command {
+            fn run(self) -> Result<ExitCode> {
+                match self {
+                    $(Command::$variant(args) => $module::run(*args).map(Termination::report),)*
+                }
+            }
+        }
+    };
+}
+
+// In the order that `--help` lists them: writing, then installing, running and shipping.
+commands! {
+    Completions => completions,
+}
+
+pub fn main() -> ExitCode {
+    Cli::parse().command.run().unwrap_or_else(|error| terminal::fail(&error))
+}
+
+/// Runs a future to its end, on a runtime of its own.
+pub fn block_on<T>(future: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Runtime::new().context("cannot start the async runtime")?;
+    let result = runtime.block_on(future);
+    // A guest's blocking task must not keep the command from ending.
+    runtime.shutdown_background();
+    result
+}
