@@ -1,0 +1,183 @@
+//! `tfwasm grant`.
+
+mod from_audit;
+
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use super::warn;
+use crate::address::Address;
+use crate::policy::{self, Editor, Grant, Grants, Kind, Policy, Rule};
+use crate::text;
+
+const EXAMPLES: &str = "\
+Examples:
+  tfwasm grant acme/widgets --http https://api.example.com --env 'WIDGETS_*'
+  tfwasm grant acme/widgets --secret WIDGETS_TOKEN=https://api.example.com
+  tfwasm grant acme/widgets --write out --tcp db.example.com:5432 --apply-only
+  tfwasm grant acme/widgets --from-audit audit.jsonl";
+
+/// Let a provider reach the network, folders or variables
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The provider, as [host/]namespace/type
+    address: Address,
+    #[command(flatten)]
+    rules: Rules,
+    /// Until something is applied, this command's --http allows only GET and HEAD, --write only reading, and --tcp nothing
+    #[arg(long)]
+    apply_only: bool,
+    /// Allow a --write that can change the configuration or .terraform
+    #[arg(long)]
+    force: bool,
+    /// Propose the smallest grants that would have let the run in this audit log pass
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["Rules", "apply_only"])]
+    from_audit: Option<PathBuf>,
+    /// Write what --from-audit proposes without asking
+    #[arg(long, short, requires = "from_audit")]
+    yes: bool,
+}
+
+/// The flags that `grant` and `revoke` share. Each but the limits may be repeated.
+#[derive(clap::Args)]
+pub(super) struct Rules {
+    /// HTTP requests to an origin, such as https://api.example.com or https://*.example.com:8443
+    #[arg(long, value_name = "ORIGIN")]
+    http: Vec<String>,
+    /// Raw TCP connections, such as db.example.com:5432
+    #[arg(long, value_name = "HOST:PORT")]
+    tcp: Vec<String>,
+    /// Reading in a folder. A relative one follows Terraform's working directory
+    #[arg(long, value_name = "DIR")]
+    read: Vec<String>,
+    /// Reading and writing in a folder
+    #[arg(long, value_name = "DIR")]
+    write: Vec<String>,
+    /// An environment variable, or all that match PREFIX_*
+    #[arg(long, value_name = "NAME")]
+    env: Vec<String>,
+    /// A variable that the provider reads as a placeholder, and whose value goes only into headers for ORIGIN
+    #[arg(long, value_name = "NAME=ORIGIN")]
+    secret: Vec<String>,
+    /// POST to this URL during a plan although its origin is --apply-only, as for a login
+    #[arg(long, value_name = "URL")]
+    plan_post: Vec<String>,
+    /// The memory limit, in place of 2GiB
+    #[arg(long, value_name = "SIZE")]
+    memory: Option<String>,
+    /// The limit on computing without a pause, in place of 5m
+    #[arg(long, value_name = "DURATION")]
+    compute: Option<String>,
+    /// A component that the address's grants apply to
+    #[arg(long, value_name = "DIGEST")]
+    component: Vec<String>,
+    /// A native package that `tfwasm exec` may run, by its h1: hash from the lock file
+    #[arg(long, value_name = "HASH")]
+    native: Vec<String>,
+}
+
+impl Rules {
+    pub(super) fn parse(&self) -> Result<Vec<Grant>> {
+        let given = |kind| match kind {
+            Kind::Http => &self.http,
+            Kind::Tcp => &self.tcp,
+            Kind::Read => &self.read,
+            Kind::Write => &self.write,
+            Kind::Env => &self.env,
+            Kind::Secret => &self.secret,
+            Kind::PlanPost => &self.plan_post,
+            Kind::Memory => self.memory.as_slice(),
+            Kind::Compute => self.compute.as_slice(),
+            Kind::Component => &self.component,
+            Kind::Native => &self.native,
+        };
+        Kind::ALL.iter().flat_map(|&kind| given(kind).iter().map(move |target| Grant::parse(kind, target))).collect()
+    }
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let address = &args.address;
+    if let Some(log) = &args.from_audit {
+        let proposal = from_audit::propose(log, address, &Policy::load()?)?;
+        return match confirm(address, &proposal, args.yes || args.force)? {
+            true => write(address, proposal, false),
+            false => Ok(()),
+        };
+    }
+    let grants: Vec<_> = args.rules.parse()?.into_iter().map(|it| it.marked(args.apply_only, args.force)).collect();
+    ensure!(!grants.is_empty(), "say what to grant, such as --http https://api.example.com; --help lists the flags");
+    ensure!(
+        !args.apply_only
+            || grants.iter().any(|it| it.apply_only || matches!(it.rule, Rule::Secret(_) | Rule::PlanPost(_))),
+        "--apply-only marks the --http, --tcp and --write of the same command, and there are none"
+    );
+    write(address, grants, args.apply_only)
+}
+
+/// Writes all of `grants` or none.
+fn write(address: &Address, mut grants: Vec<Grant>, apply_only: bool) -> Result<()> {
+    let mut editor = Editor::open()?;
+    let held = editor.policy().grants_trusting(address);
+    for index in 0..grants.len() {
+        // These two are of no use without their origin. An origin that is granted already keeps its mark.
+        let (origin, apply_only) = match &grants[index].rule {
+            Rule::Secret(secret) => (secret.origin.clone(), apply_only),
+            Rule::PlanPost(url) => ((&url.origin).into(), true),
+            _ => continue,
+        };
+        let origin = Grant::from(Rule::Http(origin));
+        if !held.iter().chain(&grants).cloned().collect::<Grants>().covers(&origin.clone().marked(true, false)) {
+            grants.push(origin.marked(apply_only, false));
+        }
+    }
+    let changed = grants.iter().map(|grant| editor.grant(address, grant)).collect::<Result<Vec<_>>>()?;
+    editor.save()?;
+    for (grant, changed) in grants.iter().zip(changed) {
+        writeln!(io::stdout(), "{} {address} {grant}", if changed { "Granted" } else { "Already granted" })?;
+    }
+    warn_of_idle_grants(address, &grants, editor.policy());
+    Ok(())
+}
+
+fn warn_of_idle_grants(address: &Address, grants: &[Grant], policy: &Policy) {
+    if grants.iter().any(|grant| grant.rule.is_access()) && policy.components(address).is_empty() {
+        warn(format!(
+            "no component is listed for {address} yet, so only `tfwasm serve` uses these grants until you install it"
+        ));
+    }
+    let held = policy.grants_trusting(address);
+    for grant in grants.iter().filter(|grant| grant.apply_only && matches!(grant.rule, Rule::Write(_))) {
+        if held.covers(&grant.rule.clone().into()) {
+            warn(format!("{grant} changes nothing, because another grant lets {address} write there at any time"));
+        }
+    }
+}
+
+fn confirm(address: &Address, proposal: &[Grant], confirmed: bool) -> Result<bool> {
+    let mut out = io::stdout();
+    if proposal.is_empty() {
+        writeln!(out, "The policy already allows all that the log shows {address} doing.")?;
+        return Ok(false);
+    }
+    writeln!(out, "That run needs these further grants:\n")?;
+    for line in policy::command(address, proposal).lines() {
+        writeln!(out, "  {}", text::line(line))?;
+    }
+    writeln!(out)?;
+    if confirmed {
+        return Ok(true);
+    }
+    let mut answer = String::new();
+    if io::stdin().is_terminal() {
+        eprint!("The provider chose what to ask for. Grant all of it? [y/N] ");
+        io::stdin().read_line(&mut answer)?;
+    }
+    let confirmed = matches!(answer.trim().to_lowercase().as_str(), "y" | "yes");
+    if !confirmed {
+        writeln!(out, "Nothing was written. To grant them, add --yes or run the lines above.")?;
+    }
+    Ok(confirmed)
+}

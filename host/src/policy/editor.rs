@@ -1,0 +1,269 @@
+//! Changes the policy file, and leaves its comments and layout alone.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use toml_edit::{Array, Decor, DocumentMut, InlineTable, Item, RawString, Table, TableLike, Value};
+
+use super::file::{self, APPLY_ONLY, FORCE, PROVIDERS, TARGET, VERSION};
+use super::folder::real_path;
+use super::protected::objection_to_contents;
+use super::{Grant, Kind, Objection, Policy, Rule, objection, overlap};
+use crate::address::Address;
+use crate::digest::Digest;
+use crate::{locations, text};
+
+const INDENT: &str = "\n    ";
+
+/// The policy, locked against other editors until it is dropped.
+pub struct Editor {
+    path: PathBuf,
+    original: String,
+    document: DocumentMut,
+    policy: Policy,
+    changed: bool,
+    _lock: File,
+}
+
+impl Editor {
+    pub fn open() -> Result<Editor> {
+        Editor::open_at(&locations::policy_file()?)
+    }
+
+    pub(super) fn open_at(path: &Path) -> Result<Editor> {
+        // A policy that is a link into someone's dotfiles stays one.
+        let path = real_path(path);
+        let lock = lock(&path).with_context(|| format!("cannot lock the policy {} to change it", path.display()))?;
+        let original = file::read(&path)?;
+        let policy = file::parse(&original, &path)?;
+        let mut document: DocumentMut = original.parse()?;
+        if document.is_empty() {
+            document =
+                format!("{original}{}version = {VERSION}\n", if original.is_empty() { "" } else { "\n" }).parse()?;
+        }
+        Ok(Editor { path, original, document, policy, changed: false, _lock: lock })
+    }
+
+    /// The policy with the changes made so far.
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Makes the grants of `address` apply to these components. Returns whether any of them was new.
+    pub fn trust(&mut self, address: &Address, digests: &[Digest]) -> Result<bool> {
+        digests.iter().try_fold(false, |new, digest| Ok(self.grant(address, &Rule::Component(*digest).into())? || new))
+    }
+
+    pub fn distrust(&mut self, address: &Address, digests: &[Digest]) -> Result<()> {
+        self.revoke(address, |rule| matches!(rule, Rule::Component(digest) if digests.contains(digest))).map(drop)
+    }
+
+    /// Adds `grant`, in place of the same rule with other marks. Returns whether anything changed.
+    pub fn grant(&mut self, address: &Address, grant: &Grant) -> Result<bool> {
+        vet(grant)?;
+        if self.policy.entries.get(address).is_some_and(|grants| grants.contains(grant)) {
+            return Ok(false);
+        }
+        let kind = grant.rule.kind();
+        let entry = self.entry(address).context("the policy's providers are not a table")?;
+        let empty = if kind.is_limit() { Value::from("") } else { Array::new().into() };
+        match entry.entry(kind.name()).or_insert(empty.into()).as_value_mut() {
+            Some(Value::Array(list)) => {
+                let same = list
+                    .iter()
+                    .position(|value| file::parse_value(kind, value).is_ok_and(|old| old.rule == grant.rule));
+                match same {
+                    Some(index) => _ = list.replace(index, to_value(grant)),
+                    None => push(list, to_value(grant)),
+                }
+            }
+            Some(limit) => {
+                let decor = limit.decor().clone();
+                *limit = to_value(grant);
+                *limit.decor_mut() = decor;
+            }
+            None => bail!("the policy's {} is not a value", kind.name()),
+        }
+        self.reread()?;
+        Ok(true)
+    }
+
+    /// Removes the `unwanted` rules from every entry that applies to `address`, and returns them.
+    pub fn revoke(&mut self, address: &Address, unwanted: impl Fn(&Rule) -> bool) -> Result<Vec<Grant>> {
+        let grants = self.policy.overlapping(address).flat_map(|(_, grants)| grants);
+        let removed: Vec<_> = grants.filter(|grant| unwanted(&grant.rule)).cloned().collect();
+        let providers = self.document.get_mut(PROVIDERS).and_then(Item::as_table_like_mut);
+        let Some(providers) = providers.filter(|_| !removed.is_empty()) else { return Ok(removed) };
+        let mut emptied = Vec::new();
+        for (name, item) in providers.iter_mut().filter(|(name, _)| name.parse().is_ok_and(|it| overlap(&it, address)))
+        {
+            let Some(entry) = item.as_table_like_mut() else { continue };
+            let comments: String = Kind::ALL.iter().map(|kind| remove_rules(entry, *kind, &unwanted)).collect();
+            let is_empty = entry.is_empty();
+            if let Some(table) = item.as_table_mut() {
+                let prefix = table.decor().prefix().map_or("\n", raw).to_owned();
+                table.decor_mut().set_prefix(prefix + &comments);
+                if is_empty && comments_in(table.decor()).is_empty() {
+                    emptied.push(name.get().to_owned());
+                }
+            }
+        }
+        emptied.iter().for_each(|name| _ = providers.remove(name));
+        self.reread()?;
+        Ok(removed)
+    }
+
+    /// Replaces the file in one step, so a provider that starts meanwhile reads the old policy or the new one.
+    pub fn save(&self) -> Result<()> {
+        if !self.changed {
+            return Ok(());
+        }
+        let mut text = self.document.to_string();
+        if self.original.contains("\r\n") {
+            text = text.replace("\r\n", "\n").replace('\n', "\r\n");
+        }
+        let write = || -> Result<()> {
+            let mut new = tempfile::NamedTempFile::new_in(self.path.parent().context("it has no folder")?)?;
+            if let Ok(old) = self.path.metadata() {
+                anyhow::ensure!(old.is_file(), "it is not a file");
+                new.as_file().set_permissions(old.permissions())?;
+            }
+            new.write_all(text.as_bytes())?;
+            new.as_file().sync_all()?;
+            new.persist(&self.path)?;
+            Ok(())
+        };
+        write().with_context(|| format!("cannot write the policy {}", self.path.display()))
+    }
+
+    fn entry(&mut self, address: &Address) -> Option<&mut dyn TableLike> {
+        let mut implicit = Table::new();
+        implicit.set_implicit(true);
+        let providers = self.document.entry(PROVIDERS).or_insert(implicit.into());
+        let empty =
+            if providers.is_inline_table() { Item::Value(InlineTable::new().into()) } else { Table::new().into() };
+        let providers = providers.as_table_like_mut()?;
+        let existing = providers.iter().find(|(name, _)| name.parse().is_ok_and(|it: Address| it == *address));
+        let name = existing.map_or(address.to_string(), |(name, _)| name.into());
+        providers.entry(&name).or_insert(empty).as_table_like_mut()
+    }
+
+    fn reread(&mut self) -> Result<()> {
+        self.changed = true;
+        self.policy = file::parse(&self.document.to_string(), &self.path)?;
+        Ok(())
+    }
+}
+
+/// Locks a file beside the policy, because saving replaces the policy itself.
+fn lock(policy: &Path) -> Result<File> {
+    fs::create_dir_all(policy.parent().context("it has no folder")?)?;
+    let lock = File::options().append(true).create(true).open(policy.with_added_extension("lock"))?;
+    lock.lock()?;
+    Ok(lock)
+}
+
+/// Refuses early what the sandbox would refuse at each use.
+fn vet(grant: &Grant) -> Result<()> {
+    let (Rule::Read(folder) | Rule::Write(folder)) = &grant.rule else { return Ok(()) };
+    let working_dir = Path::new(".").canonicalize().context("cannot find the working directory")?;
+    let objection = match folder.locate(&working_dir) {
+        Err(why) => Some(Objection::Forbidden(why.to_string())),
+        Ok(located) => objection(grant, &located.real, &working_dir)
+            .or_else(|| matches!(grant.rule, Rule::Write(_)).then(|| objection_to_contents(grant, &located.real))?),
+    };
+    let grant = Grant::from(grant.rule.clone());
+    match objection {
+        None => Ok(()),
+        Some(Objection::Forbidden(why)) => bail!("{grant} cannot be granted, because {}", text::line(&why)),
+        Some(Objection::NeedsForce(why)) => bail!(
+            "{grant} is refused, because {}. Grant a folder that holds only the provider's files, or add --force",
+            text::line(&why)
+        ),
+    }
+}
+
+fn to_value(grant: &Grant) -> Value {
+    let marks = [(APPLY_ONLY, grant.apply_only), (FORCE, grant.force)].into_iter().filter(|(_, set)| *set);
+    let mut table = InlineTable::from_iter([(TARGET, grant.rule.target())]);
+    table.extend(marks);
+    if table.len() == 1 { grant.rule.target().into() } else { table.into() }
+}
+
+/// Adds a value on a line of its own. A comment after the last value stays on that value's line.
+fn push(list: &mut Array, value: Value) {
+    let mut before = String::new();
+    if let Some(last) = list.iter_mut().last() {
+        before += last.decor().suffix().map_or("", raw);
+        last.decor_mut().set_suffix("");
+    }
+    before += raw(list.trailing());
+    list.push_formatted(value.decorated(format!("{}{INDENT}", before.trim_end()), ""));
+    list.set_trailing_comma(true);
+    list.set_trailing("\n");
+}
+
+/// Removes the unwanted rules of one kind. Returns the comments that lost their place, each on a line.
+fn remove_rules(entry: &mut dyn TableLike, kind: Kind, unwanted: impl Fn(&Rule) -> bool) -> String {
+    let is_unwanted = |value: &Value| file::parse_value(kind, value).is_ok_and(|grant| unwanted(&grant.rule));
+    let Some((key, Item::Value(value))) = entry.get_key_value_mut(kind.name()) else { return String::new() };
+    let mut comments = comments_in(key.leaf_decor()) + &comments_in(value.decor());
+    match value {
+        Value::Array(list) if list.iter().any(is_unwanted) => {
+            while let Some(index) = { list.iter().position(is_unwanted) } {
+                remove(list, index);
+            }
+            if !list.is_empty() {
+                return String::new();
+            }
+            comments += &comment_lines(raw(list.trailing()));
+        }
+        value if is_unwanted(value) => {}
+        _ => return String::new(),
+    }
+    entry.remove(kind.name());
+    comments
+}
+
+/// A value owns the text before it, which may end with a comment on the value before. That text moves on.
+fn remove(list: &mut Array, index: usize) {
+    let removed = list.remove(index);
+    let around = [removed.decor().prefix(), removed.decor().suffix()].map(|text| text.map_or("", raw)).concat();
+    let join = |next: &str| match (around.contains('#'), next.trim_start_matches(' ').starts_with(['\r', '\n'])) {
+        (false, _) if next.contains('#') => next.to_owned(),
+        (false, _) => {
+            if index == 0 {
+                around.clone()
+            } else {
+                next.to_owned()
+            }
+        }
+        (true, true) => format!("{}{next}", around.trim_end()),
+        (true, false) => format!("{}{INDENT}{}", around.trim_end(), next.trim_start()),
+    };
+    match list.get_mut(index) {
+        Some(next) => {
+            let prefix = join(next.decor().prefix().map_or("", raw));
+            next.decor_mut().set_prefix(prefix);
+        }
+        None => list.set_trailing(join(raw(list.trailing()))),
+    }
+}
+
+fn comments_in(decor: &Decor) -> String {
+    [decor.prefix(), decor.suffix()].into_iter().flatten().map(|text| comment_lines(raw(text))).collect()
+}
+
+fn comment_lines(text: &str) -> String {
+    text.lines().map(str::trim).filter(|line| !line.is_empty()).map(|line| format!("{line}\n")).collect()
+}
+
+fn raw(text: &RawString) -> &str {
+    text.as_str().unwrap_or_default()
+}

@@ -1,0 +1,115 @@
+//! A granted folder, and where it is for one working directory.
+
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+/// An absolute path, a path under `~`, or a path from the working directory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Folder(PathBuf);
+
+/// Where a [`Folder`] is. It need not exist.
+#[derive(Debug)]
+pub struct Located {
+    /// With symbolic links resolved.
+    pub real: PathBuf,
+    /// The folder that `real` may not leave, when the way to it leads through the working directory.
+    pub anchor: Option<PathBuf>,
+}
+
+impl Folder {
+    pub fn parse(text: &str) -> Result<Folder> {
+        ensure!(!text.is_empty(), "name a folder; . is the working directory");
+        ensure!(!text.contains('*'), "name one folder, with no wildcard; a grant covers everything below it");
+        let (path, home) = (Path::new(text), Path::new("~"));
+        ensure!(
+            !text.starts_with('~') || path.starts_with(home),
+            "~ stands only for your own home; write the full path"
+        );
+        let normal = normalize(path);
+        ensure!(path.starts_with(home) == normal.starts_with(home), "write the full path");
+        Ok(Folder(normal))
+    }
+
+    /// The spelling of the absolute `path` that keeps its meaning in another checkout, if it lies in this one.
+    pub fn naming(path: &Path, working_dir: &Path) -> Result<Folder> {
+        let relative = path.strip_prefix(working_dir).map(|rest| Path::new(".").join(rest));
+        let path = relative.as_deref().unwrap_or(path);
+        let folder = Folder::parse(&path.to_string_lossy())?;
+        ensure!(crate::text::line(&folder.to_string()) == folder.to_string(), "it contains a control character");
+        Ok(folder)
+    }
+
+    pub fn covers(&self, other: &Folder) -> bool {
+        let is_plain =
+            |rest: &Path| rest.components().all(|part| matches!(part, Component::Normal(name) if name != "~"));
+        other.0.strip_prefix(&self.0).is_ok_and(is_plain)
+    }
+
+    fn is_relative(&self) -> bool {
+        !self.0.has_root() && !self.0.starts_with("~")
+    }
+
+    /// The path as the grant spells it, with symbolic links left in.
+    pub fn absolute(&self, working_dir: &Path) -> Result<PathBuf> {
+        Ok(match self.0.strip_prefix("~") {
+            Ok(rest) => normalize(&dirs::home_dir().context("the home folder is unknown; set HOME")?.join(rest)),
+            Err(_) => normalize(&working_dir.join(&self.0)),
+        })
+    }
+
+    /// `working_dir` must be a real path.
+    pub fn locate(&self, working_dir: &Path) -> Result<Located> {
+        let named = self.absolute(working_dir)?;
+        // Whoever wrote the configuration also wrote the links beside it, so those may not lead a grant elsewhere.
+        let anchor = match self.is_relative() {
+            true => {
+                let levels_up = self.0.components().take_while(|part| *part == Component::ParentDir).count();
+                working_dir.ancestors().take(levels_up + 1).last()
+            }
+            false => named.ancestors().any(|step| real_path(step).starts_with(working_dir)).then_some(working_dir),
+        };
+        let real = real_path(&named);
+        if let Some(anchor) = anchor {
+            ensure!(
+                real.starts_with(anchor),
+                "a symbolic link leads it out of {}, to {}; grant that path if you mean it",
+                anchor.display(),
+                real.display()
+            );
+        }
+        ensure!(!real.is_file(), "it is a file; grant the folder that holds it");
+        Ok(Located { real, anchor: anchor.map(Path::to_owned) })
+    }
+}
+
+impl fmt::Display for Folder {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.0.as_os_str().is_empty() { f.write_str(".") } else { self.0.display().fmt(f) }
+    }
+}
+
+/// Removes `.` and `..` without looking at the disk. A relative path keeps its leading `..`.
+pub fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if normal.file_name().is_some() => _ = normal.pop(),
+            Component::ParentDir if normal.has_root() => {}
+            part => normal.push(part),
+        }
+    }
+    normal
+}
+
+/// Resolves the symbolic links in as much of `path` as exists.
+pub fn real_path(path: &Path) -> PathBuf {
+    let resolved = path.ancestors().find_map(|start| {
+        let mut real = start.canonicalize().ok()?;
+        real.extend(path.strip_prefix(start).ok()?);
+        Some(real)
+    });
+    resolved.unwrap_or_else(|| path.to_owned())
+}

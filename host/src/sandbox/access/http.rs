@@ -1,0 +1,261 @@
+//! Sends a guest's `wasi:http` requests. Redirects go back to the guest, whose next request is checked afresh.
+
+use std::error::Error as _;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use http::header::{CONTENT_ENCODING, PROXY_AUTHORIZATION};
+use http::{Method, Request, Response, Uri};
+use http_body_util::{BodyExt, StreamBody};
+use hyper_util::client::legacy::connect::capture_connection;
+use hyper_util::client::legacy::{self, Client};
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use tokio::sync::Semaphore;
+use wasmtime::StoreContextMut;
+use wasmtime::component::{Linker, Resource};
+use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks, WasiHttpView, p2, p3};
+
+use super::connector::{Connector, Failure, proxy_for};
+use super::monitor::Denial;
+use super::network::Network;
+use super::{P2, P3, limits};
+use crate::policy::{Destination, Protocol};
+use crate::sandbox::Guest;
+
+const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
+const IDLE_PER_ORIGIN: usize = 16;
+/// The connection's window is far above a stream's, so that bodies which a guest never reads do not stall others.
+const HTTP2_STREAM_WINDOW: u32 = 256 << 10;
+const HTTP2_CONNECTION_WINDOW: u32 = 256 << 20;
+/// Many servers take these for the request's method.
+const METHOD_OVERRIDES: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
+
+type Completion = Box<dyn Future<Output = Result<(), Error>> + Send>;
+
+pub(super) struct Http {
+    network: Arc<Network>,
+    /// Made at the first request.
+    sender: Option<Arc<Sender>>,
+}
+
+impl Http {
+    pub fn new(network: Arc<Network>) -> Http {
+        Http { network, sender: None }
+    }
+}
+
+impl WasiHttpHooks for Http {
+    /// hyper derives `Host` from the URL that was checked, and wasmtime does not let a guest set it.
+    fn set_host_header(&mut self) -> bool {
+        false
+    }
+
+    fn p2_outgoing_body_chunk_size(&mut self) -> usize {
+        limits::BODY_CHUNK_BYTES
+    }
+
+    fn p3_outgoing_body_chunk_size(&mut self) -> usize {
+        limits::BODY_CHUNK_BYTES
+    }
+
+    fn send_request(
+        &mut self,
+        request: Request<WasiBody>,
+        options: Option<RequestOptions>,
+        _: Completion,
+    ) -> Box<dyn Future<Output = Result<(Response<WasiBody>, Completion), Error>> + Send> {
+        let sender = self.sender.get_or_insert_with(|| Arc::new(Sender::new(self.network.clone()))).clone();
+        Box::new(async move {
+            let response = sender.send(request, options.unwrap_or_default()).await?;
+            Ok((response, Box::new(async { Ok(()) }) as Completion))
+        })
+    }
+}
+
+struct Sender {
+    network: Arc<Network>,
+    client: Client<Connector, WasiBody>,
+    turns: Semaphore,
+}
+
+impl Sender {
+    fn new(network: Arc<Network>) -> Sender {
+        let client = Client::builder(TokioExecutor::new())
+            .pool_timer(TokioTimer::new())
+            .pool_idle_timeout(IDLE_TIMEOUT)
+            .pool_max_idle_per_host(IDLE_PER_ORIGIN)
+            .http1_max_buf_size(limits::HEADER_BYTES)
+            .http2_max_header_list_size(limits::HEADER_BYTES as u32)
+            .http2_initial_stream_window_size(HTTP2_STREAM_WINDOW)
+            .http2_initial_connection_window_size(HTTP2_CONNECTION_WINDOW)
+            .build(Connector(network.clone()));
+        Sender { network, client, turns: Semaphore::new(limits::WAITING_REQUESTS) }
+    }
+
+    async fn send(&self, mut request: Request<WasiBody>, options: RequestOptions) -> Result<Response<WasiBody>, Error> {
+        let to = Destination::of_uri(request.uri()).map_err(|_| Error::HttpRequestUriInvalid)?;
+        *request.uri_mut() = respell(request.uri(), &to).map_err(|_| Error::HttpRequestUriInvalid)?;
+        if !self.network.admit_request(&to, &effective_method(&request)?, request.uri().path()) {
+            return Err(Error::HttpRequestDenied);
+        }
+        let monitor = &self.network.monitor;
+        let refuse = |attempt: String, reason: &str| {
+            monitor.deny(Denial::new(format!("a secret of {to}"), attempt, reason));
+            Error::HttpRequestDenied
+        };
+        let secrets = &monitor.access().secrets;
+        let scrubber = secrets.fill_in(request.headers_mut(), &to).map_err(|name| {
+            refuse(
+                format!("send {name} to {to}"),
+                "its value has a line break or another character that no header may hold",
+            )
+        })?;
+        if to.protocol == Protocol::Http
+            && let Some(credentials) = proxy_for(&to, request.uri()).as_ref().and_then(|proxy| proxy.basic_auth())
+        {
+            request.headers_mut().insert(PROXY_AUTHORIZATION, credentials.clone());
+        }
+
+        let is_head = request.method() == Method::HEAD;
+        let response = self.exchange(request, &to, options).await?;
+        let response = response.map(|body| paced(body.map_err(Error::Hyper).boxed_unsync(), options));
+        let Some(scrubber) = scrubber else { return Ok(response) };
+        if !is_head && response.headers().get_all(CONTENT_ENCODING).iter().any(|coding| coding != "identity") {
+            let reason = "the response was compressed although tfwasm asked otherwise, so it could hide the secret";
+            return Err(refuse(format!("read a response from {to}"), reason));
+        }
+        Ok(scrubber.scrub_response(response, is_head))
+    }
+
+    async fn exchange(
+        &self,
+        mut request: Request<WasiBody>,
+        to: &Destination,
+        options: RequestOptions,
+    ) -> Result<Response<hyper::body::Incoming>, Error> {
+        let _turn = self.turns.acquire().await;
+        let mut connection = capture_connection(&mut request);
+        let deadlines = async {
+            let connected = async { connection.wait_for_connection_metadata().await.is_some() };
+            match within(options.connect_timeout, connected).await {
+                None => Error::ConnectionTimeout,
+                Some(_) => within(options.first_byte_timeout, std::future::pending())
+                    .await
+                    .unwrap_or(Error::ConnectionReadTimeout),
+            }
+        };
+        tokio::select! {
+            response = self.client.request(request) => response.map_err(|error| self.classify(&error, to)),
+            timeout = deadlines => Err(timeout),
+        }
+    }
+
+    fn classify(&self, error: &legacy::Error, to: &Destination) -> Error {
+        let explained = |cause: &str, code| {
+            self.network
+                .monitor
+                .hint_cause(format!("tfwasm could not connect to {to}"), format!("It failed because {cause}"));
+            code
+        };
+        let cause = error.source();
+        match (cause.and_then(|it| it.downcast_ref()), cause.and_then(|it| it.downcast_ref::<hyper::Error>())) {
+            (Some(Failure::Denied), _) => Error::DestinationIpProhibited,
+            (Some(Failure::TooMany), _) => Error::ConnectionLimitReached,
+            (Some(Failure::NameNotFound), _) => {
+                Error::DnsError { rcode: Some("name not found".into()), info_code: None }
+            }
+            (Some(Failure::Timeout), _) => Error::ConnectionTimeout,
+            (Some(Failure::Unreachable(cause)), _) => explained(cause, Error::ConnectionRefused),
+            (Some(Failure::Certificate(cause)), _) => explained(cause, Error::TlsCertificateError),
+            (Some(Failure::Tls(cause)), _) => explained(cause, Error::TlsProtocolError),
+            (_, Some(error)) if error.is_parse_too_large() => Error::HttpResponseHeaderSectionSize(None),
+            (_, Some(error)) if error.is_parse() || error.is_user() => Error::HttpProtocolError,
+            _ => Error::ConnectionTerminated,
+        }
+    }
+}
+
+/// Writes the host as it was checked, so that no resolver or proxy can read it differently. A port that the guest
+/// spelled out stays, because a signature may cover it.
+fn respell(uri: &Uri, to: &Destination) -> http::Result<Uri> {
+    let authority = uri.port().map_or_else(|| to.host.to_string(), |_| format!("{}:{}", to.host, to.port));
+    let scheme = if to.protocol == Protocol::Https { "https" } else { "http" };
+    let path = uri.query().map_or_else(|| uri.path().to_owned(), |query| format!("{}?{query}", uri.path()));
+    Uri::builder().scheme(scheme).authority(authority).path_and_query(path).build()
+}
+
+/// The method that the server may act on, which is what `--apply-only` must judge.
+fn effective_method(request: &Request<WasiBody>) -> Result<Method, Error> {
+    let overrides = METHOD_OVERRIDES.iter().flat_map(|name| request.headers().get_all(*name));
+    let mut methods = overrides.map(|value| value.as_bytes()).filter(|method| !matches!(*method, b"GET" | b"HEAD"));
+    match (methods.next(), request.method()) {
+        // It would make a tunnel of an HTTP grant, or of the proxy.
+        (_, &Method::CONNECT) => Err(Error::HttpRequestMethodInvalid),
+        (Some(other), &Method::GET | &Method::HEAD | &Method::POST) => match methods.all(|next| next == other) {
+            true if other.len() <= limits::METHOD_BYTES => {
+                Method::from_bytes(other).map_err(|_| Error::HttpRequestMethodInvalid)
+            }
+            _ => Err(Error::HttpRequestMethodInvalid),
+        },
+        (_, method) => Ok(method.clone()),
+    }
+}
+
+/// Applies the guest's limit on the pause between two pieces of a body. The host sets none of its own.
+fn paced(body: WasiBody, options: RequestOptions) -> WasiBody {
+    let Some(limit) = options.between_bytes_timeout else { return body };
+    let frames = stream::try_unfold(body, move |mut body| async move {
+        let frame = within(Some(limit), body.frame()).await.ok_or(Error::ConnectionReadTimeout)?;
+        Ok(frame.transpose()?.map(|frame| (frame, body)))
+    });
+    StreamBody::new(frames.fuse()).boxed_unsync()
+}
+
+async fn within<T>(limit: Option<Duration>, future: impl Future<Output = T>) -> Option<T> {
+    match limit {
+        Some(limit) => tokio::time::timeout(limit, future).await.ok(),
+        None => Some(future.await),
+    }
+}
+
+/// wasmtime keeps a method or an authority of any length for as long as the guest keeps the request.
+macro_rules! bound_request_text {
+    ($types:expr, $resource:literal, $request:ty, $host:ident) => {
+        let mut types = $types;
+        let name = concat!("[method]", $resource, ".set-method");
+        types.func_wrap(
+            name,
+            |mut store: StoreContextMut<Guest>, (request, method): (Resource<$request>, Method)| match &method {
+                Method::Other(name) if name.len() > limits::METHOD_BYTES => Ok((Err(()),)),
+                _ => Ok(($host::set_method(&mut store.data_mut().http(), request, method)?,)),
+            },
+        )?;
+        let name = concat!("[method]", $resource, ".set-authority");
+        types.func_wrap(
+            name,
+            |mut store: StoreContextMut<Guest>, (request, to): (Resource<$request>, Option<String>)| match &to {
+                Some(to) if to.len() > limits::AUTHORITY_BYTES => Ok((Err(()),)),
+                _ => Ok(($host::set_authority(&mut store.data_mut().http(), request, to)?,)),
+            },
+        )?;
+    };
+}
+
+pub(super) fn link_p2(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
+    use p2::bindings::http::types::{HostOutgoingRequest, Method, OutgoingRequest};
+
+    p2::add_only_http_to_linker_async(linker)?;
+    let types = linker.instance(&format!("wasi:http/types@{P2}"))?;
+    bound_request_text!(types, "outgoing-request", OutgoingRequest, HostOutgoingRequest);
+    Ok(())
+}
+
+pub(super) fn link_p3(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
+    use p3::bindings::http::types::{HostRequest, Method, Request};
+
+    p3::add_to_linker(linker)?;
+    let types = linker.instance(&format!("wasi:http/types@{P3}"))?;
+    bound_request_text!(types, "request", Request, HostRequest);
+    Ok(())
+}
