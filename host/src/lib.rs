@@ -6,4 +6,5 @@ pub mod cli;
 pub mod digest;
 pub mod locations;
 pub mod log;
+pub mod policy;
 pub mod text;
