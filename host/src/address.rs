@@ -134,7 +134,8 @@ mod tests {
 
     #[test]
     fn nothing_that_could_leave_a_folder_is_accepted() {
-        for text in ["", "a", "../a/b", "a/..", "a/b/c/d", "/a/b", "a/b\\c", "a/b_c", "a/-b", "a/terraform-provider-b"] {
+        for text in ["", "a", "../a/b", "a/..", "a/b/c/d", "/a/b", "a/b\\c", "a/b_c", "a/-b", "a/terraform-provider-b"]
+        {
             assert!(text.parse::<Address>().is_err(), "{text}");
         }
     }

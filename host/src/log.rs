@@ -23,13 +23,14 @@ pub enum Level {
 }
 
 impl Level {
+    pub const ALL: [Level; 5] = [Level::Trace, Level::Debug, Level::Info, Level::Warn, Level::Error];
+
     pub fn name(self) -> &'static str {
         ["trace", "debug", "info", "warn", "error"][self as usize]
     }
 
     pub fn named(name: &str) -> Option<Level> {
-        let levels = [Level::Trace, Level::Debug, Level::Info, Level::Warn, Level::Error];
-        levels.into_iter().find(|level| level.name().eq_ignore_ascii_case(name))
+        Level::ALL.into_iter().find(|level| level.name().eq_ignore_ascii_case(name))
     }
 }
 
@@ -43,7 +44,8 @@ static SINK: OnceLock<(Format, Option<Level>)> = OnceLock::new();
 
 /// Starts logging at the level that `TF_LOG_PROVIDER` or `TF_LOG` names, or else at `default`.
 pub fn init(format: Format, default: Option<Level>) {
-    let asked = ["TF_LOG_PROVIDER", "TF_LOG"].into_iter().find_map(|name| env::var(name).ok().filter(|v| !v.is_empty()));
+    let asked =
+        ["TF_LOG_PROVIDER", "TF_LOG"].into_iter().find_map(|name| env::var(name).ok().filter(|v| !v.is_empty()));
     let level = match asked {
         None => default,
         Some(name) if name.eq_ignore_ascii_case("off") => None,
@@ -55,6 +57,14 @@ pub fn init(format: Format, default: Option<Level>) {
 
 pub fn min_level() -> Option<Level> {
     SINK.get()?.1
+}
+
+/// An author at a terminal wants to see what the guest prints; the CLIs file such lines under debug.
+pub fn level_of_plain_output() -> Level {
+    match SINK.get() {
+        Some((Format::Terminal, _)) => Level::Info,
+        _ => Level::Debug,
+    }
 }
 
 pub fn enabled(level: Level) -> bool {
@@ -90,7 +100,8 @@ fn render(format: Format, level: Level, module: &str, message: &str, fields: &[(
         Format::Hclog => {
             let mut record: serde_json::Map<_, _> = fields.map(|(key, value)| (key, value.into())).collect();
             let timestamp = humantime::format_rfc3339_micros(SystemTime::now()).to_string();
-            let own = [("@level", level.name()), ("@module", &module), ("@message", &message), ("@timestamp", &timestamp)];
+            let own =
+                [("@level", level.name()), ("@module", &module), ("@message", &message), ("@timestamp", &timestamp)];
             record.extend(own.map(|(key, value)| (key.into(), value.into())));
             format!("{}\n", serde_json::Value::Object(record))
         }

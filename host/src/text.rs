@@ -32,7 +32,8 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
 }
 
 fn is_unsafe(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 fn escape(text: &str, is_unsafe: impl Fn(char) -> bool) -> Cow<'_, str> {
@@ -63,7 +64,9 @@ mod tests {
     fn a_quoted_word_stays_one_word() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..2000 {
-            let word: String = (0..random.usize(..8)).filter_map(|_| random.choice("a '\"$`\\;*\n\0é".chars().collect::<Vec<_>>())).collect();
+            let word: String = (0..random.usize(..8))
+                .filter_map(|_| random.choice("a '\"$`\\;*\n\0é".chars().collect::<Vec<_>>()))
+                .collect();
             assert_eq!(shlex::split(&shell_word(&word)), Some(vec![line(&word).into_owned()]));
         }
     }

@@ -1,6 +1,7 @@
 //! The command line. Each command is one file, with its `Args` and a `run` function.
 
 mod completions;
+mod serve;
 mod terminal;
 
 use std::process::{ExitCode, Termination};
@@ -53,6 +54,7 @@ macro_rules! commands {
 
 // In the order that `--help` lists them: writing, then installing, running and shipping.
 commands! {
+    Serve => serve,
     Completions => completions,
 }
 

@@ -1,0 +1,28 @@
+//! As much of cty, Terraform's type system, as it takes to check a value without building it.
+
+mod check;
+mod json;
+pub mod msgpack;
+#[cfg(test)]
+mod tests;
+mod types;
+
+use anyhow::Result;
+pub use types::Type;
+
+use crate::sandbox::wit::Value;
+
+/// Deeper than any real value, and shallow enough for our stack and the CLI's.
+const MAX_DEPTH: usize = 200;
+
+/// Makes sure that the CLI can decode `value` as `ty`, and leaves it in msgpack form.
+pub fn check<'a>(value: &'a mut Value, ty: &Type) -> Result<&'a [u8]> {
+    if let Value::Json(text) = value {
+        *value = Value::Msgpack(json::to_msgpack(text, ty)?);
+    }
+    let (Value::Msgpack(bytes) | Value::Json(bytes)) = value;
+    if !bytes.is_empty() {
+        check::check(bytes, ty)?;
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,84 @@
+use fastrand::Rng;
+use serde_json::{Value as Json, json};
+
+use super::*;
+
+fn verdict(ty: &str, bytes: &[u8]) -> Result<(), String> {
+    let ty = Type::parse(ty.as_bytes()).unwrap();
+    check(&mut Value::Msgpack(bytes.into()), &ty).map(drop).map_err(|error| error.to_string())
+}
+
+#[test]
+fn what_would_panic_the_cli_is_refused() {
+    let (list, number) = (r#"["list","dynamic"]"#, r#""number""#);
+    let cases: [(&str, &[u8], &str); 10] = [
+        (number, b"\xcb\x7f\xf8\0\0\0\0\0\0", "NaN"),
+        (number, b"\xab1e999999999", "exponent"),
+        (list, b"\x92\x92\xc4\x06\"bool\"\xc3\x92\xc4\x08\"number\"\x01", "differ in type"),
+        (list, b"\xdd\xff\xff\xff\xff", "cut off"),
+        (list, b"\xc7\x05\x0c\x82\x05\x02\x06\x01", "no length"),
+        (list, b"\xc7\x07\x0c\x81\x05\xce\x7f\0\0\0", "promises"),
+        (number, b"\xc7\x09\x0c\x82\x03\x92\x02\xc3\x04\x92\x01\xc3", "no number"),
+        (number, b"\xc7\x04\x0c\x81\x02\xa1x", "does not fit"),
+        (r#"["object",{"a":"bool","b":"bool"}]"#, b"\x82\xa1a\xc3\xa1a\xc3", "twice"),
+        (r#"["map",["list","bool"]]"#, b"\x81\xa1k\x91\x01", "at .k[0], expected a bool"),
+    ];
+    for (ty, bytes, problem) in cases {
+        assert!(verdict(ty, bytes).is_err_and(|error| error.contains(problem)), "{problem}: {:?}", verdict(ty, bytes));
+    }
+    let deep = [b"\x92\xc4\x09\"dynamic\"".repeat(100_000), vec![0xc0]].concat();
+    assert!(verdict(r#""dynamic""#, &deep).unwrap_err().contains("nested"));
+}
+
+#[test]
+fn unknowns_and_untyped_nulls_pass() {
+    assert_eq!(verdict(r#"["list","dynamic"]"#, b"\x93\xc0\xd4\0\0\x92\xc4\x06\"bool\"\xc3"), Ok(()));
+    assert_eq!(verdict(r#""string""#, b"\xc7\x06\x0c\x82\x01\xc2\x02\xa1x"), Ok(()));
+    assert_eq!(verdict(r#""number""#, b"\xc7\x09\x0c\x82\x03\x92\x01\xc3\x04\x92\x01\xc3"), Ok(()));
+}
+
+/// A type, and a value of it in JSON.
+fn sample(random: &mut Rng, depth: u8) -> (Json, Json) {
+    match random.u8(..if depth == 0 { 3 } else { 9 }) {
+        0 => (json!("string"), json!("é".repeat(random.usize(..40)))),
+        1 => (json!("number"), json!(random.f64() * 1e6)),
+        2 => (json!("bool"), json!(random.bool().then_some(true))),
+        kind => {
+            let ((ty, value), (other_ty, other)) = (sample(random, depth - 1), sample(random, depth - 1));
+            match kind {
+                3 => (json!(["list", ty]), json!(vec![value; random.usize(..4)])),
+                4 => (json!(["set", ty]), json!([value])),
+                5 => (json!(["map", ty]), json!({"a": value, "b": value})),
+                6 => (json!(["tuple", [ty, other_ty]]), json!([value, other])),
+                7 => (json!(["object", {"a": ty, "b": other_ty, "c": "bool"}]), json!({"a": value, "b": other})),
+                _ => (json!("dynamic"), json!({"type": ty, "value": value})),
+            }
+        }
+    }
+}
+
+#[test]
+fn valid_values_pass_and_damaged_ones_never_panic() {
+    let mut random = Rng::with_seed(3);
+    for _ in 0..1000 {
+        let (ty, json) = sample(&mut random, 4);
+        let (ty, json) = (Type::parse(ty.to_string().as_bytes()).unwrap(), json.to_string().into_bytes());
+        let msgpack = check(&mut Value::Json(json.clone()), &ty).unwrap().to_vec();
+        assert_eq!(msgpack::Reader(&msgpack).value().unwrap(), msgpack);
+        for _ in 0..10 {
+            let cut = msgpack[..random.usize(..msgpack.len())].to_vec();
+            assert!(cut.is_empty() || check(&mut Value::Msgpack(cut), &ty).is_err());
+            let mut damage = |bytes: &[u8]| {
+                let mut bytes = bytes.to_vec();
+                let at = random.usize(..bytes.len());
+                bytes[at] = random.u8(..);
+                bytes
+            };
+            for mut value in [Value::Msgpack(damage(&msgpack)), Value::Json(damage(&json))] {
+                if let Ok(passed) = check(&mut value, &ty) {
+                    assert!(passed.is_empty() || msgpack::Reader(passed).value().unwrap() == passed);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Makes a guest's messages safe to show.
+
+use crate::sandbox::access::Access;
+use crate::sandbox::wit::{self, Diagnostic, FunctionError, PathStep};
+use crate::text;
+
+const MAX_DIAGNOSTICS: usize = 1000;
+const MAX_SUMMARY: usize = 4 * 1024;
+const MAX_DETAIL: usize = 64 * 1024;
+const MAX_PATH_STEPS: usize = 200;
+
+/// A response that can carry diagnostics.
+pub trait Reply {
+    fn with_diagnostics(&mut self, edit: impl FnOnce(&mut Vec<Diagnostic>));
+}
+
+macro_rules! replies {
+    ($($response:ident)*) => {$(
+        impl Reply for wit::$response {
+            fn with_diagnostics(&mut self, edit: impl FnOnce(&mut Vec<Diagnostic>)) {
+                edit(&mut self.diagnostics)
+            }
+        }
+    )*};
+}
+
+replies! {
+    DiagnosticsResponse UpgradeResourceStateResponse UpgradeResourceIdentityResponse ReadResourceResponse
+    PlanResourceChangeResponse ApplyResourceChangeResponse ImportResourceStateResponse MoveResourceStateResponse
+    GenerateResourceConfigResponse ReadDataSourceResponse OpenEphemeralResourceResponse RenewEphemeralResourceResponse
+    PlanActionResponse ConfigureStateStoreResponse LockStateResponse GetStatesResponse
+}
+
+/// A function has one error text in place of diagnostics, and no way to warn.
+impl Reply for wit::CallFunctionResponse {
+    fn with_diagnostics(&mut self, edit: impl FnOnce(&mut Vec<Diagnostic>)) {
+        let function_argument = self.error.as_ref().and_then(|error| error.function_argument);
+        let mut diagnostics = Vec::from_iter(self.error.take().map(|error| Diagnostic::error("", error.text)));
+        edit(&mut diagnostics);
+        if diagnostics.iter().any(Diagnostic::is_error) {
+            self.error = Some(FunctionError { text: as_text(&diagnostics), function_argument });
+        }
+    }
+}
+
+/// For places that take text and not diagnostics.
+pub fn as_text(diagnostics: &[Diagnostic]) -> String {
+    let one = |diagnostic: &Diagnostic| {
+        let parts = [&diagnostic.summary, &diagnostic.detail].into_iter().filter(|part| !part.is_empty());
+        parts.cloned().collect::<Vec<_>>().join(": ")
+    };
+    diagnostics.iter().map(one).collect::<Vec<_>>().join("\n")
+}
+
+/// One line from a guest, without secrets or control characters.
+pub fn safe_line(line: String, access: &Access) -> String {
+    text::line(&text::clip(&access.redact(line), MAX_SUMMARY)).into()
+}
+
+pub fn sanitise(diagnostics: &mut Vec<Diagnostic>, access: &Access) {
+    if diagnostics.len() > MAX_DIAGNOSTICS {
+        // Errors first, so that a failure cannot be cut off and pass for success.
+        diagnostics.sort_by_key(|diagnostic| !diagnostic.is_error());
+        let dropped = diagnostics.drain(MAX_DIAGNOSTICS..).count();
+        diagnostics.push(Diagnostic::warning("Too many diagnostics", format!("{dropped} more were left out.")));
+    }
+    for Diagnostic { summary, detail, attribute, .. } in diagnostics {
+        *summary = safe_line(std::mem::take(summary), access);
+        *detail = text::paragraphs(&text::clip(&access.redact(std::mem::take(detail)), MAX_DETAIL)).into();
+        attribute.truncate(MAX_PATH_STEPS);
+        for step in attribute {
+            if let PathStep::AttributeName(name) | PathStep::ElementKeyString(name) = step {
+                *name = safe_line(std::mem::take(name), access);
+            }
+        }
+    }
+}
+
+/// Keeps the first of each set of equal diagnostics.
+pub fn distinct(diagnostics: impl IntoIterator<Item = Diagnostic>) -> Vec<Diagnostic> {
+    let mut kept = Vec::new();
+    for diagnostic in diagnostics {
+        if !kept.contains(&diagnostic) {
+            kept.push(diagnostic);
+        }
+    }
+    kept
+}

@@ -1,0 +1,29 @@
+//! Makes one provider of several components, and checks all that they say.
+
+mod component;
+mod cty;
+mod diagnostics;
+mod generate;
+mod kind;
+mod provider;
+mod rules;
+mod schema_check;
+mod schema_diff;
+mod session;
+mod streaming;
+mod target;
+
+pub use component::Component;
+pub use cty::msgpack;
+pub use diagnostics::as_text;
+pub use kind::Kind;
+pub use provider::Provider;
+pub use rules::Routed;
+pub use session::Session;
+pub use streaming::Streaming;
+use target::Target;
+
+use crate::sandbox::wit::Diagnostic;
+
+/// A reply, or the errors that stand in for one. Sent alone they leave every value null, which keeps the prior state.
+pub type Outcome<R> = Result<R, Vec<Diagnostic>>;

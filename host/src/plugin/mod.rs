@@ -1,0 +1,13 @@
+//! The life of a provider process: go-plugin's handshake, its socket, TLS and side services.
+
+mod connection;
+mod listener;
+mod managed;
+mod tls;
+mod unmanaged;
+
+pub use managed::run;
+pub use unmanaged::Unmanaged;
+
+/// The major version of the provider protocol.
+const PROTOCOL_VERSION: u32 = 6;

@@ -1,0 +1,82 @@
+//! go-plugin's automatic mutual TLS: each side trusts exactly the certificate that the other handed over.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use rustls::client::danger::HandshakeSignatureValid;
+use rustls::crypto::{self, WebPkiSupportedAlgorithms, aws_lc_rs};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, UnixTime};
+use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
+use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, Error, ServerConfig, SignatureScheme};
+use tokio_rustls::TlsAcceptor;
+
+/// Returns the acceptor, and the certificate to announce in the handshake.
+pub fn accept_only(client_pem: &str) -> Result<(TlsAcceptor, CertificateDer<'static>)> {
+    let client = CertificateDer::from_pem_slice(client_pem.as_bytes())
+        .context("PLUGIN_CLIENT_CERT does not hold a PEM certificate")?;
+    let own = rcgen::generate_simple_self_signed(["localhost".into()])?;
+    let certificate = own.cert.der().clone();
+
+    let provider = aws_lc_rs::default_provider();
+    let verifier = Pinned { client, algorithms: provider.signature_verification_algorithms };
+    let mut config = ServerConfig::builder_with_provider(provider.into())
+        .with_protocol_versions(&[&rustls::version::TLS13])?
+        .with_client_cert_verifier(Arc::new(verifier))
+        .with_single_cert(
+            vec![certificate.clone()],
+            PrivatePkcs8KeyDer::from(own.signing_key.serialize_der()).into(),
+        )?;
+    config.alpn_protocols = vec![b"h2".into()];
+    // The CLI connects once.
+    config.send_tls13_tickets = 0;
+    Ok((Arc::new(config).into(), certificate))
+}
+
+/// rustls's own verifier refuses the CLI's certificate, because it is marked as a CA.
+#[derive(Debug)]
+struct Pinned {
+    client: CertificateDer<'static>,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl ClientCertVerifier for Pinned {
+    fn root_hint_subjects(&self) -> &[DistinguishedName] {
+        &[]
+    }
+
+    fn verify_client_cert(
+        &self,
+        presented: &CertificateDer,
+        _: &[CertificateDer],
+        _: UnixTime,
+    ) -> Result<ClientCertVerified, Error> {
+        match *presented == self.client {
+            true => Ok(ClientCertVerified::assertion()),
+            false => Err(CertificateError::UnknownIssuer.into()),
+        }
+    }
+
+    // The certificate is public. Only the signature proves that the client holds its key.
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        _: &[u8],
+        _: &CertificateDer,
+        _: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        Err(rustls::PeerIncompatible::Tls12NotOfferedOrEnabled.into())
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}

@@ -1,0 +1,71 @@
+//! The process's one wasmtime engine.
+
+use std::hash::{Hash, Hasher};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, Once};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use wasmtime::{Config, Engine, OptLevel, WasmBacktraceDetails};
+
+/// How long a guest may compute before other work on its thread gets a turn.
+const TICK: Duration = Duration::from_millis(10);
+
+/// As much as a native main thread gets. Only the pages that are touched cost anything.
+const WASM_STACK: usize = 8 << 20;
+const HOST_STACK: usize = 1 << 20;
+
+static DEBUGGING: AtomicBool = AtomicBool::new(false);
+
+static ENGINE: LazyLock<Result<Engine, String>> = LazyLock::new(|| {
+    let mut config = Config::new();
+    config
+        .wasm_component_model_async(true)
+        .epoch_interruption(true)
+        .max_wasm_stack(WASM_STACK)
+        .async_stack_size(WASM_STACK + HOST_STACK)
+        .wasm_backtrace_details(WasmBacktraceDetails::Disable);
+    if DEBUGGING.load(Ordering::Relaxed) {
+        config
+            .debug_info(true)
+            .cranelift_opt_level(OptLevel::None)
+            .wasm_backtrace_details(WasmBacktraceDetails::Enable);
+    } else if !cfg!(windows) {
+        // Only native debuggers and profilers read it, and registering it slows every start.
+        config.native_unwind_info(false);
+    }
+    Engine::new(&config).map_err(|error| format!("{error:#}"))
+});
+
+/// Compiles guests unoptimised and shows their DWARF to a native debugger. Call it before any component is loaded.
+pub fn enable_debugging() {
+    DEBUGGING.store(true, Ordering::Relaxed);
+}
+
+pub(super) fn is_debugging() -> bool {
+    DEBUGGING.load(Ordering::Relaxed)
+}
+
+pub(super) fn get() -> Result<&'static Engine> {
+    ENGINE.as_ref().map_err(|why| anyhow!("WebAssembly cannot run on this machine: {why}"))
+}
+
+/// Starts the clock that interrupts running guests.
+pub(super) fn start_ticking(engine: &'static Engine) {
+    static TICKER: Once = Once::new();
+    TICKER.call_once(|| {
+        std::thread::spawn(move || {
+            loop {
+                std::thread::sleep(TICK);
+                engine.increment_epoch();
+            }
+        });
+    });
+}
+
+/// Differs between engines whose compiled code cannot be exchanged.
+pub(super) fn fingerprint(engine: &Engine) -> u64 {
+    let mut hasher = std::hash::DefaultHasher::new();
+    engine.precompile_compatibility_hash().hash(&mut hasher);
+    hasher.finish()
+}
