@@ -1,1 +1,3 @@
+//! End-to-end tests: the built host and guests, under the real CLIs. `make test` builds what they need.
 
+mod harness;
