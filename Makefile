@@ -1,0 +1,51 @@
+# The entry points. Each sets up the tools that it needs, in .tools/.
+
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+export CHECKPOINT_DISABLE := 1
+# Make looks simple commands up in the PATH that it was started with, unless they go through a shell of our choice.
+SHELL := /bin/bash
+.SHELLFLAGS := -euo pipefail -c
+.DELETE_ON_ERROR:
+.PHONY: demo build test lint bench host guests
+
+TFWASM := target/release/tfwasm
+HOST_PACKAGES := -p tfwasm -p tfwasm-tests
+OTHER_PACKAGES := --workspace --exclude tfwasm --exclude tfwasm-tests
+
+sources = $(shell find $(1) -type f -not -path '*/target/*' 2>/dev/null)
+components = $(patsubst %,target/guests/%.wasm,$(notdir $(patsubst %/,%,$(dir $(wildcard $(1))))))
+EXAMPLES := $(call components,guests/examples/*/Cargo.toml)
+TEST_GUESTS := $(call components,tests/guests/rust/*/Cargo.toml)
+RUST_SDK := $(call sources,guests/rust wit)
+
+demo: build
+	scripts/demo.sh
+
+build: host $(EXAMPLES)
+
+test: lint guests
+	cargo test --release --locked $(HOST_PACKAGES) --no-fail-fast
+	cargo test --locked $(OTHER_PACKAGES) --no-fail-fast
+
+lint: .tools/ready-test
+	cargo fmt --all --check
+	cargo clippy --release --locked $(HOST_PACKAGES) --all-targets -- -D warnings
+	cargo clippy --locked $(OTHER_PACKAGES) --all-targets -- -D warnings
+	shellcheck .ci/run scripts/*.sh
+
+host: .tools/ready-build
+	cargo build --release --locked -p tfwasm
+
+guests: build $(TEST_GUESTS)
+
+.tools/ready-%: scripts/setup.sh
+	scripts/setup.sh $*
+	touch $@
+.PRECIOUS: .tools/ready-%
+
+.SECONDEXPANSION:
+$(EXAMPLES): target/guests/%.wasm: $$(call sources,guests/examples/$$*) $(RUST_SDK) | host
+	$(TFWASM) build guests/examples/$* -o $@
+
+$(TEST_GUESTS): target/guests/%.wasm: $$(call sources,tests/guests/rust/$$*) $(RUST_SDK) | host
+	$(TFWASM) build tests/guests/rust/$* -o $@
