@@ -1,6 +1,8 @@
 //! The command line. Each command is one file, with its `Args` and a `run` function.
 
 mod completions;
+mod grant;
+mod revoke;
 mod serve;
 mod terminal;
 
@@ -55,6 +57,8 @@ macro_rules! commands {
 // In the order that `--help` lists them: writing, then installing, running and shipping.
 commands! {
     Serve => serve,
+    Grant => grant,
+    Revoke => revoke,
     Completions => completions,
 }
 
