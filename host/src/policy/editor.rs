@@ -100,21 +100,25 @@ impl Editor {
         let removed: Vec<_> = grants.filter(|grant| unwanted(&grant.rule)).cloned().collect();
         let providers = self.document.get_mut(PROVIDERS).and_then(Item::as_table_like_mut);
         let Some(providers) = providers.filter(|_| !removed.is_empty()) else { return Ok(removed) };
-        let mut emptied = Vec::new();
+        let (mut emptied, mut without_header) = (Vec::new(), String::new());
         for (name, item) in providers.iter_mut().filter(|(name, _)| name.parse().is_ok_and(|it| overlap(&it, address)))
         {
             let Some(entry) = item.as_table_like_mut() else { continue };
             let comments: String = Kind::ALL.iter().map(|kind| remove_rules(entry, *kind, &unwanted)).collect();
             let is_empty = entry.is_empty();
-            if let Some(table) = item.as_table_mut() {
-                let prefix = table.decor().prefix().map_or("\n", raw).to_owned();
-                table.decor_mut().set_prefix(prefix + &comments);
-                if is_empty && comments_in(table.decor()).is_empty() {
-                    emptied.push(name.get().to_owned());
+            match item.as_table_mut().filter(|table| !table.is_dotted()) {
+                Some(table) => {
+                    let prefix = table.decor().prefix().map_or("\n", raw).to_owned();
+                    table.decor_mut().set_prefix(prefix + &comments);
+                    if is_empty && comments_in(table.decor()).is_empty() {
+                        emptied.push(name.get().to_owned());
+                    }
                 }
+                None => without_header += &comments,
             }
         }
         emptied.iter().for_each(|name| _ = providers.remove(name));
+        self.document.set_trailing(without_header + raw(self.document.trailing()));
         self.reread()?;
         Ok(removed)
     }

@@ -71,7 +71,10 @@ fn parse_document(source: &str) -> Result<Policy, Mistake> {
                 }
             }
             _ => {
-                return Err(mistake(at, format!("unknown key {key:?}; grants go under [providers.\"namespace/type\"]")));
+                return Err(mistake(
+                    at,
+                    format!("unknown key {key:?}; grants go under [providers.\"namespace/type\"]"),
+                ));
             }
         }
     }

@@ -213,6 +213,9 @@ impl Pattern {
             None if host == "*" => Hosts::Any,
             None if !host.contains('*') => Hosts::One(Host::parse(host)?),
             suffix => match suffix.map(Host::parse) {
+                Some(Ok(suffix)) if suffix.is_loopback() => {
+                    bail!("a wildcard never reaches this machine; name each host")
+                }
                 Some(Ok(Host::Name(suffix))) => Hosts::Under(suffix),
                 _ => bail!("a wildcard stands for the start of a DNS name, as in *.example.com"),
             },

@@ -194,3 +194,40 @@ fn address_needs(to: &Destination, ip: IpAddr) -> Vec<Grant> {
     let is_enough = Scope::of(ip) != Scope::Local || to.host.is_loopback() || to.host == ip.into();
     if is_enough { Vec::new() } else { vec![grant(&to.at(ip))] }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::digest::Digest;
+    use crate::policy::Kind;
+    use crate::sandbox::access::Access;
+
+    /// What is left of a made-up DNS answer for `api.example.com`, and what the operator is told. No packet is sent.
+    fn filtered(origins: &[&str], answer: &[&str]) -> (Vec<String>, String) {
+        let grants = origins.iter().map(|origin| Grant::parse(Kind::Http, origin).unwrap()).collect();
+        let access = Arc::new(Access::new(&"a/b".parse().unwrap(), grants).unwrap());
+        let network = Network::new(Monitor::start(&access, "b", Digest::of(b"")).unwrap());
+        let to = Destination::of_uri(&http::Uri::from_static("https://api.example.com")).unwrap();
+        let left = network.reachable(&[to], answer.iter().map(|ip| ip.parse().unwrap()).collect()).unwrap_or_default();
+        let told = network.monitor.take_denials(false).into_iter().map(|denial| denial.detail).collect();
+        (left.iter().map(IpAddr::to_string).collect(), told)
+    }
+
+    #[test]
+    fn a_rebound_name_keeps_only_the_addresses_that_its_grant_reaches() {
+        let answer = ["169.254.169.254", "10.0.0.1", "93.184.216.34"];
+        assert_eq!(filtered(&["*.example.com"], &answer), (vec![answer[2].into()], String::new()));
+        assert_eq!(filtered(&["api.example.com"], &answer).0, answer[1..]);
+        assert_eq!(filtered(&["api.example.com", "169.254.169.254"], &answer).0, answer);
+    }
+
+    #[test]
+    fn a_name_with_no_address_left_is_denied_with_the_grant_it_lacks() {
+        for (ip, needed) in [("10.0.0.1", "https://api.example.com"), ("127.0.0.1", "https://127.0.0.1")] {
+            let (left, told) = filtered(&["*.example.com"], &[ip]);
+            assert!(left.is_empty() && told.ends_with(&format!("tfwasm grant a/b --http {needed}")), "{told}");
+        }
+    }
+}
