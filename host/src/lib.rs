@@ -2,6 +2,7 @@
 
 pub mod address;
 pub mod assets;
+pub mod build;
 pub mod cli;
 pub mod digest;
 pub mod locations;

@@ -1,5 +1,6 @@
 //! The command line. Each command is one file, with its `Args` and a `run` function.
 
+mod build;
 mod completions;
 mod grant;
 mod revoke;
@@ -56,6 +57,7 @@ macro_rules! commands {
 
 // In the order that `--help` lists them: writing, then installing, running and shipping.
 commands! {
+    Build => build,
     Serve => serve,
     Grant => grant,
     Revoke => revoke,

@@ -1,0 +1,84 @@
+//! Validators for `#[tf(validate = ...)]`. Any function from `&T` to [`Result`] is one too.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt::Display;
+use std::ops::{Bound, RangeBounds};
+
+use crate::{Error, Result, Set};
+
+/// The number lies in `range`: `between(1..=65535)`.
+pub fn between<T: PartialOrd + Display>(range: impl RangeBounds<T>) -> impl Fn(&T) -> Result {
+    move |number| ensure(range.contains(number), || format!("Expected a number that is {}.", describe(&range)))
+}
+
+/// The string has this many characters, or the collection this many elements: `length(1..)`.
+pub fn length<T: Length>(range: impl RangeBounds<usize>) -> impl Fn(&T) -> Result {
+    move |value| {
+        let length = value.length();
+        ensure(range.contains(&length), || format!("Expected a length of {}, but it is {length}.", describe(&range)))
+    }
+}
+
+/// The value is one of `allowed`. For a fixed set of words, an enum that derives [`Choice`](crate::Choice) is better.
+pub fn one_of<T: PartialEq<A>, A: Display, const N: usize>(allowed: [A; N]) -> impl Fn(&T) -> Result {
+    move |value| {
+        let list = || allowed.iter().map(A::to_string).collect::<Vec<_>>().join(", ");
+        ensure(allowed.iter().any(|candidate| value == candidate), || format!("Expected one of: {}.", list()))
+    }
+}
+
+/// Every element of the list passes `validator`: `each(length(1..))`.
+pub fn each<T>(validator: impl Fn(&T) -> Result) -> impl Fn(&[T]) -> Result {
+    move |list| (0..).zip(list).try_for_each(|(index, item)| validator(item).map_err(|error| error.at_index(index)))
+}
+
+/// No element of the list appears twice.
+pub fn unique<T: PartialEq>(list: &[T]) -> Result {
+    match (0..list.len()).find(|&index| list[..index].contains(&list[index])) {
+        Some(index) => Err(Error::invalid("This element repeats an earlier one.").at_index(index)),
+        None => Ok(()),
+    }
+}
+
+/// The string is a JSON document.
+pub fn json(text: &str) -> Result {
+    crate::Value::from_json(text).map(drop)
+}
+
+/// What [`length`] can measure.
+pub trait Length {
+    fn length(&self) -> usize;
+}
+
+impl Length for String {
+    fn length(&self) -> usize {
+        self.chars().count()
+    }
+}
+
+macro_rules! collections {
+    ($($collection:ty),*) => {$(
+        impl<T> Length for $collection {
+            fn length(&self) -> usize {
+                self.len()
+            }
+        }
+    )*};
+}
+
+collections!(Vec<T>, Set<T>, BTreeSet<T>, BTreeMap<String, T>, HashMap<String, T>);
+
+fn ensure(holds: bool, detail: impl FnOnce() -> String) -> Result {
+    if holds { Ok(()) } else { Err(Error::invalid(detail())) }
+}
+
+fn describe<T: Display>(range: &impl RangeBounds<T>) -> String {
+    let phrase = |bound: Bound<&T>, inclusive, exclusive| match bound {
+        Bound::Included(limit) => Some(format!("{inclusive} {limit}")),
+        Bound::Excluded(limit) => Some(format!("{exclusive} {limit}")),
+        Bound::Unbounded => None,
+    };
+    let limits =
+        [phrase(range.start_bound(), "at least", "more than"), phrase(range.end_bound(), "at most", "less than")];
+    limits.into_iter().flatten().collect::<Vec<_>>().join(" and ")
+}

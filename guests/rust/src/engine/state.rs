@@ -1,0 +1,58 @@
+//! Shapes objects on their way to and from an author's code.
+
+use super::compare::{Pattern, equivalent};
+use super::walk::{UNPAIRED, merge};
+use crate::model::schema::{Rule, Schema};
+use crate::value::Value;
+
+/// The object that `create` or `update` starts from: the plan, with the write-only values from the configuration,
+/// and the prior values of the top-level attributes that are still to be computed.
+pub(crate) fn for_apply(schema: &Schema, planned: &Value, config: &Value, prior: &Value) -> Value {
+    let mut object = merge(schema, planned, config, UNPAIRED, &|member, _, config| {
+        member.write_only.then(|| config[member.name].clone())
+    });
+    for member in schema.members.iter().filter(|member| planned[member.name].is_unknown()) {
+        object.set(member.name, prior[member.name].clone());
+    }
+    object
+}
+
+/// The state to save for `object`. Where it means the same as `before` (a plan, a state or a configuration), it keeps
+/// that spelling, or Terraform would report drift or an inconsistent result.
+pub(crate) fn for_saving(schema: &Schema, object: &Value, before: &Value) -> Value {
+    let partners = |schema: &Schema, object: &Value, before: &Value| Pattern::Plan.fits_object(schema, before, object);
+    merge(schema, object, before, &partners, &|member, object, before| {
+        let (now, before) = (&object[member.name], &before[member.name]);
+        if member.write_only {
+            Some(Value::Null)
+        } else if now.is_null() && member.is_repeated_block() {
+            Some(member.absent())
+        } else {
+            equivalent(member, before, now).then(|| before.clone())
+        }
+    })
+}
+
+/// The configuration that would produce `state`, with nothing in it that need not or should not be written.
+pub(crate) fn as_config(schema: &Schema, state: &Value) -> Value {
+    let mut config = merge(schema, state, &Value::Null, UNPAIRED, &|member, state, _| {
+        let is_default = member.default.is_some_and(|default| equivalent(member, &default(), &state[member.name]));
+        let is_obsolete = member.deprecated.is_some() && !member.is_required();
+        let is_assigned_id = member.computed && member.name == "id";
+        (!member.is_configurable() || is_default || is_obsolete || is_assigned_id).then(|| member.absent())
+    });
+    for rule in schema.rules {
+        if let Rule::ExactlyOneOf(names) | Rule::AtMostOneOf(names) = rule {
+            let members = names.iter().filter_map(|name| schema.member(name));
+            let set: Vec<_> = members.filter(|member| config[member.name] != member.absent()).collect();
+            set.iter().skip(1).for_each(|member| config.set(member.name, member.absent()));
+        }
+    }
+    config
+}
+
+/// The identity of `state`, if its type has one and it is known.
+pub(crate) fn identity(schema: &Schema, state: &Value) -> Option<Value> {
+    let identity = Value::object(schema.identity().map(|member| (member.name, state[member.name].clone())));
+    (schema.identity().any(|member| !state[member.name].is_null()) && identity.is_known()).then_some(identity)
+}

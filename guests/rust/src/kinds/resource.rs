@@ -1,0 +1,197 @@
+use std::rc::Rc;
+
+use super::migration::{MoveSource, Stored};
+use super::plan::Plan;
+use super::{Block, Hook, block, hook};
+use crate::context::Call;
+use crate::error::Step;
+use crate::model::schema::Schema;
+use crate::{Context, Draft, Error, Model, Provider, Result, Value};
+
+/// A managed resource of the provider `P`.
+///
+/// `create`, `read`, `update` and `delete` see known values only. They change `self` in place, and it becomes the
+/// new state.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a resource of the provider `{P}`",
+    label = "write `impl Resource<{P}> for {Self}`"
+)]
+pub trait Resource<P: Provider = ()>: Model {
+    /// Such as `"demo_file"`.
+    const TYPE_NAME: &str;
+
+    /// Raise it when stored objects need [`upgrade`](Self::upgrade).
+    const SCHEMA_VERSION: i64 = 0;
+
+    /// Raise it when stored identities need [`upgrade_identity`](Self::upgrade_identity).
+    const IDENTITY_VERSION: i64 = 0;
+
+    /// Creates the object, and fills in the computed fields, which start out empty.
+    async fn create(&mut self, ctx: &Context<P>) -> Result;
+
+    /// Refreshes the fields from the real object, or returns [`Error::gone`].
+    async fn read(&mut self, ctx: &Context<P>) -> Result {
+        Ok(())
+    }
+
+    /// Brings the object from `prior` to `self`. Computed fields start out as they were.
+    async fn update(&mut self, prior: &Self, ctx: &Context<P>) -> Result {
+        Err(Error::new(format!("{} cannot be updated in place", Self::TYPE_NAME))
+            .detail("The provider must implement `Resource::update`, or mark every argument `#[tf(replace)]`."))
+    }
+
+    async fn delete(&mut self, ctx: &Context<P>) -> Result;
+
+    /// Fills in enough for `read`, which follows, to find the object. By default, `id` goes to the field marked
+    /// `#[tf(import)]`. An import by identity fills the identity fields and does not come here.
+    async fn import(&mut self, id: &str, ctx: &Context<P>) -> Result {
+        *self = Self::from_value(&imported_by_id(Self::TYPE_NAME, Self::SCHEMA, id)?)?;
+        Ok(())
+    }
+
+    /// Checks what the field options cannot. It runs again as values become known.
+    fn validate(config: &Draft<Self>, ctx: &Context<P>) -> Result {
+        Ok(())
+    }
+
+    /// Adjusts or refuses the plan of a create, an update or no change. For a destroy, see [`PlanDestroy`].
+    async fn plan(plan: &mut Plan<Self>, ctx: &Context<P>) -> Result {
+        Ok(())
+    }
+
+    /// Takes a stored object from version `from` to the next. It is called for each version in turn.
+    ///
+    /// Added and removed attributes need no code, nor do strings that become numbers or bools, or the reverse.
+    fn upgrade(from: i64, state: &mut Stored) -> Result {
+        Ok(())
+    }
+
+    /// As [`upgrade`](Self::upgrade), for the identity.
+    fn upgrade_identity(from: i64, identity: &mut Stored) -> Result {
+        Ok(())
+    }
+
+    /// Adjusts what `-generate-config-out` writes. Computed, deprecated and default values are already left out.
+    fn generate_config(&self, config: &mut Draft<Self>) -> Result {
+        Ok(())
+    }
+}
+
+/// Lets a resource warn about, or refuse, its destruction at plan time. Implementing it is all that is needed.
+///
+/// The delete half of a replacement gets no such plan: check [`Plan::replaces`], and again in `delete`.
+pub trait PlanDestroy<P: Provider = ()>: Resource<P> {
+    async fn plan_destroy(&self, ctx: &Context<P>) -> Result;
+}
+
+/// Lets a `moved` block turn an object of another type into this one. Implementing it is all that is needed.
+pub trait MoveFrom<P: Provider = ()>: Resource<P> {
+    /// Returns `None` for a source that it does not know. The source's private state is carried over.
+    fn move_from(source: MoveSource, ctx: &Context<P>) -> Result<Option<Self>>;
+}
+
+fn imported_by_id(type_name: &str, schema: &Schema, id: &str) -> Result<Value> {
+    let Some(member) = schema.members.iter().find(|member| member.import) else {
+        let by_identity = schema.identity().next().is_some();
+        let advice = if by_identity { "Use an `import` block with an `identity`." } else { "It has no import at all." };
+        return Err(Error::new(format!("{type_name} cannot be imported by id")).detail(advice));
+    };
+    let id = Value::from(id).conform(&(member.ty)()).map_err(|error| error.wrap("Invalid import id".into()))?;
+    Ok(Value::object([(member.name, id)]))
+}
+
+/// A plan on its way through the author's hook.
+pub(crate) struct Change {
+    pub config: Value,
+    pub prior: Value,
+    pub planned: Value,
+    pub replacements: Vec<Vec<Step>>,
+}
+
+type Upgrade = fn(i64, &mut Stored) -> Result;
+type Move = fn(MoveSource, Rc<Call>) -> Result<Option<Value>>;
+
+pub struct ResourceType {
+    pub(crate) block: Block,
+    pub(crate) version: i64,
+    pub(crate) identity_version: i64,
+    /// Gives the fields that are null their default or empty values.
+    pub(crate) complete: fn(&Value) -> Result<Value>,
+    pub(crate) create: Hook<Value, Value>,
+    pub(crate) read: Hook<Value, Value>,
+    pub(crate) update: Hook<(Value, Value), Value>,
+    pub(crate) delete: Hook<Value>,
+    pub(crate) import: Hook<String, Value>,
+    pub(crate) plan: Hook<Change, Change>,
+    pub(crate) plan_destroy: Option<Hook<Value>>,
+    pub(crate) move_from: Option<Move>,
+    pub(crate) upgrade: Upgrade,
+    pub(crate) upgrade_identity: Upgrade,
+    pub(crate) generate_config: fn(&Value, Value) -> Result<Value>,
+}
+
+impl ResourceType {
+    pub fn new<P: Provider, R: Resource<P>>() -> Self {
+        Self {
+            block: block!(R as Resource, R::TYPE_NAME),
+            version: R::SCHEMA_VERSION,
+            identity_version: R::IDENTITY_VERSION,
+            complete: |partial| R::from_value(partial).map(|object| object.to_value()),
+            create: hook!(|planned, ctx| {
+                let mut object = R::from_value(&planned)?;
+                object.create(ctx).await.map(|()| object.to_value())
+            }),
+            read: hook!(|state, ctx| {
+                let mut object = R::from_value(&state)?;
+                object.read(ctx).await.map(|()| object.to_value())
+            }),
+            update: hook!(|(planned, prior), ctx| {
+                let mut object = R::from_value(&planned)?;
+                object.update(&R::from_value(&prior)?, ctx).await.map(|()| object.to_value())
+            }),
+            delete: hook!(|state, ctx| R::from_value(&state)?.delete(ctx).await),
+            import: hook!(|id, ctx| {
+                let mut object = R::empty();
+                object.import(&id, ctx).await.map(|()| object.to_value())
+            }),
+            plan: hook!(|change, ctx| {
+                let mut plan = Plan::new(change)?;
+                R::plan(&mut plan, ctx).await.map(|()| plan.into_change())
+            }),
+            plan_destroy: None,
+            move_from: None,
+            upgrade: R::upgrade,
+            upgrade_identity: R::upgrade_identity,
+            generate_config: |state, config| {
+                let mut config = Draft::new(config);
+                R::from_value(state)?.generate_config(&mut config).map(|()| config.value)
+            },
+        }
+    }
+}
+
+/// Finds out which optional traits `R` implements, so that an author cannot write a hook and forget to declare it.
+///
+/// An inherent method wins over a trait's, but only exists when its bounds hold.
+pub struct Optional<P, R>(pub std::marker::PhantomData<(P, R)>);
+
+impl<P: Provider, R: PlanDestroy<P>> Optional<P, R> {
+    pub fn add_plan_destroy(&self, resource: &mut ResourceType) {
+        resource.plan_destroy = Some(hook!(|state, ctx| R::from_value(&state)?.plan_destroy(ctx).await));
+    }
+}
+
+impl<P: Provider, R: MoveFrom<P>> Optional<P, R> {
+    pub fn add_move_from(&self, resource: &mut ResourceType) {
+        resource.move_from =
+            Some(|source, call| Ok(R::move_from(source, &Context::new(call))?.map(|object| object.to_value())));
+    }
+}
+
+/// What [`Optional`] does for a trait that is not implemented.
+pub trait Unimplemented {
+    fn add_plan_destroy(&self, _: &mut ResourceType) {}
+    fn add_move_from(&self, _: &mut ResourceType) {}
+}
+
+impl<P, R> Unimplemented for Optional<P, R> {}

@@ -1,0 +1,97 @@
+//! Write a Terraform or OpenTofu provider as a WebAssembly component.
+//!
+//! One struct is both the schema and the model. The SDK validates, plans and upgrades from it, and your code sees
+//! plain Rust values:
+//!
+//! ```
+//! use tfwasm_sdk::prelude::*;
+//!
+//! /// A greeting that is worked out once.
+//! #[derive(Model)]
+//! struct Greeting {
+//!     /// Who is greeted.
+//!     #[tf(replace, validate = check::length(1..))]
+//!     name: String,
+//!     #[tf(computed)]
+//!     text: String,
+//! }
+//!
+//! impl Resource for Greeting {
+//!     const TYPE_NAME: &str = "hello_greeting";
+//!
+//!     async fn create(&mut self, _: &Context) -> Result {
+//!         self.text = format!("Hello, {}!", self.name);
+//!         Ok(())
+//!     }
+//!
+//!     async fn delete(&mut self, _: &Context) -> Result {
+//!         Ok(())
+//!     }
+//! }
+//!
+//! export! { resources: [Greeting] }
+//! # fn main() {}
+//! ```
+//!
+//! `tfwasm build` turns the crate into a component.
+
+#![allow(async_fn_in_trait, reason = "a component has one thread, so no future needs to be Send")]
+
+pub mod check;
+mod context;
+mod engine;
+mod error;
+#[allow(unused_variables, reason = "the parameters of default methods are documentation")]
+mod kinds;
+mod model;
+mod platform;
+mod serve;
+pub mod value;
+#[doc(hidden)]
+pub mod wit;
+
+pub use context::Context;
+pub use error::{Deferral, Error, Result, ResultExt};
+#[cfg(feature = "http")]
+pub use http;
+pub use kinds::action::{Action, Progress};
+pub use kinds::data_source::DataSource;
+pub use kinds::ephemeral::Ephemeral;
+pub use kinds::list::{List, Results};
+pub use kinds::migration::{MoveSource, Stored};
+pub use kinds::plan::Plan;
+pub use kinds::provider::{Grant, Provider, WhenUnknown};
+pub use kinds::resource::{MoveFrom, PlanDestroy, Resource};
+pub use kinds::state_store::StateStore;
+/// Records go to `TF_LOG`, with their key-value pairs as fields.
+pub use log;
+pub use model::{Attribute, Draft, Field, Model, Set};
+pub use serve::Component;
+pub use tfwasm_sdk_macros::{Choice, Model, export, function};
+pub use value::{Dynamic, Number, Type, Value};
+
+/// What most providers need: `use tfwasm_sdk::prelude::*`.
+pub mod prelude {
+    #[cfg(feature = "http")]
+    pub use crate::http;
+    pub use crate::{
+        Action, Choice, Context, DataSource, Deferral, Draft, Dynamic, Ephemeral, Error, Grant, List, Model, MoveFrom,
+        MoveSource, Number, Plan, PlanDestroy, Progress, Provider, Resource, Result, ResultExt, Results, Set,
+        StateStore, Stored, Value, WhenUnknown, bail, check, export, function, log,
+    };
+}
+
+/// What the macros' output refers to.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::kinds::action::ActionType;
+    pub use crate::kinds::data_source::DataSourceType;
+    pub use crate::kinds::ephemeral::EphemeralType;
+    pub use crate::kinds::function::{Function, FunctionType, Output};
+    pub use crate::kinds::list::ListType;
+    pub use crate::kinds::resource::{Optional, ResourceType, Unimplemented};
+    pub use crate::kinds::state_store::StateStoreType;
+    pub use crate::model::schema::{Member, Nesting, Rule, Schema, Shape};
+    pub use crate::model::{expect_object, read_choice, read_field};
+    pub use crate::serve::Exported;
+}

@@ -1,0 +1,15 @@
+//! The clock and the network: WASI in a component, and stand-ins in native tests.
+
+#[cfg(not(target_family = "wasm"))]
+mod native;
+#[cfg(target_family = "wasm")]
+mod wasi;
+#[cfg(all(target_family = "wasm", feature = "http"))]
+mod wasi_http;
+
+#[cfg(not(target_family = "wasm"))]
+pub(crate) use native::*;
+#[cfg(target_family = "wasm")]
+pub(crate) use wasi::*;
+#[cfg(all(target_family = "wasm", feature = "http"))]
+pub(crate) use wasi_http::send;

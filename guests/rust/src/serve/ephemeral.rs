@@ -1,0 +1,98 @@
+//! Terraform hands `renew` and `close` nothing but private data, which it keeps in memory only. So the object itself
+//! travels there, with the author's private data beside it.
+
+use std::rc::Rc;
+use std::time::{Duration, SystemTime};
+
+use super::Component;
+use crate::context::Call;
+use crate::engine::{plan, state};
+use crate::kinds::ephemeral::EphemeralType;
+use crate::{Result, Type, Value, wit};
+
+impl EphemeralType {
+    fn lease_type(&self) -> Type {
+        Type::object([("object", self.block.ty().clone()), ("private", Type::String)])
+    }
+
+    fn pack(&self, object: Value, call: &Call) -> Result<Vec<u8>> {
+        let private = String::from_utf8(call.private.take())?;
+        Value::object([("object", object), ("private", private.into())]).to_msgpack(&self.lease_type())
+    }
+
+    fn unpack(&self, lease: &[u8], call: &Call) -> Result<Value> {
+        let mut lease = Value::from_msgpack(lease, &self.lease_type())?;
+        call.private.replace(lease["private"].as_str().unwrap_or_default().into());
+        Ok(lease.take("object"))
+    }
+
+    async fn open_lease(
+        &self,
+        config: &wit::Value,
+        call: &Rc<Call>,
+    ) -> Result<(wit::Value, Vec<u8>, Option<Duration>)> {
+        let config = self.block.decode(config)?;
+        let planned = plan::plan(self.block.schema, &config, &Value::Null);
+        if config.is_known()
+            && let Some((object, renew_after)) = call.settle((self.open)(planned.clone(), call.clone()).await)
+        {
+            let result = self.block.encode(&state::for_saving(self.block.schema, &object, &planned))?;
+            return Ok((result, self.pack(object, call)?, renew_after));
+        }
+        Ok((self.block.encode(&planned)?, Vec::new(), None))
+    }
+}
+
+impl Component {
+    pub(crate) fn validate_ephemeral_resource_config(&self, request: wit::ValidateRequest) -> wit::DiagnosticsResponse {
+        self.validate(self.ephemeral(&request.type_name).map(|entry| &entry.block), &request.config, true)
+    }
+
+    pub(crate) async fn open_ephemeral_resource(
+        &self,
+        request: wit::OpenEphemeralResourceRequest,
+    ) -> wit::OpenEphemeralResourceResponse {
+        let deferral_allowed = request.client_capabilities.deferral_allowed;
+        let call = self.begin_with(Call { deferral_allowed, ..Call::default() });
+        let open = async { self.ephemeral(&request.type_name)?.open_lease(&request.config, &call).await };
+        let (result, private, renew_after) = call.settle(open.await).unwrap_or((wit::null(), Vec::new(), None));
+        wit::OpenEphemeralResourceResponse {
+            result,
+            private,
+            renew_at: renew_after.and_then(from_now),
+            deferred: call.deferred.get(),
+            diagnostics: call.diagnostics.take(),
+        }
+    }
+
+    pub(crate) async fn renew_ephemeral_resource(
+        &self,
+        request: wit::LeaseRequest,
+    ) -> wit::RenewEphemeralResourceResponse {
+        let call = self.begin();
+        let renew = async {
+            let entry = self.ephemeral(&request.type_name)?;
+            let (object, renew_after) = (entry.renew)(entry.unpack(&request.private, &call)?, call.clone()).await?;
+            Ok((entry.pack(object, &call)?, renew_after.and_then(from_now)))
+        };
+        let (private, renew_at) = call.settle(renew.await).unwrap_or((request.private, None));
+        wit::RenewEphemeralResourceResponse { private, renew_at, diagnostics: call.diagnostics.take() }
+    }
+
+    pub(crate) async fn close_ephemeral_resource(&self, request: wit::LeaseRequest) -> wit::DiagnosticsResponse {
+        let call = self.begin();
+        let close = async {
+            let entry = self.ephemeral(&request.type_name)?;
+            match entry.unpack(&request.private, &call)? {
+                Value::Null => Ok(()),
+                object => (entry.close)(object, call.clone()).await,
+            }
+        };
+        call.finish(close.await)
+    }
+}
+
+fn from_now(delay: Duration) -> Option<wit::Timestamp> {
+    let instant = SystemTime::now().checked_add(delay)?.duration_since(SystemTime::UNIX_EPOCH).ok()?;
+    Some(wit::Timestamp { seconds: instant.as_secs().try_into().ok()?, nanos: instant.subsec_nanos() as i32 })
+}

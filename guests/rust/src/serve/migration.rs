@@ -1,0 +1,88 @@
+//! Objects that come from elsewhere: an older schema, another type, or a state with no configuration yet.
+
+use super::Component;
+use crate::context::Call;
+use crate::engine::state;
+use crate::{Error, MoveSource, Result, ResultExt, Stored, Type, Value, wit};
+
+impl Component {
+    pub(crate) fn upgrade_resource_state(
+        &self,
+        request: wit::UpgradeResourceStateRequest,
+    ) -> wit::UpgradeResourceStateResponse {
+        let call = self.begin();
+        let upgraded = self.resource(&request.type_name).and_then(|resource| {
+            let block = &resource.block;
+            let object = upgrade(&request.raw_state, request.version, resource.version, resource.upgrade, block.ty());
+            let object = object.map_err(|error| error.wrap(format!("Cannot read a stored {}", block.name)))?;
+            block.encode(&state::for_saving(block.schema, &object, &Value::Null))
+        });
+        let upgraded_state = call.settle(upgraded).unwrap_or_else(wit::null);
+        wit::UpgradeResourceStateResponse { upgraded_state, diagnostics: call.diagnostics.take() }
+    }
+
+    pub(crate) fn upgrade_resource_identity(
+        &self,
+        request: wit::UpgradeResourceIdentityRequest,
+    ) -> wit::UpgradeResourceIdentityResponse {
+        let call = self.begin();
+        let upgraded = self.resource(&request.type_name).and_then(|resource| {
+            let (ty, current) = (resource.identity_type(), resource.identity_version);
+            let identity = upgrade(&request.raw_identity, request.version, current, resource.upgrade_identity, &ty);
+            wit::encode(&identity.context("Cannot read a stored identity")?, &ty)
+        });
+        let upgraded_identity = call.settle(upgraded);
+        wit::UpgradeResourceIdentityResponse { upgraded_identity, diagnostics: call.diagnostics.take() }
+    }
+
+    pub(crate) fn move_resource_state(&self, request: wit::MoveResourceStateRequest) -> wit::MoveResourceStateResponse {
+        let call = self.begin_with(Call { private: request.source_private.into(), ..Call::default() });
+        let moved = self.resource(&request.target_type_name).and_then(|resource| {
+            let source = MoveSource {
+                provider: request.source_provider_address.clone(),
+                type_name: request.source_type_name.clone(),
+                version: request.source_schema_version,
+                state: Stored::parse(&request.source_state)?,
+                // The CLIs send an empty identity for an object that has none.
+                identity: request.source_identity.and_then(|identity| Stored::parse(&identity).ok()),
+                identity_version: request.source_identity_schema_version,
+            };
+            let object = resource.move_from.map_or(Ok(None), |move_from| move_from(source, call.clone()))?;
+            let unsupported = || {
+                Error::new("Unsupported move").detail(format!(
+                    "A {} of {} cannot become a {}. Use a `removed` block and an `import` block instead.",
+                    request.source_type_name, request.source_provider_address, request.target_type_name
+                ))
+            };
+            resource.save(&object.ok_or_else(unsupported)?, &Value::Null)
+        });
+        let (target_state, target_identity) = call.settle(moved).unwrap_or((wit::null(), None));
+        let (target_private, diagnostics) = (call.private.take(), call.diagnostics.take());
+        wit::MoveResourceStateResponse { target_state, target_identity, target_private, diagnostics }
+    }
+
+    pub(crate) fn generate_resource_config(
+        &self,
+        request: wit::GenerateResourceConfigRequest,
+    ) -> wit::GenerateResourceConfigResponse {
+        let call = self.begin();
+        let generated = self.resource(&request.type_name).and_then(|resource| {
+            let object = resource.block.decode(&request.state)?;
+            resource
+                .block
+                .encode(&(resource.generate_config)(&object, state::as_config(resource.block.schema, &object))?)
+        });
+        let config = call.settle(generated).unwrap_or_else(wit::null);
+        wit::GenerateResourceConfigResponse { config, diagnostics: call.diagnostics.take() }
+    }
+}
+
+fn upgrade(raw: &wit::RawState, from: i64, to: i64, step: fn(i64, &mut Stored) -> Result, ty: &Type) -> Result<Value> {
+    if from > to {
+        let detail = format!("It has version {from}, and this provider knows only {to}. Upgrade the provider.");
+        return Err(Error::new("A newer provider wrote it").detail(detail));
+    }
+    let mut stored = Stored::parse(raw)?;
+    (from.max(0)..to).try_for_each(|version| step(version, &mut stored))?;
+    stored.0.conform(ty)
+}

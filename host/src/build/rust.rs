@@ -1,0 +1,89 @@
+//! Builds a Rust crate with Cargo, whose linker for `wasm32-wasip2` already makes a component.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+
+use super::Options;
+
+const TARGET: &str = "wasm32-wasip2";
+
+/// A profile of our own leaves the workspace's release profile to its native programs.
+const PROFILE: &str = "tfwasm";
+const PROFILE_SETTINGS: &[&str] =
+    &["inherits=\"release\"", "opt-level=\"s\"", "lto=true", "codegen-units=1", "strip=\"debuginfo\""];
+
+/// wasi-libc resolves relative paths against the working directory only if `chdir` takes part in the link. This
+/// adds no code to a component that opens no files.
+const RELATIVE_PATHS: &str = "-Clink-arg=--undefined=chdir";
+
+pub fn build(dir: &Path, options: &Options) -> Result<Vec<u8>> {
+    let mut cargo = cargo(dir);
+    cargo.args([
+        "rustc",
+        "--lib",
+        "--crate-type=cdylib",
+        "--message-format=json-render-diagnostics",
+        "--target",
+        TARGET,
+    ]);
+    if !options.debug {
+        cargo.args(["--profile", PROFILE]);
+        if !defines_profile(dir)? {
+            cargo.args(PROFILE_SETTINGS.iter().map(|setting| format!("--config=profile.{PROFILE}.{setting}")));
+        }
+    }
+    let messages = output(cargo.args(["--", RELATIVE_PATHS])).with_context(|| match has_target(dir) {
+        true => format!("cannot build {}", dir.display()),
+        false => format!("Rust lacks the {TARGET} target; add it with `rustup target add {TARGET}`"),
+    })?;
+    let file =
+        last_wasm_file(&messages).with_context(|| format!("cargo built no .wasm file from {}", dir.display()))?;
+    fs::read(&file).with_context(|| format!("cannot read {}", file.display()))
+}
+
+/// Runs in the crate's folder, so that its toolchain file and its Cargo configuration apply.
+fn cargo(dir: &Path) -> Command {
+    let mut cargo = Command::new("cargo");
+    cargo.current_dir(dir);
+    cargo
+}
+
+fn output(cargo: &mut Command) -> Result<String> {
+    let output =
+        cargo.stderr(Stdio::inherit()).output().context("cannot run cargo; install Rust from https://rustup.rs")?;
+    ensure!(output.status.success(), "cargo failed, for the reason above");
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// Whether the author has taken the profile over. Our settings would override theirs.
+fn defines_profile(dir: &Path) -> Result<bool> {
+    let root = output(cargo(dir).args(["locate-project", "--workspace", "--message-format=plain"]))?;
+    let root = root.trim_end_matches(['\r', '\n']);
+    let manifest = fs::read_to_string(root).with_context(|| format!("cannot read {root}"))?;
+    let manifest: toml_edit::DocumentMut = manifest.parse().with_context(|| format!("cannot read {root}"))?;
+    Ok(manifest.get("profile").and_then(|profiles| profiles.get(PROFILE)).is_some())
+}
+
+/// True also when that cannot be told, because it only chooses a message.
+fn has_target(dir: &Path) -> bool {
+    let answer = Command::new("rustc").current_dir(dir).args(["--print=target-libdir", "--target", TARGET]).output();
+    answer.map_or(true, |answer| {
+        !answer.status.success() || Path::new(String::from_utf8_lossy(&answer.stdout).trim()).exists()
+    })
+}
+
+/// The crate that was asked for is built last.
+fn last_wasm_file(messages: &str) -> Option<PathBuf> {
+    #[derive(Deserialize)]
+    struct Artifact {
+        filenames: Vec<PathBuf>,
+    }
+    let artifacts = messages.lines().rev().filter_map(|line| serde_json::from_str::<Artifact>(line).ok());
+    artifacts
+        .flat_map(|artifact| artifact.filenames)
+        .find(|file| file.extension().is_some_and(|ending| ending == "wasm"))
+}
