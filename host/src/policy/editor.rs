@@ -185,6 +185,10 @@ fn vet(grant: &Grant) -> Result<()> {
     let grant = Grant::from(grant.rule.clone());
     match objection {
         None => Ok(()),
+        Some(Objection::Forbidden(why)) if folder.is_relative() => bail!(
+            "{grant} cannot be granted from here, because {}. A relative folder is checked against the current one",
+            text::line(&why)
+        ),
         Some(Objection::Forbidden(why)) => bail!("{grant} cannot be granted, because {}", text::line(&why)),
         Some(Objection::NeedsForce(why)) => bail!(
             "{grant} is refused, because {}. Grant a folder that holds only the provider's files, or add --force",

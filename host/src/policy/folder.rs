@@ -47,7 +47,7 @@ impl Folder {
         other.0.strip_prefix(&self.0).is_ok_and(is_plain)
     }
 
-    fn is_relative(&self) -> bool {
+    pub(super) fn is_relative(&self) -> bool {
         !self.0.has_root() && !self.0.starts_with("~")
     }
 

@@ -115,6 +115,9 @@ impl Files {
 
     /// Terraform and other programs would follow a link out of the folder, although the guest cannot.
     pub fn admit_link_target(&self, target: &str) -> Result<(), Refused> {
+        if target.len() > MAX_PATH_BYTES {
+            return Err(Refused::NameTooLong);
+        }
         if Path::new(target).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
             return Ok(());
         }

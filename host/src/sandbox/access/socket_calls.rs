@@ -13,7 +13,7 @@ use wasmtime_wasi::{p2, p3};
 
 use super::file_calls::lower;
 use super::network::LookupError;
-use super::{P2, P3};
+use super::{P2, P3, limits};
 use crate::sandbox::Guest;
 
 type Store<'a> = StoreContextMut<'a, Guest>;
@@ -37,10 +37,13 @@ pub(super) fn link_p2(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         Ok(store.data_mut().wasi.table.delete(Resource::<Lookup>::new_own(rep)).map(drop)?)
     })?;
     lookup.func_wrap("resolve-addresses", |mut store: Store, (_, name): (Resource<p2::Network>, String)| {
+        if name.len() > limits::AUTHORITY_BYTES {
+            return Ok((Err(ErrorCode::InvalidArgument),));
+        }
         let wasi = &mut store.data_mut().wasi;
         let network = wasi.network.clone();
         let task = wasmtime_wasi::runtime::spawn(async move { network.look_up(&name).await.map(Vec::into_iter) });
-        Ok((Ok::<_, ErrorCode>(wasi.table.push(Lookup(MaybeDone::Future(task)))?),))
+        Ok((Ok(wasi.table.push(Lookup(MaybeDone::Future(task)))?),))
     })?;
     let next = "[method]resolve-address-stream.resolve-next-address";
     lookup.func_wrap(next, |mut store: Store, (lookup,): (Resource<Lookup>,)| {
