@@ -8,6 +8,7 @@ pub mod digest;
 pub mod locations;
 pub mod log;
 pub mod mux;
+pub mod package;
 pub mod plugin;
 pub mod policy;
 pub mod rpc;

@@ -3,16 +3,25 @@
 mod build;
 mod completions;
 mod grant;
+mod inspect;
+mod install;
+mod list;
+mod package;
+mod plugin;
+mod push;
 mod revoke;
 mod serve;
+mod sources;
 mod terminal;
+mod uninstall;
 
 use std::process::{ExitCode, Termination};
 
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 
-pub use terminal::{spinner, warn};
+pub use self::terminal::{spinner, warn};
+use crate::package::Launcher;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -58,14 +67,25 @@ macro_rules! commands {
 // In the order that `--help` lists them: writing, then installing, running and shipping.
 commands! {
     Build => build,
-    Serve => serve,
+    Inspect => inspect,
+    Install => install,
+    List => list,
+    Uninstall => uninstall,
     Grant => grant,
     Revoke => revoke,
+    Serve => serve,
+    Package => package,
+    Push => push,
     Completions => completions,
 }
 
 pub fn main() -> ExitCode {
-    Cli::parse().command.run().unwrap_or_else(|error| terminal::fail(&error))
+    // First, because each plan starts the provider several times.
+    let result = match Launcher::of_this_process() {
+        Some(manifest) => plugin::run(manifest).map(Termination::report),
+        None => Cli::parse().command.run(),
+    };
+    result.unwrap_or_else(|error| terminal::fail(&error))
 }
 
 /// Runs a future to its end, on a runtime of its own.

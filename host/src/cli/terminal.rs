@@ -25,6 +25,10 @@ pub fn warn(message: impl Display) {
     labelled("warning", AnsiColor::Yellow, &message.to_string());
 }
 
+pub fn note(message: impl Display) {
+    labelled("note", AnsiColor::Cyan, &message.to_string());
+}
+
 /// Further lines are indented, so that a message cannot pass for a second one.
 fn labelled(label: &str, colour: AnsiColor, message: &str) {
     let style = colour.on_default().bold();
@@ -36,6 +40,11 @@ fn labelled(label: &str, colour: AnsiColor, message: &str) {
 /// Shows `message` and the time so far until the result is dropped. A log gets one plain line.
 pub fn spinner(message: impl Display) -> ProgressBar {
     progress(message, "{spinner} {msg} {elapsed}")
+}
+
+/// A [`spinner`] with a bar, whose length and position are in bytes.
+pub fn transfer_bar(message: impl Display) -> ProgressBar {
+    progress(message, "{msg} {wide_bar} {bytes}/{total_bytes} {bytes_per_sec}")
 }
 
 fn progress(message: impl Display, template: &str) -> ProgressBar {
