@@ -83,3 +83,10 @@ cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
 cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
 at_least 1.25 go version || { conda go go-nocgo && expose go go gofmt; }
 at_least 0.9 shellcheck --version || { conda shellcheck shellcheck && expose shellcheck shellcheck; }
+at_least 1.7 actionlint -version || { conda actionlint actionlint && expose actionlint actionlint; }
+if ! type -P docker-registry >/dev/null; then
+  debian docker-registry
+  ln -sf ../docker-registry/usr/bin/docker-registry "$tools/bin/"
+fi
+# The native provider that a test migrates from. Its plugins folder is a mirror.
+[[ -d $tools/native-null ]] || conda native-null --no-deps terraform-provider-null
