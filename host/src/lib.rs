@@ -14,3 +14,4 @@ pub mod policy;
 pub mod rpc;
 pub mod sandbox;
 pub mod text;
+pub mod upgrade;

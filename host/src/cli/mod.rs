@@ -14,6 +14,7 @@ mod serve;
 mod sources;
 mod terminal;
 mod uninstall;
+mod upgrade_config;
 
 use std::process::{ExitCode, Termination};
 
@@ -74,6 +75,7 @@ commands! {
     Grant => grant,
     Revoke => revoke,
     Serve => serve,
+    UpgradeConfig => upgrade_config,
     Package => package,
     Push => push,
     Completions => completions,

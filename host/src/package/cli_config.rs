@@ -63,6 +63,16 @@ impl Cli {
         })
     }
 
+    /// The folders in which this CLI looks for packages. A file that cannot be read names none.
+    pub fn mirrors(self) -> Vec<PathBuf> {
+        let read = |file: PathBuf| installation_methods(&fs::read_to_string(file).ok()?).ok()?;
+        let Some(methods) = self.config_files().into_iter().find_map(read) else {
+            return self.implied_mirrors().collect();
+        };
+        let mirrors = methods.get_blocks("filesystem_mirror");
+        mirrors.filter_map(|method| Some(method.body.get_attribute("path")?.value.as_str()?.into())).collect()
+    }
+
     fn check_methods(self, methods: &Body, address: &Address, mirror: &Path, file: PathBuf) -> Option<Finding> {
         let overrides = methods.get_attribute("dev_overrides").and_then(|attribute| attribute.value.as_object());
         let mut overridden =
