@@ -4,7 +4,7 @@ use hcl_edit::expr::Expression;
 
 use super::edits::{Editor, Obstacle, Splices, after_arguments, last};
 use crate::sandbox::wit::Nesting;
-use crate::upgrade::hcl::{Form, Item, Outline, Scope};
+use crate::upgrade::hcl::{self, Form, Item, Outline, Scope};
 use crate::upgrade::wit::MoveEdit;
 
 /// A move under way.
@@ -73,7 +73,11 @@ impl Editor<'_> {
             nested.remove(taken);
         }
         outline.items[index] = self.with_body(item, &nested);
-        Ok(Some((index, nested.is_blank())))
+        if nested.items.is_empty() {
+            let left = hcl::comments(&outline.items[index][item.name_span.end - item.span.start..]).map(String::from);
+            moving.comments_above.splice(..0, left);
+        }
+        Ok(Some((index, nested.items.is_empty())))
     }
 
     /// Puts the argument under `existing`, the items of `outline` that are already named as the target's next step.

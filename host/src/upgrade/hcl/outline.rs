@@ -96,13 +96,8 @@ impl Outline {
         self.items.insert(index, item);
     }
 
-    /// Whether it has neither items nor comments.
-    pub fn is_blank(&self) -> bool {
-        self.items.is_empty() && self.gaps[0].trim().is_empty()
-    }
-
     pub fn text(&self) -> String {
-        if self.is_blank() {
+        if self.items.is_empty() && self.gaps[0].trim().is_empty() {
             return "{}".into();
         }
         let rest: String = self.items.iter().zip(&self.gaps[1..]).flat_map(|(item, gap)| [&**item, gap]).collect();

@@ -9,9 +9,7 @@ fn refused(edit: Edit, reason: &str) {
 
 #[test]
 fn meta_arguments_are_out_of_reach() {
-    for name in
-        ["count", "for_each", "provider", "depends_on", "lifecycle", "provisioner", "connection", "dynamic", "alias"]
-    {
+    for name in ["count", "for_each", "provider", "depends_on", "lifecycle", "provisioner", "connection", "dynamic"] {
         refused(set(name, vec![Term::Null]), "belongs to the language");
         refused(rename("title", &format!("{name}.command")), "belongs to the language");
         refused(rename(name, "mode"), "belongs to the language");
@@ -19,6 +17,8 @@ fn meta_arguments_are_out_of_reach() {
         refused(set("mode", vec![Term::Argument(name.into())]), "belongs to the language");
     }
     refused(rename("title", "settings.dynamic.b"), "belongs to the language");
+    let alias = upgrade_with(&[("a.tf", "provider \"acme\" {}")], |_| vec![set("alias", vec![Term::Null])]);
+    assert!(format!("{:#}", alias.unwrap_err()).contains("`alias` belongs to the language"));
 }
 
 #[test]
