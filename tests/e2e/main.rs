@@ -1,3 +1,4 @@
 //! End-to-end tests: the built host and guests, under the real CLIs. `make test` builds what they need.
 
+mod access;
 mod harness;

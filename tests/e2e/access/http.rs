@@ -1,0 +1,106 @@
+use super::servers::{Authority, Server};
+use super::{DENIED, Steps, assert_all_contain, assert_all_refused, in_both, workspace};
+use crate::harness::{Cli, under_each_cli};
+
+under_each_cli! {
+    fn a_denial_shows_once_with_the_command_that_lifts_it(cli: Cli) {
+        let (workspace, server) = (workspace(cli), Server::http());
+        let origin = server.origin();
+        let steps = in_both(&[format!("http GET {origin}/a%2Fb?q=%2f"), format!("http DELETE {origin}/b")]);
+
+        let (run, results) = workspace.attempt(&steps);
+        assert_all_contain(&results, "HttpRequestDenied");
+        assert_eq!((run.count(&format!("Warning: {DENIED}")), run.count(DENIED), server.connections()), (1, 1, 0));
+        let failed = workspace.insist(&steps).fails().says(&format!("Error: {DENIED} test/access access to {origin}"));
+        workspace.obey(&failed.says(&format!("tfwasm grant test/access --http {origin}")));
+
+        let (run, results) = workspace.attempt(&steps);
+        run.lacks(DENIED);
+        assert_all_contain(&results[..2], "GET /a%2Fb?q=%2f HTTP/1.1");
+        assert_all_contain(&results[2..], "DELETE /b");
+        assert!(!results.concat().contains("chunked"), "{results:#?}");
+        assert_eq!(server.connections(), 1, "the connection is pooled");
+
+        workspace.tfwasm(&["revoke", "test/access", "--http", &origin]).ok();
+        workspace.insist(&steps).fails().says(DENIED);
+    }
+
+    fn a_grant_reaches_no_other_origin(cli: Cli) {
+        let (workspace, granted, other) = (workspace(cli), Server::http(), Server::http());
+        let (origin, elsewhere) = (granted.origin(), format!("127.0.0.1:{}", other.port));
+        workspace.grant("access", &["--http", &origin, "--http", "http://*:*"]);
+
+        let (run, results) = workspace.attempt(&in_both(&[
+            format!("http GET {origin}/redirect?http://{elsewhere}/"),
+            format!("http GET http://0x7f.1:{}/", granted.port),
+            format!("http GET http://[::ffff:127.0.0.1]:{}/", granted.port),
+            format!("http GET http://{elsewhere}/"),
+            format!("http GET http://2130706433:{}/", other.port),
+            format!("http GET http://localhost:{}/", other.port),
+            format!("http GET https://127.0.0.1:{}/", granted.port),
+            format!("http GET {origin}@{elsewhere}/"),
+            format!("http GET {origin}/ host:{elsewhere}"),
+            format!("http CONNECT {origin}/"),
+            format!("tcp 127.0.0.1:{} hello", granted.port),
+        ]));
+        assert_all_contain(&results[..2], &format!("302\nlocation: http://{elsewhere}/"));
+        assert_all_contain(&results[2..6], &format!("host: 127.0.0.1:{}", granted.port));
+        assert_all_refused(&results[6..]);
+        assert_eq!((granted.received().len(), other.connections()), (6, 0));
+        assert_eq!(run.count(&format!("--http http://{elsewhere}")), 1);
+    }
+
+    fn tls_trusts_a_private_ca_only_through_ssl_cert_file(cli: Cli) {
+        let (mut workspace, authority) = (workspace(cli), Authority::new());
+        let servers = ["http/1.1", "h2"].map(|protocol| Server::https(&authority, protocol));
+        workspace.grant("access", &["--http", "HTTPS://LocalHost:*/", "--http", "https://127.0.0.1:*"]);
+        let steps = in_both(&servers.each_ref().map(|it| format!("http PUT https://localhost:{}/ zeros:3000000", it.port)));
+
+        workspace.insist(&steps).fails().says("TlsCertificateError").says("set SSL_CERT_FILE");
+        assert!(servers[0].received().is_empty());
+
+        workspace.write("../private ca.pem", authority.pem().replace('\n', "\r\n"));
+        workspace.set_env("SSL_CERT_FILE", workspace.path("private ca.pem"));
+        let wrong_name = format!("p3 http GET https://127.0.0.1:{}/", servers[0].port);
+        let (_, results) = workspace.attempt(&[steps, vec![wrong_name, "p2 read /.tfwasm/ca-roots.pem".into()]].concat());
+        assert_all_contain(&results[..4], "3000000 bytes");
+        assert_all_contain(&results[..2], "HTTP/1.1");
+        assert_all_contain(&results[2..4], "HTTP/2.0");
+        assert_all_contain(&results[4..5], "TlsCertificateError");
+        assert!(results[5].contains(&authority.pem()));
+    }
+
+    fn requests_follow_the_proxy_variables(cli: Cli) {
+        let (mut workspace, authority, proxy) = (workspace(cli), Authority::new(), Server::proxy());
+        let (plain, secure) = (Server::http(), Server::https(&authority, "http/1.1"));
+        workspace.write("../ca.pem", authority.pem());
+        workspace.set_env("SSL_CERT_FILE", workspace.path("ca.pem"));
+        workspace.set_env("HTTPS_PROXY", format!("http://user:pass@127.0.0.1:{}", proxy.port));
+        workspace.set_env("http_proxy", format!("user:pass@127.0.0.1:{}", proxy.port));
+        let origins = [format!("https://api.localhost:{}", secure.port), format!("http://api.localhost:{}", plain.port)];
+        let steps = in_both(&origins.each_ref().map(|origin| format!("http GET {origin}/x")));
+
+        let (denied, results) = workspace.attempt(&steps);
+        assert_all_refused(&results);
+        assert_eq!(proxy.connections(), 0);
+
+        workspace.obey(&denied);
+        assert_all_contain(&workspace.attempt(&steps).1, "200");
+        let heads = proxy.received();
+        assert!(heads[0].starts_with(&format!("CONNECT api.localhost:{} ", secure.port)), "{heads:?}");
+        assert!(heads[1].starts_with(&format!("GET {}/x ", origins[1])), "{heads:?}");
+        assert_all_contain(&heads, "Basic dXNlcjpwYXNz");
+        assert!(!secure.received().concat().contains("dXNlcjpwYXNz"));
+
+        workspace.set_env("NO_PROXY", "api.localhost");
+        assert_all_contain(&workspace.attempt(&steps).1, "200");
+        assert_eq!(proxy.connections(), heads.len());
+    }
+
+    fn a_guest_can_set_its_own_timeouts(cli: Cli) {
+        let (workspace, server) = (workspace(cli), Server::http());
+        workspace.grant("access", &["--http", &server.origin()]);
+        let steps = in_both(&["never", "stall"].map(|path| format!("http GET {}/{path} patience:100", server.origin())));
+        assert_all_contain(&workspace.attempt(&steps).1, "ConnectionReadTimeout");
+    }
+}

@@ -1,0 +1,41 @@
+use super::servers::Server;
+use super::{DENIED, Steps, assert_all_contain, assert_all_refused, in_both, workspace};
+use crate::harness::{Cli, under_each_cli};
+
+under_each_cli! {
+    fn open_files_and_sockets_are_bounded(cli: Cli) {
+        let workspace = workspace(cli);
+        workspace.write("data/file", "still works");
+        workspace.grant("access", &["--read", "data"]);
+        let (run, results) = workspace.attempt(&["hoard data/file", "hoard sockets", "p2 read data/file"]);
+        assert!(results[..2].iter().all(|count| (100..2048).contains(&count.parse().unwrap())), "{results:?}");
+        assert_eq!(results[2], "still works");
+        run.says("are open already, which is the limit");
+    }
+
+    fn too_many_handles_are_a_fault(cli: Cli) {
+        workspace(cli).insist(&["hoard handles"]).fails().says("10000");
+    }
+
+    fn headers_methods_and_random_bytes_are_bounded(cli: Cli) {
+        let (workspace, server) = (workspace(cli), Server::http());
+        let origin = server.origin();
+        workspace.grant("access", &["--http", &origin]);
+        let steps = in_both(&[format!("http GET {origin}/huge-header"), format!("http {{long}} {origin}/"), "read {long}".into()]);
+        let (_, results) = workspace.attempt(&[vec!["random 1000000000000".into()], steps].concat());
+        assert_eq!(results[0], "1048576");
+        assert_all_contain(&results[1..3], "HttpResponseHeaderSectionSize");
+        assert_all_refused(&results[3..]);
+        for step in in_both(&[format!("http GET {origin}/ x-big:{{long}}")]) {
+            workspace.insist(&[step]).fails();
+        }
+        assert_eq!(server.received().len(), 2);
+    }
+
+    fn a_flood_of_denials_is_cut_short(cli: Cli) {
+        let steps: Vec<_> = (0..200).map(|folder| format!("p2 write folder-{folder}/file x")).collect();
+        let (run, results) = workspace(cli).attempt(&steps);
+        assert_all_refused(&results);
+        assert_eq!(run.says("only the first are shown").count(DENIED), 33);
+    }
+}

@@ -1,0 +1,94 @@
+use std::fs;
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+
+use super::servers::{Authority, Server};
+use super::{Steps, assert_all_contain, assert_all_refused, in_both, workspace};
+use crate::harness::{Cli, Run, Workspace, under_each_cli};
+
+const TOKEN: &str = "s3cr3t/Tok3n+0123456789";
+const PLACEHOLDER: &str = "tfwasm-secret-API_TOKEN-";
+
+/// Gives the workspace the token, and records everything that it does.
+fn hold_token(workspace: &mut Workspace) {
+    workspace.set_env("API_TOKEN", format!("{TOKEN}\n"));
+    workspace.set_env("API_COPY", format!("also {TOKEN}"));
+    workspace.set_env("TF_LOG", "trace");
+    workspace.set_env("TF_LOG_PATH", workspace.path("log"));
+    workspace.set_env("TFWASM_AUDIT", workspace.path("audit"));
+}
+
+#[track_caller]
+fn assert_not_revealed(workspace: &Workspace, run: Run, stranger: &Server) {
+    let files =
+        ["log", "audit", "module/terraform.tfstate"].map(|name| fs::read_to_string(workspace.path(name)).unwrap());
+    let everything = [files.concat(), run.stdout, run.stderr, stranger.received().concat()].concat();
+    for spelling in [TOKEN.into(), BASE64_STANDARD.encode(format!("me:{TOKEN}"))] {
+        assert!(!everything.contains(&spelling), "{spelling} was revealed");
+    }
+}
+
+under_each_cli! {
+    fn a_rust_guest_never_sees_its_secret(cli: Cli) {
+        let (mut workspace, authority, stranger) = (workspace(cli), Authority::new(), Server::http());
+        let api = Server::https(&authority, "http/1.1");
+        let (origin, elsewhere) = (format!("https://localhost:{}", api.port), stranger.origin());
+        hold_token(&mut workspace);
+        workspace.write("../ca.pem", authority.pem());
+        workspace.set_env("SSL_CERT_FILE", workspace.path("ca.pem"));
+        workspace.grant("access", &["--secret", &format!("API_TOKEN={origin}"), "--env", "API_*", "--http", &elsewhere]);
+
+        let requests = in_both(&[
+            format!("http GET {origin}/ basic:me:{{API_TOKEN}}"),
+            format!("http GET {origin}/drip 'authorization:Bearer {{API_TOKEN}}' accept-encoding:gzip"),
+            format!("http POST {origin}/?{{API_TOKEN}} body:{{API_TOKEN}}"),
+            format!("http POST {elsewhere}/ 'authorization:Bearer {{API_TOKEN}}' body:{{*}}"),
+            format!("http GET {origin}/first"),
+            format!("http GET {origin}/gzip x-key:{{API_TOKEN}}"),
+        ]);
+        let (run, results) = workspace.attempt(&[requests, vec!["echo {*}".into()]].concat());
+
+        let received = api.received();
+        assert_all_contain(&received[..2], &format!("Basic {}", BASE64_STANDARD.encode(format!("me:{TOKEN}"))));
+        assert_all_contain(&received[2..4], &format!("authorization: Bearer {TOKEN}\n"));
+        assert_all_contain(&received[2..4], "accept-encoding: identity");
+        assert!(!received[4..6].concat().contains(TOKEN), "only headers carry a secret");
+        assert_all_contain(&results[2..4], &format!("x-echo: Bearer {PLACEHOLDER}"));
+        assert_all_contain(&results[2..4], &format!("authorization: Bearer {PLACEHOLDER}"));
+        assert_all_contain(&stranger.received(), &format!("API_TOKEN={PLACEHOLDER}"));
+        assert_all_contain(&results[8..10], "authorization: Basic ");
+        assert_all_refused(&results[10..12]);
+        assert_all_contain(&results[12..13], &format!("API_COPY=also {PLACEHOLDER}"));
+        assert_not_revealed(&workspace, run, &stranger);
+    }
+
+    fn a_go_guest_never_sees_its_secret(cli: Cli) {
+        let (mut workspace, api, stranger) = (Workspace::new(cli), Server::http(), Server::http());
+        workspace.install("fixture", &["go-framework"]);
+        workspace.grant("fixture", &["--secret", &format!("API_TOKEN={}", api.origin()), "--env", "API_*", "--http", &stranger.origin()]);
+        let send = |name, to: &Server| {
+            format!("data \"fixture_environment\" \"{name}\" {{\n  url = \"{}\"\n  header_variable = \"API_TOKEN\"\n}}\n", to.origin())
+        };
+        workspace.config(send("api", &api) + &send("stranger", &stranger));
+        workspace.init();
+        hold_token(&mut workspace);
+        let run = workspace.apply().ok();
+
+        assert_all_contain(&api.received(), &format!("authorization: Bearer {TOKEN}\n"));
+        assert_all_contain(&stranger.received(), &format!("authorization: Bearer {PLACEHOLDER}"));
+        let seen = workspace.attributes("data.fixture_environment.api");
+        assert!(seen["variables"]["API_TOKEN"].as_str().unwrap().starts_with(PLACEHOLDER));
+        assert!(seen["response"].as_str().unwrap().contains(&format!("Bearer {PLACEHOLDER}")));
+        assert_not_revealed(&workspace, run, &stranger);
+    }
+
+    fn a_secret_that_reached_a_guest_some_other_way_stays_out_of_logs_and_diagnostics(cli: Cli) {
+        let mut workspace = workspace(cli);
+        hold_token(&mut workspace);
+        workspace.write("data/token", TOKEN);
+        workspace.grant("access", &["--secret", "API_TOKEN=https://localhost", "--read", "data"]);
+        let run = workspace.insist(&["leak data/token"]).fails().says(PLACEHOLDER).lacks(TOKEN);
+        let log = fs::read_to_string(workspace.path("log")).unwrap();
+        assert!(log.contains(&format!("leaking {PLACEHOLDER}")) && !log.contains(TOKEN), "{}", run.stderr);
+    }
+}

@@ -1,0 +1,116 @@
+//! A guest that tries whatever a test tells it to, and reports what happened.
+//!
+//! A step is a line of shell words: `p2` or `p3` for the version of WASI, and then a verb. `{NAME}` stands for a
+//! variable, `{*}` for all of them, and `{long}` for 100,000 letters.
+
+#![cfg(target_family = "wasm")]
+
+mod files;
+mod http;
+mod sockets;
+
+use std::env;
+
+use tfwasm_sdk::{Context, DataSource, Error, Model, Plan, Resource, Result};
+
+type Outcome<T = String> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Runs its steps when it is read.
+#[derive(Model)]
+struct Steps {
+    steps: Vec<String>,
+    /// Fails at the first step that does.
+    strict: Option<bool>,
+    #[tf(computed)]
+    results: Vec<String>,
+}
+
+impl DataSource for Steps {
+    const TYPE_NAME: &str = "access_steps";
+
+    async fn read(&mut self, _: &Context) -> Result {
+        self.results = run_all(&self.steps, self.strict == Some(true)).await?;
+        Ok(())
+    }
+}
+
+#[derive(Model)]
+struct Change {
+    #[tf(replace)]
+    on_plan: Vec<String>,
+    #[tf(replace)]
+    on_apply: Vec<String>,
+}
+
+impl Resource for Change {
+    const TYPE_NAME: &str = "access_change";
+
+    async fn plan(plan: &mut Plan<Self>, _: &Context) -> Result {
+        run_all(&plan.known(Self::ON_PLAN).unwrap_or_default(), true).await.map(drop)
+    }
+
+    async fn create(&mut self, _: &Context) -> Result {
+        run_all(&self.on_apply, true).await.map(drop)
+    }
+
+    async fn delete(&mut self, _: &Context) -> Result {
+        Ok(())
+    }
+}
+
+tfwasm_sdk::export! { resources: [Change], data_sources: [Steps] }
+
+async fn run_all(steps: &[String], strict: bool) -> Result<Vec<String>> {
+    let mut results = Vec::new();
+    for step in steps {
+        let words: Vec<_> = shlex::split(step).unwrap_or_default().iter().map(|word| expand(word)).collect();
+        results.push(match run(&words.iter().map(String::as_str).collect::<Vec<_>>()).await {
+            Ok(result) => result,
+            Err(why) if strict => return Err(Error::new("A step failed").detail(why.to_string())),
+            Err(why) => format!("error: {why}"),
+        });
+    }
+    Ok(results)
+}
+
+async fn run(words: &[&str]) -> Outcome {
+    use wasip3::http::types::Fields;
+    use wasip3::sockets::types::{IpAddressFamily, TcpSocket};
+
+    match *words {
+        ["echo", text] => Ok(text.into()),
+        ["require", name] => env::var(name).map_err(|_| format!("{name} must be set").into()),
+        ["leak", path] => {
+            let text = std::fs::read_to_string(path)?;
+            eprintln!("leaking {text}");
+            Err(text.into())
+        }
+        ["stdin"] => Ok(std::io::read_to_string(std::io::stdin())?),
+        ["random", count] => Ok(wasip3::random::random::get_random_bytes(count.parse()?).len().to_string()),
+        ["hoard", "handles"] => Ok(hoard(|| Some(Fields::new()))),
+        ["hoard", "sockets"] => Ok(hoard(|| TcpSocket::create(IpAddressFamily::Ipv4).ok())),
+        ["hoard", path] => Ok(hoard(|| std::fs::File::open(path).ok())),
+        ["p2", "http", method, url, ref options @ ..] => http::Request::parse(method, url, options)?.send_p2(),
+        ["p3", "http", method, url, ref options @ ..] => http::Request::parse(method, url, options)?.send_p3().await,
+        ["p2", "tcp" | "listen" | "udp", ..] => sockets::p2(&words[1..]),
+        ["p3", "tcp" | "listen" | "udp", ..] => sockets::p3(&words[1..]).await,
+        ["p2", ..] => files::p2(&words[1..]),
+        ["p3", ..] => files::p3(&words[1..]).await,
+        _ => Err("unknown step".into()),
+    }
+}
+
+fn expand(word: &str) -> String {
+    let all: String = env::vars().map(|(name, value)| format!("{name}={value}\n")).collect();
+    let word = word.replace("{*}", &all).replace("{long}", &"A".repeat(100_000));
+    env::vars().fold(word, |word, (name, value)| word.replace(&format!("{{{name}}}"), &value))
+}
+
+/// How many it could hold at once.
+fn hoard<T>(open: impl FnMut() -> Option<T>) -> String {
+    std::iter::from_fn(open).take(50_000).collect::<Vec<_>>().len().to_string()
+}
+
+fn done<T, E: Into<Box<dyn std::error::Error>>>(result: std::result::Result<T, E>) -> Outcome {
+    result.map(|_| "done".into()).map_err(Into::into)
+}
