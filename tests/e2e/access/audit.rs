@@ -28,19 +28,31 @@ under_each_cli! {
         workspace.attempt(&[get, put.clone(), put, format!("p3 tcp {endpoint} x"), "p2 udp".into()]);
 
         let records = records(&workspace);
-        let seen = records.iter().filter(|it| it["event"] != "grants").map(|it| json!([it["event"], it["method"], it["target"], it["allowed"]]));
-        assert_eq!(seen.collect::<Value>(), json!([
-            ["http", "GET", format!("{origin}/a"), true],
-            ["http", "PUT", format!("{origin}/b"), false],
-            ["http", "PUT", format!("{origin}/b"), false],
-            ["lookup", null, "localhost", true],
-            ["tcp", null, endpoint, true],
-            ["udp", null, "*", false],
-        ]));
-        assert_eq!(records[0]["grants"], json!([{"kind": "http", "target": origin, "apply_only": true}, {"kind": "tcp", "target": endpoint}]));
+        let seen = records
+            .iter()
+            .filter(|it| it["event"] != "grants")
+            .map(|it| json!([it["event"], it["method"], it["target"], it["allowed"]]));
+        assert_eq!(
+            seen.collect::<Value>(),
+            json!([
+                ["http", "GET", format!("{origin}/a"), true],
+                ["http", "PUT", format!("{origin}/b"), false],
+                ["http", "PUT", format!("{origin}/b"), false],
+                ["lookup", null, "localhost", true],
+                ["tcp", null, endpoint, true],
+                ["udp", null, "*", false],
+            ])
+        );
+        assert_eq!(
+            records[0]["grants"],
+            json!([{"kind": "http", "target": origin, "apply_only": true}, {"kind": "tcp", "target": endpoint}])
+        );
         for record in &records {
             assert_eq!((&record["provider"], &record["phase"]), (&json!("test/access"), &json!("plan")));
-            assert!(record["component"].as_str().unwrap().contains("access") && record["time"].as_str().unwrap().ends_with('Z'));
+            assert!(
+                record["component"].as_str().unwrap().contains("access")
+                    && record["time"].as_str().unwrap().ends_with('Z')
+            );
         }
     }
 
@@ -48,10 +60,12 @@ under_each_cli! {
         let (workspace, api) = (audited(cli), Server::http());
         workspace.grant("access", &["--http", &api.origin()]);
         let step = format!("p3 http GET {}/{}", api.origin(), "a".repeat(5000));
-        let alias = |n| format!(
-            "provider \"access\" {{ alias = \"p{n}\" }}\n\
+        let alias = |n| {
+            format!(
+                "provider \"access\" {{ alias = \"p{n}\" }}\n\
              data \"access_steps\" \"p{n}\" {{\n  provider = access.p{n}\n  steps = [for _ in range(50) : {step:?}]\n}}\n"
-        );
+            )
+        };
         workspace.config((0..4).map(alias).collect::<String>());
         workspace.plan().ok();
         let requests: Vec<_> = records(&workspace).into_iter().filter(|record| record["event"] == "http").collect();
@@ -74,8 +88,13 @@ under_each_cli! {
     fn from_audit_proposes_the_smallest_grants(cli: Cli) {
         let (workspace, api, writer, database) = (audited(cli), Server::http(), Server::http(), Server::tcp());
         let (origin, written, endpoint) = (api.origin(), writer.origin(), format!("127.0.0.1:{}", database.port));
-        let on_plan = [format!("p3 http GET {origin}/a"), format!("p2 http POST {origin}/login"), format!("p3 http PUT {written}/")];
-        let on_apply = [format!("p3 http DELETE {origin}/a"), format!("p3 http POST {written}/"), format!("p3 tcp {endpoint} x")];
+        let on_plan = [
+            format!("p3 http GET {origin}/a"),
+            format!("p2 http POST {origin}/login"),
+            format!("p3 http PUT {written}/"),
+        ];
+        let on_apply =
+            [format!("p3 http DELETE {origin}/a"), format!("p3 http POST {written}/"), format!("p3 tcp {endpoint} x")];
         workspace.grant("access", &["--http", "http://127.0.0.1:*", "--tcp", "127.0.0.1:*"]);
         workspace.config(change(&on_plan, &on_apply));
         workspace.apply().ok();
@@ -86,8 +105,11 @@ under_each_cli! {
 
         let (log, before) = (workspace.path("audit.jsonl"), fs::read(workspace.policy()).unwrap());
         let from_audit = ["--from-audit", log.to_str().unwrap()];
-        workspace.grant("access", &from_audit)
-            .says(&format!("tfwasm grant test/access --plan-post {origin}/login --http {written} --read data tfwasm grant"))
+        workspace
+            .grant("access", &from_audit)
+            .says(&format!(
+                "tfwasm grant test/access --plan-post {origin}/login --http {written} --read data tfwasm grant"
+            ))
             .says(&format!("tfwasm grant test/access --http {origin} --tcp {endpoint} --apply-only"))
             .says("Nothing was written");
         assert_eq!(fs::read(workspace.policy()).unwrap(), before);

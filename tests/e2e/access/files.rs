@@ -2,7 +2,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use super::{DENIED, Steps, assert_all_contain, assert_all_refused, in_both, workspace};
-use crate::harness::{Cli, under_each_cli};
+use crate::harness::under_each_cli;
 
 under_each_cli! {
     fn paths_mean_what_they_mean_to_terraform(cli: Cli) {
@@ -22,7 +22,10 @@ under_each_cli! {
         let (run, results) = workspace.attempt(&[steps, vec!["p3 preopens".into()]].concat());
         run.lacks(DENIED);
         assert_eq!(results[..6], ["one"; 6]);
-        assert_eq!(results[6], format!("{} {} /", workspace.dir().join(odd).display(), workspace.path("shared").display()));
+        assert_eq!(
+            results[6],
+            format!("{} {} /", workspace.dir().join(odd).display(), workspace.path("shared").display())
+        );
     }
 
     fn nothing_leads_out_of_a_granted_folder(cli: Cli) {
@@ -44,13 +47,19 @@ under_each_cli! {
             "read /proc/self/environ",
             "read main.tf",
         ]);
-        let by_hand = ["p3 open-in data ../main.tf read", "p3 open-in data relative/secret read", "p3 symlink ../main.tf data/up", "p2 list /"];
+        let by_hand = [
+            "p3 open-in data ../main.tf read",
+            "p3 open-in data relative/secret read",
+            "p3 symlink ../main.tf data/up",
+            "p2 list /",
+        ];
         let allowed = ["p2 read data/near", "p3 symlink inside data/down", "p3 read data/down"];
-        let (run, results) = workspace.attempt(&[allowed.map(String::from).into(), escapes, by_hand.map(String::from).into()].concat());
+        let (run, results) =
+            workspace.attempt(&[allowed.map(String::from).into(), escapes, by_hand.map(String::from).into()].concat());
         assert_eq!(results[..3], ["inside", "done", "inside"]);
         assert_all_refused(&results[3..]);
         assert_eq!(fs::read_dir(workspace.path("outside")).unwrap().count(), 1);
-        run.says(&format!("which leads to {}", workspace.path("outside/secret").display()));
+        run.says(&format!("which leads to {}", workspace.path("outside/new").display()));
     }
 
     fn read_only_holds_against_every_change(cli: Cli) {
@@ -71,12 +80,18 @@ under_each_cli! {
             "rename out/other data/file",
             "remove data/file",
         ]);
-        let others = ["p2 append data/file x", "p2 touch data/file", "p2 mkdir data/sub", "p3 symlink file data/link", "p3 open-in data file write"];
+        let others = [
+            "p2 append data/file x",
+            "p2 touch data/file",
+            "p2 mkdir data/sub",
+            "p3 symlink file data/link",
+            "p3 open-in data file write",
+        ];
         changes.extend(others.map(String::from));
         let (denied, results) = workspace.attempt(&changes);
         assert_all_refused(&results);
         assert_eq!((workspace.read("data/file").as_str(), modified()), ("kept", before));
-        assert_eq!(denied.count("tfwasm grant test/access --write data\n"), denied.count(DENIED));
+        assert_eq!(denied.count("tfwasm grant test/access --write data"), denied.count(DENIED));
 
         workspace.obey(&denied);
         let (_, results) = workspace.attempt(&[
@@ -101,7 +116,8 @@ under_each_cli! {
         assert_all_contain(&results, "No such file");
         assert_eq!((run.count(DENIED), workspace.dir().join("build").exists()), (0, false));
 
-        let (_, results) = workspace.attempt(&["p2 mkdir build/out/deep", "p2 write build/out/deep/a x", "p2 list build/out"]);
+        let (_, results) =
+            workspace.attempt(&["p2 mkdir build/out/deep", "p2 write build/out/deep/a x", "p2 list build/out"]);
         assert_eq!(results, ["done", "done", "deep"]);
     }
 
@@ -109,13 +125,22 @@ under_each_cli! {
     fn a_link_in_the_working_directory_cannot_move_a_grant(cli: Cli) {
         let workspace = workspace(cli);
         let absolute = workspace.dir().join("absolute");
-        workspace.grant("access", &["--read", "data", "--read", absolute.to_str().unwrap(), "--write", "out", "--write", "here"]);
+        workspace.grant(
+            "access",
+            &["--read", "data", "--read", absolute.to_str().unwrap(), "--write", "out", "--write", "here"],
+        );
         workspace.write("../outside/secret", "secret");
-        for (target, link) in [("../outside", "data"), ("../outside", "absolute"), (".terraform", "out"), (".", "here")] {
+        for (target, link) in [("../outside", "data"), ("../outside", "absolute"), (".terraform", "out"), (".", "here")]
+        {
             symlink(target, workspace.dir().join(link)).unwrap();
         }
 
-        let (run, results) = workspace.attempt(&in_both(&["read data/secret", "read absolute/secret", "write out/x x", "write here/x.txt x"]));
+        let (run, results) = workspace.attempt(&in_both(&[
+            "read data/secret",
+            "read absolute/secret",
+            "write out/x x",
+            "write here/x.txt x",
+        ]));
         assert_all_refused(&results);
         run.says("a symbolic link leads it out of").says("--write out --force").says("--write here --force");
 
@@ -130,7 +155,8 @@ under_each_cli! {
         symlink(workspace.path("dotfiles/keys"), workspace.path("home/.keys")).unwrap();
         symlink(workspace.dir(), workspace.path("alias")).unwrap();
         workspace.grant("access", &["--read", "~/.keys", "--read", "data"]);
-        let steps = ["home/.keys/key", "dotfiles/keys/key", "alias/data/file"].map(|path| format!("p2 read {}", workspace.path(path).display()));
+        let steps = ["home/.keys/key", "dotfiles/keys/key", "alias/data/file"]
+            .map(|path| format!("p2 read {}", workspace.path(path).display()));
         assert_eq!(workspace.attempt(&steps).1, ["key", "key", "file"]);
     }
 
@@ -138,7 +164,8 @@ under_each_cli! {
         let workspace = workspace(cli);
         let (policy, launcher) = (workspace.policy(), workspace.launcher("access"));
         let forced = |path: &std::path::Path| format!("{{ target = {:?}, force = true }}", path.parent().unwrap());
-        let rules = format!("read = [\"/proc/self\", \"/\"]\nwrite = [{}, {}, \".\"]\n", forced(&policy), forced(&launcher));
+        let rules =
+            format!("read = [\"/proc/self\", \"/\"]\nwrite = [{}, {}, \".\"]\n", forced(&policy), forced(&launcher));
         fs::write(&policy, fs::read_to_string(&policy).unwrap() + &rules).unwrap();
 
         let (run, results) = workspace.attempt(&[
@@ -148,7 +175,10 @@ under_each_cli! {
             "p2 write evil.tf x".into(),
         ]);
         assert_all_refused(&results);
-        run.says("it would expose /proc").says("could change the policy").says("could change an installed provider").says("--write . --force");
+        run.says("it would expose /proc")
+            .says("could change the policy")
+            .says("could change an installed provider")
+            .says("--write . --force");
     }
 
     fn a_local_module_counts_as_configuration(cli: Cli) {
@@ -157,19 +187,32 @@ under_each_cli! {
         workspace.write("modules/net/main.tf", "");
         workspace.write("modules.tf", "module \"net\" { source = \"./modules/net\" }");
         workspace.init();
-        workspace.insist(&["p2 write modules/net/main.tf x"]).fails().says("could change the configuration").says("--write modules --force");
+        workspace
+            .insist(&["p2 write modules/net/main.tf x"])
+            .fails()
+            .says("could change the configuration")
+            .says("--write modules --force");
     }
 
     fn a_missing_file_under_no_grant_is_mentioned_only_on_failure(cli: Cli) {
         let workspace = workspace(cli);
         let steps = ["p2 read settings/optional.json"];
         workspace.attempt(&steps).0.lacks(DENIED);
-        workspace.insist(&steps).fails().says("may have failed because").says("tfwasm grant test/access --read settings");
+        workspace
+            .insist(&steps)
+            .fails()
+            .says("may have failed because")
+            .says("tfwasm grant test/access --read settings");
     }
 
     fn the_scratch_folder_is_private_and_short_lived(cli: Cli) {
         let workspace = workspace(cli);
-        let steps = ["p2 list /.tfwasm/scratch", "p2 write /.tfwasm/scratch/a x", "p3 read /.tfwasm/scratch/a", "p2 write /.tfwasm/ca-roots.pem x"];
+        let steps = [
+            "p2 list /.tfwasm/scratch",
+            "p2 write /.tfwasm/scratch/a x",
+            "p3 read /.tfwasm/scratch/a",
+            "p2 write /.tfwasm/ca-roots.pem x",
+        ];
         for _ in 0..2 {
             let (_, results) = workspace.attempt(&steps);
             assert_eq!(results[..3], ["", "done", "x"]);

@@ -1,12 +1,16 @@
 use super::servers::{Authority, Server};
 use super::{DENIED, Steps, assert_all_contain, assert_all_refused, in_both, workspace};
-use crate::harness::{Cli, under_each_cli};
+use crate::harness::under_each_cli;
 
 under_each_cli! {
     fn a_denial_shows_once_with_the_command_that_lifts_it(cli: Cli) {
         let (workspace, server) = (workspace(cli), Server::http());
         let origin = server.origin();
-        let steps = in_both(&[format!("http GET {origin}/a%2Fb?q=%2f"), format!("http DELETE {origin}/b")]);
+        let steps = in_both(&[
+            format!("http GET {origin}/a%2Fb?q=%2f"),
+            format!("http DELETE {origin}/b"),
+            format!("http POST {origin}/c"),
+        ]);
 
         let (run, results) = workspace.attempt(&steps);
         assert_all_contain(&results, "HttpRequestDenied");
@@ -17,7 +21,8 @@ under_each_cli! {
         let (run, results) = workspace.attempt(&steps);
         run.lacks(DENIED);
         assert_all_contain(&results[..2], "GET /a%2Fb?q=%2f HTTP/1.1");
-        assert_all_contain(&results[2..], "DELETE /b");
+        assert_all_contain(&results[2..4], "DELETE /b");
+        assert_all_contain(&results[4..], "content-length: 0");
         assert!(!results.concat().contains("chunked"), "{results:#?}");
         assert_eq!(server.connections(), 1, "the connection is pooled");
 
@@ -54,7 +59,8 @@ under_each_cli! {
         let (mut workspace, authority) = (workspace(cli), Authority::new());
         let servers = ["http/1.1", "h2"].map(|protocol| Server::https(&authority, protocol));
         workspace.grant("access", &["--http", "HTTPS://LocalHost:*/", "--http", "https://127.0.0.1:*"]);
-        let steps = in_both(&servers.each_ref().map(|it| format!("http PUT https://localhost:{}/ zeros:3000000", it.port)));
+        let steps =
+            in_both(&servers.each_ref().map(|it| format!("http PUT https://localhost:{}/ zeros:3000000", it.port)));
 
         workspace.insist(&steps).fails().says("TlsCertificateError").says("set SSL_CERT_FILE");
         assert!(servers[0].received().is_empty());
@@ -62,7 +68,8 @@ under_each_cli! {
         workspace.write("../private ca.pem", authority.pem().replace('\n', "\r\n"));
         workspace.set_env("SSL_CERT_FILE", workspace.path("private ca.pem"));
         let wrong_name = format!("p3 http GET https://127.0.0.1:{}/", servers[0].port);
-        let (_, results) = workspace.attempt(&[steps, vec![wrong_name, "p2 read /.tfwasm/ca-roots.pem".into()]].concat());
+        let (_, results) =
+            workspace.attempt(&[steps, vec![wrong_name, "p2 read /.tfwasm/ca-roots.pem".into()]].concat());
         assert_all_contain(&results[..4], "3000000 bytes");
         assert_all_contain(&results[..2], "HTTP/1.1");
         assert_all_contain(&results[2..4], "HTTP/2.0");
@@ -77,7 +84,8 @@ under_each_cli! {
         workspace.set_env("SSL_CERT_FILE", workspace.path("ca.pem"));
         workspace.set_env("HTTPS_PROXY", format!("http://user:pass@127.0.0.1:{}", proxy.port));
         workspace.set_env("http_proxy", format!("user:pass@127.0.0.1:{}", proxy.port));
-        let origins = [format!("https://api.localhost:{}", secure.port), format!("http://api.localhost:{}", plain.port)];
+        let origins =
+            [format!("https://api.localhost:{}", secure.port), format!("http://api.localhost:{}", plain.port)];
         let steps = in_both(&origins.each_ref().map(|origin| format!("http GET {origin}/x")));
 
         let (denied, results) = workspace.attempt(&steps);
@@ -100,7 +108,8 @@ under_each_cli! {
     fn a_guest_can_set_its_own_timeouts(cli: Cli) {
         let (workspace, server) = (workspace(cli), Server::http());
         workspace.grant("access", &["--http", &server.origin()]);
-        let steps = in_both(&["never", "stall"].map(|path| format!("http GET {}/{path} patience:100", server.origin())));
+        let steps =
+            in_both(&["never", "stall"].map(|path| format!("http GET {}/{path} patience:100", server.origin())));
         assert_all_contain(&workspace.attempt(&steps).1, "ConnectionReadTimeout");
     }
 }

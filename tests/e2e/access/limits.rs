@@ -1,6 +1,6 @@
 use super::servers::Server;
 use super::{DENIED, Steps, assert_all_contain, assert_all_refused, in_both, workspace};
-use crate::harness::{Cli, under_each_cli};
+use crate::harness::under_each_cli;
 
 under_each_cli! {
     fn open_files_and_sockets_are_bounded(cli: Cli) {
@@ -14,14 +14,18 @@ under_each_cli! {
     }
 
     fn too_many_handles_are_a_fault(cli: Cli) {
-        workspace(cli).insist(&["hoard handles"]).fails().says("10000");
+        workspace(cli).insist(&["hoard handles"]).fails().says("the limit on open handles");
     }
 
     fn headers_methods_and_random_bytes_are_bounded(cli: Cli) {
         let (workspace, server) = (workspace(cli), Server::http());
         let origin = server.origin();
         workspace.grant("access", &["--http", &origin]);
-        let steps = in_both(&[format!("http GET {origin}/huge-header"), format!("http {{long}} {origin}/"), "read {long}".into()]);
+        let steps = in_both(&[
+            format!("http GET {origin}/huge-header"),
+            format!("http {{long}} {origin}/"),
+            "read {long}".into(),
+        ]);
         let (_, results) = workspace.attempt(&[vec!["random 1000000000000".into()], steps].concat());
         assert_eq!(results[0], "1048576");
         assert_all_contain(&results[1..3], "HttpResponseHeaderSectionSize");

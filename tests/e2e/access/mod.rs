@@ -8,7 +8,7 @@ mod limits;
 mod phases;
 mod rest;
 mod secrets;
-mod servers;
+pub mod servers;
 mod tcp;
 mod variables;
 

@@ -1,6 +1,6 @@
 use super::servers::Server;
 use super::{Steps, assert_all_contain, assert_all_refused, hcl_list, in_both, workspace};
-use crate::harness::{Cli, under_each_cli};
+use crate::harness::under_each_cli;
 
 pub fn change(on_plan: &[String], on_apply: &[String]) -> String {
     format!(
@@ -17,13 +17,15 @@ under_each_cli! {
         workspace.write("out/file", "old");
         workspace.grant("access", &["--http", &origin, "--tcp", &endpoint, "--write", "out", "--apply-only"]);
         let reads = in_both(&["read out/file".into(), format!("http GET {origin}/"), format!("http HEAD {origin}/")]);
-        let changes = in_both(&["write out/file new".into(), format!("http DELETE {origin}/"), format!("tcp {endpoint} drop")]);
+        let changes =
+            in_both(&["write out/file new".into(), format!("http DELETE {origin}/"), format!("tcp {endpoint} drop")]);
 
         for step in changes.iter().step_by(2) {
             workspace.config(change(std::slice::from_ref(step), &[]));
             workspace.plan().fails().says("its grant is --apply-only");
         }
-        let disguised = in_both(&[format!("http GET {origin}/ X-HTTP-Method-Override:DELETE"), format!("http POST {origin}/")]);
+        let disguised =
+            in_both(&[format!("http GET {origin}/ X-HTTP-Method-Override:DELETE"), format!("http POST {origin}/")]);
         assert_all_refused(&workspace.attempt(&[changes.clone(), disguised].concat()).1);
         assert_eq!((workspace.read("out/file").as_str(), api.connections(), database.connections()), ("old", 0, 0));
 
@@ -43,7 +45,8 @@ under_each_cli! {
         workspace.obey(&workspace.insist(&login).fails().says(&format!("--plan-post {origin}/login")).lacks("as=me"));
 
         let others = ["POST /login/../x", "POST /logins", "PUT /login", "POST /login X-HTTP-Method:DELETE"];
-        let others = in_both(&others.map(|request| format!("http {}", request.replacen(" /", &format!(" {origin}/"), 1))));
+        let others =
+            in_both(&others.map(|request| format!("http {}", request.replacen(" /", &format!(" {origin}/"), 1))));
         let (_, results) = workspace.attempt(&[login, others].concat());
         assert_all_contain(&results[..2], "POST /login?as=me");
         assert_all_refused(&results[2..]);

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::servers::{Authority, Server};
 use super::{DENIED, Steps};
-use crate::harness::{Cli, Workspace, under_each_cli};
+use crate::harness::{Workspace, under_each_cli};
 
 /// The API's one object.
 type Stored = Arc<Mutex<Option<Value>>>;
@@ -85,6 +85,9 @@ under_each_cli! {
         workspace.set_env("HTTPS_PROXY", proxy.origin());
         whole_life(workspace);
         let tunnels = proxy.received();
-        assert!(tunnels.len() >= 5 && tunnels.iter().all(|head| head.starts_with("CONNECT api.localhost:")), "{tunnels:?}");
+        assert!(
+            tunnels.len() >= 5 && tunnels.iter().all(|head| head.starts_with("CONNECT api.localhost:")),
+            "{tunnels:?}"
+        );
     }
 }

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 
 use super::servers::{Authority, Server};
 use super::{Steps, assert_all_contain, assert_all_refused, in_both, workspace};
-use crate::harness::{Cli, Run, Workspace, under_each_cli};
+use crate::harness::{Run, Workspace, under_each_cli};
 
 const TOKEN: &str = "s3cr3t/Tok3n+0123456789";
 const PLACEHOLDER: &str = "tfwasm-secret-API_TOKEN-";
@@ -36,7 +36,8 @@ under_each_cli! {
         hold_token(&mut workspace);
         workspace.write("../ca.pem", authority.pem());
         workspace.set_env("SSL_CERT_FILE", workspace.path("ca.pem"));
-        workspace.grant("access", &["--secret", &format!("API_TOKEN={origin}"), "--env", "API_*", "--http", &elsewhere]);
+        workspace
+            .grant("access", &["--secret", &format!("API_TOKEN={origin}"), "--env", "API_*", "--http", &elsewhere]);
 
         let requests = in_both(&[
             format!("http GET {origin}/ basic:me:{{API_TOKEN}}"),
@@ -65,9 +66,15 @@ under_each_cli! {
     fn a_go_guest_never_sees_its_secret(cli: Cli) {
         let (mut workspace, api, stranger) = (Workspace::new(cli), Server::http(), Server::http());
         workspace.install("fixture", &["go-framework"]);
-        workspace.grant("fixture", &["--secret", &format!("API_TOKEN={}", api.origin()), "--env", "API_*", "--http", &stranger.origin()]);
+        workspace.grant(
+            "fixture",
+            &["--secret", &format!("API_TOKEN={}", api.origin()), "--env", "API_*", "--http", &stranger.origin()],
+        );
         let send = |name, to: &Server| {
-            format!("data \"fixture_environment\" \"{name}\" {{\n  url = \"{}\"\n  header_variable = \"API_TOKEN\"\n}}\n", to.origin())
+            format!(
+                "data \"fixture_environment\" \"{name}\" {{\n  url = \"{}\"\n  header_variable = \"API_TOKEN\"\n}}\n",
+                to.origin()
+            )
         };
         workspace.config(send("api", &api) + &send("stranger", &stranger));
         workspace.init();

@@ -190,7 +190,8 @@ impl Authority {
         let key = KeyPair::generate().unwrap();
         let names = CertificateParams::new(["localhost", "api.localhost"].map(String::from)).unwrap();
         let chain = vec![names.signed_by(&key, &self.0).unwrap().der().clone()];
-        let builder = rustls::ServerConfig::builder().with_no_client_auth();
+        let builder = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
+        let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
         let mut config = builder.with_single_cert(chain, key.serialize_der().try_into().unwrap()).unwrap();
         config.alpn_protocols = vec![protocol.into()];
         Arc::new(config).into()

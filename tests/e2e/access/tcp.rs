@@ -1,6 +1,6 @@
 use super::servers::Server;
 use super::{DENIED, Steps, assert_all_refused, in_both, workspace};
-use crate::harness::{Cli, under_each_cli};
+use crate::harness::under_each_cli;
 
 under_each_cli! {
     fn a_connection_needs_its_host_and_port_granted(cli: Cli) {
@@ -13,7 +13,8 @@ under_each_cli! {
         assert_eq!((denied.count(DENIED), granted.connections()), (1, 0));
         workspace.obey(&denied.says(&format!("--tcp 127.0.0.1:{}", granted.port)));
 
-        let beyond = in_both(&[format!("tcp 127.0.0.1:{} hello", other.port), format!("http GET {}/", granted.origin())]);
+        let beyond =
+            in_both(&[format!("tcp 127.0.0.1:{} hello", other.port), format!("http GET {}/", granted.origin())]);
         let (_, results) = workspace.attempt(&[steps, beyond].concat());
         assert_eq!(results[..2], ["HELLO", "HELLO"]);
         assert_all_refused(&results[2..]);
@@ -40,6 +41,9 @@ under_each_cli! {
         workspace.grant("access", &["--tcp", "127.0.0.1:*"]);
         let (run, results) = workspace.attempt(&in_both(&["listen", "udp"]));
         assert_all_refused(&results);
-        assert_eq!(run.says("access to a listening socket").says("access to UDP").lacks("tfwasm grant").count(DENIED), 2);
+        assert_eq!(
+            run.says("access to a listening socket").says("access to UDP").lacks("tfwasm grant").count(DENIED),
+            2
+        );
     }
 }

@@ -1,7 +1,7 @@
 use std::fs;
 
 use super::{DENIED, Steps, workspace};
-use crate::harness::{Cli, guest, under_each_cli};
+use crate::harness::{guest, under_each_cli};
 
 under_each_cli! {
     fn a_guest_sees_only_granted_variables(cli: Cli) {
@@ -11,7 +11,10 @@ under_each_cli! {
         }
         assert_eq!(workspace.attempt(&["echo {*}", "stdin"]).1, ["", ""]);
 
-        workspace.grant("access", &["--env", "TOKEN", "--env", "ACME_*", "--env", "PLUGIN_*", "--env", "TF_P*", "--env", "TFW*"]);
+        workspace.grant(
+            "access",
+            &["--env", "TOKEN", "--env", "ACME_*", "--env", "PLUGIN_*", "--env", "TF_P*", "--env", "TFW*"],
+        );
         assert_eq!(workspace.attempt(&["echo {*}"]).1, ["ACME_A=1\nACME_B=1\nPLUGIN_MINE=1\nTOKEN=1\n"]);
     }
 

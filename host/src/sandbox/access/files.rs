@@ -161,13 +161,12 @@ impl Files {
         let writes = intent.writes();
         // Programs check these on the way to a file, and the guest knows of them anyway.
         let is_known = access.working_dir.starts_with(real) || self.mounts.iter().any(|mount| mount.is_below(real));
-        if is_known && intent == Intent::MakeDirectory {
-            return Err(Refused::Exists);
-        }
         let covering = self.mounts.iter_mut().filter_map(|mount| Some((real.strip_prefix(mount.real()?).ok()?, mount)));
         let best =
             covering.max_by_key(|(rest, mount)| (mount.is_writable(phase), mount.is_write(), rest.iter().count()));
+        let can_make = best.as_ref().is_some_and(|(rest, mount)| mount.is_writable(phase) && *rest != Path::new(""));
         let refusal = match best {
+            _ if is_known && intent == Intent::MakeDirectory && !can_make => return Err(Refused::Exists),
             Some((rest, mount)) if !writes || mount.is_writable(phase) => {
                 let writable = mount.is_writable(phase);
                 match mount.open(table, writes) {
@@ -238,14 +237,15 @@ impl Files {
         let Ok(name) = Folder::naming(folder, working_dir) else { return denial };
         let mut needed = Grant::from(if writes { Rule::Write(name) } else { Rule::Read(name) });
         let mut objected = objection(&needed, folder, working_dir);
-        for mount in self.mounts.iter().filter(|mount| named.starts_with(&mount.named)) {
+        let meant = self.mounts.iter().filter(|mount| named.starts_with(&mount.named) && (mount.is_write() || !writes));
+        if let Some(mount) = meant.max_by_key(|mount| mount.named.iter().count()) {
             match &mount.place {
                 Err(Objection::Forbidden(why)) => {
                     denial.reason = format!("its grant {} is ignored here, because {why}", mount.grant);
                     return denial;
                 }
                 Err(needs_force) => (needed, objected) = (mount.grant.clone(), Some(needs_force.clone())),
-                Ok(_) if refusal == Refusal::UntilApply && mount.is_write() => {
+                Ok(_) if refusal == Refusal::UntilApply => {
                     (needed, objected) = (Grant { apply_only: false, ..mount.grant.clone() }, None);
                 }
                 Ok(_) => {}

@@ -4,10 +4,9 @@ use std::error::Error as _;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::{StreamExt, stream};
 use http::header::{CONTENT_ENCODING, PROXY_AUTHORIZATION};
 use http::{Method, Request, Response, Uri};
-use http_body_util::{BodyExt, StreamBody};
+use http_body_util::BodyExt;
 use hyper_util::client::legacy::connect::capture_connection;
 use hyper_util::client::legacy::{self, Client};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
@@ -16,6 +15,7 @@ use wasmtime::StoreContextMut;
 use wasmtime::component::{Linker, Resource};
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks, WasiHttpView, p2, p3};
 
+use super::bodies::{paced, settle_if_empty, within};
 use super::connector::{Connector, Failure, proxy_for};
 use super::monitor::Denial;
 use super::network::Network;
@@ -118,8 +118,9 @@ impl Sender {
         }
 
         let is_head = request.method() == Method::HEAD;
-        let response = self.exchange(request, &to, options).await?;
-        let response = response.map(|body| paced(body.map_err(Error::Hyper).boxed_unsync(), options));
+        let response = self.exchange(settle_if_empty(request).await, &to, options).await?;
+        let response =
+            response.map(|body| paced(body.map_err(Error::Hyper).boxed_unsync(), options.between_bytes_timeout));
         let Some(scrubber) = scrubber else { return Ok(response) };
         if !is_head && response.headers().get_all(CONTENT_ENCODING).iter().any(|coding| coding != "identity") {
             let reason = "the response was compressed although tfwasm asked otherwise, so it could hide the secret";
@@ -199,23 +200,6 @@ fn effective_method(request: &Request<WasiBody>) -> Result<Method, Error> {
             _ => Err(Error::HttpRequestMethodInvalid),
         },
         (_, method) => Ok(method.clone()),
-    }
-}
-
-/// Applies the guest's limit on the pause between two pieces of a body. The host sets none of its own.
-fn paced(body: WasiBody, options: RequestOptions) -> WasiBody {
-    let Some(limit) = options.between_bytes_timeout else { return body };
-    let frames = stream::try_unfold(body, move |mut body| async move {
-        let frame = within(Some(limit), body.frame()).await.ok_or(Error::ConnectionReadTimeout)?;
-        Ok(frame.transpose()?.map(|frame| (frame, body)))
-    });
-    StreamBody::new(frames.fuse()).boxed_unsync()
-}
-
-async fn within<T>(limit: Option<Duration>, future: impl Future<Output = T>) -> Option<T> {
-    match limit {
-        Some(limit) => tokio::time::timeout(limit, future).await.ok(),
-        None => Some(future.await),
     }
 }
 

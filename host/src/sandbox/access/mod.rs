@@ -1,6 +1,7 @@
 //! Everything a guest reaches through WASI: variables, files and the network, each behind the operator's grants.
 
 pub mod audit;
+mod bodies;
 mod connector;
 mod file_calls;
 mod files;
