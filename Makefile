@@ -32,6 +32,7 @@ lint: .tools/ready-test
 	cargo clippy --release --locked $(HOST_PACKAGES) --all-targets -- -D warnings
 	cargo clippy --locked $(OTHER_PACKAGES) --all-targets -- -D warnings
 	shellcheck .ci/run scripts/*.sh
+	actionlint
 
 host: .tools/ready-build
 	cargo build --release --locked -p tfwasm
