@@ -63,12 +63,13 @@ pub fn run(args: Args) -> Result<()> {
     }
 
     let locked = mirror.lock()?;
-    let replaced = digests_installed_as(&package, &mirror)?;
+    let mut replaced = digests_installed_as(&package, &mirror)?;
+    replaced.retain(|digest| !digests.contains(digest));
     let staged = locked.stage(&package, args.force)?;
     // In this order, whichever package a kill leaves behind has its grants.
     editor.save()?;
     staged.commit()?;
-    uninstall::distrust_unused(&mut editor, &mirror, address, replaced)?;
+    uninstall::distrust_unused(&mut editor, &mirror, address, replaced.clone())?;
     let policy = editor.policy().clone();
     drop((locked, editor));
 
@@ -82,7 +83,7 @@ pub fn run(args: Args) -> Result<()> {
     if bytes_are_new && !held.is_empty() {
         warn(format_args!("these new bytes inherit the grants of {address}:\n{held}\n`tfwasm revoke` takes one back."));
     }
-    advice::give(&package, &mirror);
+    advice::give(&package, &mirror, !replaced.is_empty());
     Ok(())
 }
 

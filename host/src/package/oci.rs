@@ -132,12 +132,22 @@ impl Reference {
     async fn sign_in(&self, operation: RegistryOperation) -> Result<(Client, RegistryAuth)> {
         let auth = self.stored_credentials()?;
         let connect = async |protocol| {
-            let config = ClientConfig { protocol, connect_timeout: Some(CONNECT_TIMEOUT), ..Default::default() };
+            let mut config = ClientConfig { protocol, connect_timeout: Some(CONNECT_TIMEOUT), ..Default::default() };
+            if self.is_loopback() {
+                // A password in plain HTTP must not go to a proxy. Naming an unused one turns the proxy variables off.
+                (config.http_proxy, config.no_proxy) =
+                    (Some("http://unused.invalid".into()), Some("*,127.0.0.0/8".into()));
+            }
             let client = Client::try_from(config)?;
             within(METADATA_TIMEOUT, client.auth(&self.0, &auth, operation)).await.map(|_| client)
         };
         let client = match connect(ClientProtocol::Https).await {
-            Err(error) if self.is_loopback() && is_failure_to_connect(&error) => connect(ClientProtocol::Http).await,
+            Err(error) if self.is_loopback() && is_failure_to_connect(&error) => {
+                // A registry that does not answer in plain HTTP either is better explained by the first error.
+                let unanswered =
+                    |plain: &Error| matches!(plain.downcast_ref(), Some(OciDistributionError::RequestError(_)));
+                connect(ClientProtocol::Http).await.map_err(|plain| if unanswered(&plain) { error } else { plain })
+            }
             result => result,
         }?;
         Ok((client, auth))

@@ -10,10 +10,14 @@ use crate::package::cli_config::{Cli, Finding};
 use crate::package::{Mirror, Package, Platform};
 use crate::text;
 
-pub fn give(package: &Package, mirror: &Mirror) {
+pub fn give(package: &Package, mirror: &Mirror, replaced: bool) {
     check_path();
     let present: Vec<_> = Cli::ALL.into_iter().filter(|cli| which::which(cli.command()).is_ok()).collect();
     let clis = if present.is_empty() { Cli::ALL.into() } else { present };
+    if replaced {
+        let command = lock_command(clis[0].command(), package, mirror.root());
+        note(format_args!("a project that locked the replaced contents fails until you run this there:\n  {command}"));
+    }
     let mut findings: Vec<_> =
         clis.iter().map(|cli| (cli.check(&package.address, mirror.root()), vec![cli.command()])).collect();
     findings.dedup_by(|later, earlier| {
