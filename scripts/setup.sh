@@ -90,3 +90,5 @@ if ! type -P docker-registry >/dev/null; then
 fi
 # The native provider that a test migrates from. Its plugins folder is a mirror.
 [[ -d $tools/native-null ]] || conda native-null --no-deps terraform-provider-null
+# The tests compare proto/ with the definitions in these.
+(cd "$tools" && go mod download github.com/hashicorp/terraform-plugin-go@v0.31.0 github.com/hashicorp/go-plugin@v1.8.0)

@@ -2,3 +2,4 @@
 
 mod access;
 mod harness;
+mod host;

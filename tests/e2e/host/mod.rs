@@ -1,0 +1,55 @@
+//! The host itself, tested with the `raw` guest.
+
+mod cache;
+mod concurrency;
+mod faults;
+mod limits;
+mod mux;
+mod plugin;
+mod replies;
+mod rpcs;
+mod serve;
+mod wire;
+
+use serde_json::{Value, json};
+
+use crate::harness::{Cli, Workspace, guest};
+
+/// Writes a copy of the raw guest with these settings, as the component `name`, and returns its path.
+fn raw(workspace: &Workspace, name: &str, settings: &str) -> String {
+    const MARKER: &[u8] = b"RAW-SETTINGS:  ";
+    let mut bytes = std::fs::read(guest("raw")).unwrap();
+    let start = bytes.windows(MARKER.len()).position(|window| window == MARKER).unwrap() + MARKER.len();
+    bytes[start..start + settings.len()].copy_from_slice(settings.as_bytes());
+    let path = workspace.path(&format!("{name}.wasm"));
+    std::fs::write(&path, bytes).unwrap();
+    path.to_str().unwrap().into()
+}
+
+/// A provider `raw` of two components. `plain` has `raw_thing` and no capabilities; `able` has `raw_able` and all.
+fn two_components(cli: Cli) -> Workspace {
+    let workspace = Workspace::new(cli);
+    workspace.install("raw", &[&raw(&workspace, "plain", ""), &raw(&workspace, "able", "name=able plan-destroy move generate")]);
+    workspace
+}
+
+/// The same, initialised with this configuration.
+fn initialised(cli: Cli, config: &str) -> Workspace {
+    let workspace = two_components(cli);
+    workspace.config(config);
+    workspace.init();
+    workspace
+}
+
+/// One `raw_thing.it`, with these entries in its `do` map.
+fn thing(orders: &str) -> String {
+    format!("resource \"raw_thing\" \"it\" {{\n  do = {{ {orders} }}\n}}\n")
+}
+
+/// An object of the raw guest's schema.
+fn object(attributes: Value) -> Value {
+    let mut object =
+        json!({"id": null, "do": null, "note": null, "old": null, "seen": null, "numbers": null, "anything": null, "rule": []});
+    object.as_object_mut().unwrap().extend(attributes.as_object().unwrap().clone());
+    object
+}
