@@ -89,11 +89,13 @@ pub fn record(level: Level, module: &str, message: &str, fields: &[(String, Stri
 fn render(format: Format, level: Level, module: &str, message: &str, fields: &[(String, String)]) -> String {
     let mut room = MAX_RECORD_TEXT;
     let mut fit = |raw: &str| {
-        let fitted = text::clip(&text::line(raw), room).into_owned();
+        // Clipped first as well, so that a vast record costs no more than a full one.
+        let fitted = text::clip(&text::line(&text::clip(raw, room)), room).into_owned();
         room = room.saturating_sub(fitted.len());
         fitted
     };
-    let (module, message) = (fit(module), fit(message));
+    // The module leads, because the CLIs report any message that starts with `panic: ` as a crash of the plugin.
+    let message = format!("{}: {}", fit(module), fit(message));
     // Keys that start with `@` are hclog's own.
     let fields = fields.iter().take(MAX_FIELDS).map(|(key, value)| (fit(key.trim_start_matches('@')), fit(value)));
     match format {
@@ -101,12 +103,12 @@ fn render(format: Format, level: Level, module: &str, message: &str, fields: &[(
             let mut record: serde_json::Map<_, _> = fields.map(|(key, value)| (key, value.into())).collect();
             let timestamp = humantime::format_rfc3339_micros(SystemTime::now()).to_string();
             let own =
-                [("@level", level.name()), ("@module", &module), ("@message", &message), ("@timestamp", &timestamp)];
+                [("@level", level.name()), ("@message", &message), ("@timestamp", &timestamp)];
             record.extend(own.map(|(key, value)| (key.into(), value.into())));
             format!("{}\n", serde_json::Value::Object(record))
         }
         Format::Terminal => {
-            let mut line = format!("[{}] {module}: {message}", level.name().to_uppercase());
+            let mut line = format!("[{}] {message}", level.name().to_uppercase());
             for (key, value) in fields {
                 let _ = write!(line, " {key}={value}");
             }
@@ -125,6 +127,6 @@ mod tests {
         let line = render(Format::Hclog, Level::Info, "guest", "a\npanic: b", &fields);
         assert!(line.len() < 64 * 1024 && line.lines().count() == 1);
         let record: serde_json::Value = serde_json::from_str(&line).unwrap();
-        assert_eq!((&record["@level"], &record["@message"]), (&"info".into(), &"a\\npanic: b".into()));
+        assert_eq!((&record["@level"], &record["@message"]), (&"info".into(), &"guest: a\\npanic: b".into()));
     }
 }

@@ -22,13 +22,10 @@ pub fn shell_word(word: &str) -> String {
     shlex::try_quote(&word).expect("NUL, the only thing that cannot be quoted, was escaped").into_owned()
 }
 
-/// Cuts `text` to at most `limit` bytes and a note of how much is missing.
+/// Cuts `text` to at most `limit` bytes and says so.
 pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     let end = text.floor_char_boundary(limit);
-    match text.len() - end {
-        0 => text.into(),
-        cut => format!("{}… ({cut} more bytes)", &text[..end]).into(),
-    }
+    if end == text.len() { text.into() } else { format!("{}… (cut)", &text[..end]).into() }
 }
 
 fn is_unsafe(c: char) -> bool {
@@ -73,7 +70,7 @@ mod tests {
 
     #[test]
     fn clipping_keeps_whole_characters() {
-        assert_eq!(clip("aé", 2), "a… (2 more bytes)");
+        assert_eq!(clip("aé", 2), "a… (cut)");
         assert_eq!(clip("aé", 3), "aé");
     }
 }

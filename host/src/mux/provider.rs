@@ -10,7 +10,7 @@ use super::cty::Type;
 use super::{Component, Kind, diagnostics, schema_diff};
 use crate::sandbox::Source;
 use crate::sandbox::access::Access;
-use crate::sandbox::wit::{Block, Capabilities, GetSchemaResponse, Schema, StringKind};
+use crate::sandbox::wit::{Block, Capabilities, GetSchemaResponse, Schema};
 
 pub struct Provider {
     components: Vec<Component>,
@@ -74,8 +74,9 @@ impl Provider {
     /// The components' schemas as one. It always has a provider block.
     pub fn schema(&self) -> GetSchemaResponse {
         let schemas = || self.components.iter().map(Component::schema);
+        let empty = Schema { version: 0, blocks: vec![Block::empty()] };
         GetSchemaResponse {
-            provider: Some(schemas().find_map(|schema| schema.provider.clone()).unwrap_or_else(empty_schema)),
+            provider: Some(schemas().find_map(|schema| schema.provider.clone()).unwrap_or(empty)),
             provider_meta: schemas().find_map(|schema| schema.provider_meta.clone()),
             resources: self.merged(|schema| &schema.resources),
             identities: self.merged(|schema| &schema.identities),
@@ -130,18 +131,4 @@ fn check_shared_block(
         );
     }
     Ok(())
-}
-
-fn empty_schema() -> Schema {
-    let block = Block {
-        version: 0,
-        attributes: Vec::new(),
-        block_types: Vec::new(),
-        description: String::new(),
-        description_kind: StringKind::Plain,
-        deprecated: false,
-        deprecation_message: String::new(),
-        computed: false,
-    };
-    Schema { version: 0, blocks: vec![block] }
 }

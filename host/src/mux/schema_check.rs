@@ -176,3 +176,57 @@ fn escape_deprecations(response: &mut GetSchemaResponse) {
     }
     response.functions.iter_mut().for_each(|(_, function)| escape(&mut function.deprecation_message));
 }
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+    use crate::mux::schema_diff::differences;
+    use crate::sandbox::wit::{Block, NestedType, StringKind};
+
+    /// Mostly sound, so that the checks get past the first block.
+    fn arbitrary(random: &mut Rng) -> Schema {
+        const TYPES: [&str; 6] = [r#""string""#, r#""bool""#, r#""number""#, r#""dynamic""#, r#"["set","bool"]"#, "[1]"];
+        const NESTINGS: [Nesting; 5] = [Nesting::Single, Nesting::List, Nesting::Set, Nesting::Map, Nesting::Group];
+        let mut blocks = vec![Block::empty(); random.usize(..5)];
+        for child in 1..blocks.len() {
+            let (parent, nesting) = (random.usize(..=child), *random.choice(&NESTINGS).unwrap());
+            let (name, block) = (random.lowercase().to_string(), if random.u8(..10) == 0 { random.u32(..6) } else { child as u32 });
+            let type_ = match random.u8(..3) {
+                0 => {
+                    let min_items = random.i64(..) % 2;
+                    blocks[parent].block_types.push(NestedBlock { type_name: name.clone(), block, nesting, min_items, max_items: 0 });
+                    AttributeType::Cty(random.choice(TYPES).unwrap().into())
+                }
+                _ => AttributeType::Nested(NestedType { nesting, block }),
+            };
+            blocks[parent].attributes.push(Attribute {
+                name: name + "_",
+                type_,
+                description: String::new(),
+                description_kind: StringKind::Plain,
+                required: random.u8(..10) == 0,
+                optional: true,
+                computed: random.bool(),
+                sensitive: random.bool(),
+                write_only: random.u8(..10) == 0,
+                deprecated: false,
+                deprecation_message: String::new(),
+            });
+        }
+        Schema { version: 0, blocks }
+    }
+
+    #[test]
+    fn any_schema_is_refused_or_safe_to_use() {
+        let mut random = Rng::with_seed(7);
+        let passed: Vec<_> = (0..5000).map(|_| arbitrary(&mut random)).filter(|s| check_schema(s).is_ok()).collect();
+        assert!((1000..2500).contains(&passed.len()) && passed.iter().any(|schema| schema.blocks.len() == 4));
+        for pair in passed.windows(2) {
+            let (left, right) = (Type::of_block(&pair[0], 0).unwrap(), Type::of_block(&pair[1], 0).unwrap());
+            assert!(left == right || !differences(("a", &pair[0]), ("b", &pair[1])).is_empty());
+            assert!(differences(("a", &pair[0]), ("b", &pair[0])).is_empty());
+        }
+    }
+}

@@ -1,6 +1,7 @@
 //! The life of a provider process: go-plugin's handshake, its socket, TLS and side services.
 
 mod connection;
+mod crypto;
 mod listener;
 mod managed;
 mod tls;

@@ -4,28 +4,31 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use rustls::client::danger::HandshakeSignatureValid;
-use rustls::crypto::{self, WebPkiSupportedAlgorithms, aws_lc_rs};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, UnixTime};
+use rustls::pki_types::{CertificateDer, UnixTime};
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, Error, ServerConfig, SignatureScheme};
 use tokio_rustls::TlsAcceptor;
+
+use super::crypto;
 
 /// Returns the acceptor, and the certificate to announce in the handshake.
 pub fn accept_only(client_pem: &str) -> Result<(TlsAcceptor, CertificateDer<'static>)> {
     let client = CertificateDer::from_pem_slice(client_pem.as_bytes())
         .context("PLUGIN_CLIENT_CERT does not hold a PEM certificate")?;
-    let own = rcgen::generate_simple_self_signed(["localhost".into()])?;
-    let certificate = own.cert.der().clone();
+    let key = crypto::signing_key()?;
+    let certificate = rcgen::CertificateParams::new(["localhost".into()])?.self_signed(&rcgen::KeyPair::try_from(&key)?)?;
+    let certificate = CertificateDer::from(certificate);
 
-    let provider = aws_lc_rs::default_provider();
+    let provider = crypto::provider();
     let verifier = Pinned { client, algorithms: provider.signature_verification_algorithms };
     let mut config = ServerConfig::builder_with_provider(provider.into())
         .with_protocol_versions(&[&rustls::version::TLS13])?
         .with_client_cert_verifier(Arc::new(verifier))
         .with_single_cert(
             vec![certificate.clone()],
-            PrivatePkcs8KeyDer::from(own.signing_key.serialize_der()).into(),
+            key.into(),
         )?;
     config.alpn_protocols = vec![b"h2".into()];
     // The CLI connects once.
@@ -64,7 +67,7 @@ impl ClientCertVerifier for Pinned {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
+        verify_tls13_signature(message, certificate, signature, &self.algorithms)
     }
 
     fn verify_tls12_signature(

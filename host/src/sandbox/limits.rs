@@ -1,11 +1,13 @@
 //! How much memory and time one instance may use.
 
 use std::pin::pin;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::task::Poll;
+use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
+use futures::task::AtomicWaker;
 
 /// The most that a guest may hand over in one reply or host call: the protocol's own limit on a message.
 pub const MAX_REPLY: ByteSize = ByteSize::mib(256);
@@ -19,7 +21,7 @@ const MAX_CORE_ITEMS: usize = 200;
 /// How long a guest may compute without a pause once it has been told to stop.
 const GRACE_AFTER_STOP: Duration = Duration::from_secs(3);
 
-/// The shortest wait that counts as a pause. Without it, a loop that only yields would never run out of time.
+/// The shortest wait that counts as a pause.
 const PAUSE: Duration = Duration::from_millis(1);
 
 /// A limit that ended an instance.
@@ -96,6 +98,15 @@ pub struct Stopwatch {
     interrupted: AtomicBool,
     answered: AtomicBool,
     stopping: AtomicBool,
+    woken: AtomicBool,
+    task: AtomicWaker,
+}
+
+impl Wake for Stopwatch {
+    fn wake(self: Arc<Self>) {
+        self.woken.store(true, Relaxed);
+        self.task.wake();
+    }
 }
 
 impl Stopwatch {
@@ -114,8 +125,8 @@ impl Stopwatch {
     }
 
     /// Runs `work`, and drops it if it computes for too long.
-    pub async fn limit<T>(&self, limit: Duration, work: impl Future<Output = T>) -> Result<T, Exceeded> {
-        let mut work = pin!(work);
+    pub async fn limit<T>(self: Arc<Self>, limit: Duration, work: impl Future<Output = T>) -> Result<T, Exceeded> {
+        let (mut work, waker) = (pin!(work), Waker::from(self.clone()));
         let (mut computed, mut last_ran, mut ignoring_stop_since) = (Duration::ZERO, Instant::now(), None);
         std::future::poll_fn(|context| {
             let start = Instant::now();
@@ -130,7 +141,11 @@ impl Stopwatch {
             if self.stopping.load(Relaxed) && start - *ignoring_stop_since.get_or_insert(start) > GRACE_AFTER_STOP {
                 return Poll::Ready(Err(Exceeded::Stop));
             }
-            let poll = work.as_mut().poll(context);
+            self.task.register(context.waker());
+            self.woken.store(false, Relaxed);
+            let poll = work.as_mut().poll(&mut Context::from_waker(&waker));
+            // A guest that only yields is ready again at once, however long the system takes to get back to it.
+            self.interrupted.fetch_or(self.woken.load(Relaxed), Relaxed);
             last_ran = Instant::now();
             computed += last_ran - start;
             poll.map(Ok)

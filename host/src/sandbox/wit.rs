@@ -68,6 +68,21 @@ impl Value {
     }
 }
 
+impl Block {
+    pub fn empty() -> Self {
+        Block {
+            version: 0,
+            attributes: Vec::new(),
+            block_types: Vec::new(),
+            description: String::new(),
+            description_kind: StringKind::Plain,
+            deprecated: false,
+            deprecation_message: String::new(),
+            computed: false,
+        }
+    }
+}
+
 impl Diagnostic {
     pub fn error(summary: impl Into<String>, detail: impl Into<String>) -> Self {
         Diagnostic { severity: Severity::Error, summary: summary.into(), detail: detail.into(), attribute: Vec::new() }

@@ -331,7 +331,7 @@ fn an_unknown_name_is_a_diagnostic_in_each_replys_own_form() {
     fn ask<O: Wire + std::fmt::Debug>(client: &Client, method: &str) -> O {
         // Field 1 is the name in all of these requests.
         let reply: O = client.call(method, get_states::Request { type_name: "raw_absent".into() });
-        assert!(format!("{reply:?}").contains("None of this provider's components (plain, able) defines"), "{reply:?}");
+        assert!(format!("{reply:?}").contains("None of this provider's components (able, plain) defines"), "{reply:?}");
         reply
     }
     let workspace = two_components(Cli::Terraform);
