@@ -102,8 +102,7 @@ fn render(format: Format, level: Level, module: &str, message: &str, fields: &[(
         Format::Hclog => {
             let mut record: serde_json::Map<_, _> = fields.map(|(key, value)| (key, value.into())).collect();
             let timestamp = humantime::format_rfc3339_micros(SystemTime::now()).to_string();
-            let own =
-                [("@level", level.name()), ("@message", &message), ("@timestamp", &timestamp)];
+            let own = [("@level", level.name()), ("@message", &message), ("@timestamp", &timestamp)];
             record.extend(own.map(|(key, value)| (key.into(), value.into())));
             format!("{}\n", serde_json::Value::Object(record))
         }

@@ -187,16 +187,24 @@ mod tests {
 
     /// Mostly sound, so that the checks get past the first block.
     fn arbitrary(random: &mut Rng) -> Schema {
-        const TYPES: [&str; 6] = [r#""string""#, r#""bool""#, r#""number""#, r#""dynamic""#, r#"["set","bool"]"#, "[1]"];
+        const TYPES: [&str; 6] =
+            [r#""string""#, r#""bool""#, r#""number""#, r#""dynamic""#, r#"["set","bool"]"#, "[1]"];
         const NESTINGS: [Nesting; 5] = [Nesting::Single, Nesting::List, Nesting::Set, Nesting::Map, Nesting::Group];
         let mut blocks = vec![Block::empty(); random.usize(..5)];
         for child in 1..blocks.len() {
             let (parent, nesting) = (random.usize(..=child), *random.choice(&NESTINGS).unwrap());
-            let (name, block) = (random.lowercase().to_string(), if random.u8(..10) == 0 { random.u32(..6) } else { child as u32 });
+            let (name, block) =
+                (random.lowercase().to_string(), if random.u8(..10) == 0 { random.u32(..6) } else { child as u32 });
             let type_ = match random.u8(..3) {
                 0 => {
                     let min_items = random.i64(..) % 2;
-                    blocks[parent].block_types.push(NestedBlock { type_name: name.clone(), block, nesting, min_items, max_items: 0 });
+                    blocks[parent].block_types.push(NestedBlock {
+                        type_name: name.clone(),
+                        block,
+                        nesting,
+                        min_items,
+                        max_items: 0,
+                    });
                     AttributeType::Cty(random.choice(TYPES).unwrap().into())
                 }
                 _ => AttributeType::Nested(NestedType { nesting, block }),

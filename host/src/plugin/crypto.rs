@@ -5,7 +5,9 @@
 
 use aws_lc_rs::agreement::{self, PrivateKey, PublicKey, UnparsedPublicKey, X25519};
 use aws_lc_rs::signature::Ed25519KeyPair;
-use rustls::crypto::{ActiveKeyExchange, CryptoProvider, GetRandomFailed, SecureRandom, SharedSecret, SupportedKxGroup};
+use rustls::crypto::{
+    ActiveKeyExchange, CryptoProvider, GetRandomFailed, SecureRandom, SharedSecret, SupportedKxGroup,
+};
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::{Error, NamedGroup, PeerMisbehaved};
 

@@ -18,7 +18,8 @@ pub fn accept_only(client_pem: &str) -> Result<(TlsAcceptor, CertificateDer<'sta
     let client = CertificateDer::from_pem_slice(client_pem.as_bytes())
         .context("PLUGIN_CLIENT_CERT does not hold a PEM certificate")?;
     let key = crypto::signing_key()?;
-    let certificate = rcgen::CertificateParams::new(["localhost".into()])?.self_signed(&rcgen::KeyPair::try_from(&key)?)?;
+    let certificate =
+        rcgen::CertificateParams::new(["localhost".into()])?.self_signed(&rcgen::KeyPair::try_from(&key)?)?;
     let certificate = CertificateDer::from(certificate);
 
     let provider = crypto::provider();
@@ -26,10 +27,7 @@ pub fn accept_only(client_pem: &str) -> Result<(TlsAcceptor, CertificateDer<'sta
     let mut config = ServerConfig::builder_with_provider(provider.into())
         .with_protocol_versions(&[&rustls::version::TLS13])?
         .with_client_cert_verifier(Arc::new(verifier))
-        .with_single_cert(
-            vec![certificate.clone()],
-            key.into(),
-        )?;
+        .with_single_cert(vec![certificate.clone()], key.into())?;
     config.alpn_protocols = vec![b"h2".into()];
     // The CLI connects once.
     config.send_tls13_tickets = 0;

@@ -85,12 +85,14 @@ fn a_cache_that_cannot_be_written_or_trusted_is_done_without() {
 fn the_oldest_entries_make_room() {
     let mut workspace = cold(Cli::Terraform);
     exercise(start(&workspace));
-    let size = |workspace: &Workspace| entries(workspace).iter().map(|entry| entry.metadata().unwrap().len()).sum::<u64>();
+    let size =
+        |workspace: &Workspace| entries(workspace).iter().map(|entry| entry.metadata().unwrap().len()).sum::<u64>();
     let (first, limit) = (entries(&workspace), size(&workspace) * 3 / 2);
     workspace.set_env("TFWASM_CACHE_SIZE", limit.to_string());
     workspace.install("other", &[&raw(&workspace, "other", "name=other")]);
     assert!(size(&workspace) <= limit);
-    let code: Vec<_> = entries(&workspace).into_iter().filter(|entry| entry.extension().is_some_and(|kind| kind == "cwasm")).collect();
+    let code: Vec<_> =
+        entries(&workspace).into_iter().filter(|entry| entry.extension().is_some_and(|kind| kind == "cwasm")).collect();
     assert!(code.len() == 1 && !first.contains(&code[0]));
 }
 

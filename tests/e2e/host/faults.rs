@@ -23,7 +23,9 @@ fn later_calls_get_a_configured_replacement_a_bounded_number_of_times() {
     client.call::<configure_provider::Response>("ConfigureProvider", request);
     let seen = |type_name| decode(&create(&client, type_name, "").new_state)["seen"].clone();
 
-    for (order, cause) in [("trap", "the guest gave up"), ("exit", "exited with status 1"), ("recurse", "wasm trap")].repeat(2) {
+    for (order, cause) in
+        [("trap", "the guest gave up"), ("exit", "exited with status 1"), ("recurse", "wasm trap")].repeat(2)
+    {
         assert_eq!(seen("raw_thing"), "label kept, configured 1");
         let failed = create(&client, "raw_thing", order);
         assert!(failed.diagnostics[0].detail.contains(cause), "{:?}", failed.diagnostics);

@@ -29,7 +29,10 @@ fn raw(workspace: &Workspace, name: &str, settings: &str) -> String {
 /// A provider `raw` of two components. `plain` has `raw_thing` and no capabilities; `able` has `raw_able` and all.
 fn two_components(cli: Cli) -> Workspace {
     let workspace = Workspace::new(cli);
-    workspace.install("raw", &[&raw(&workspace, "plain", ""), &raw(&workspace, "able", "name=able plan-destroy move generate")]);
+    workspace.install(
+        "raw",
+        &[&raw(&workspace, "plain", ""), &raw(&workspace, "able", "name=able plan-destroy move generate")],
+    );
     workspace
 }
 
@@ -48,8 +51,7 @@ fn thing(orders: &str) -> String {
 
 /// An object of the raw guest's schema.
 fn object(attributes: Value) -> Value {
-    let mut object =
-        json!({"id": null, "do": null, "note": null, "old": null, "seen": null, "numbers": null, "anything": null, "rule": []});
+    let mut object = json!({"id": null, "do": null, "note": null, "old": null, "seen": null, "numbers": null, "anything": null, "rule": []});
     object.as_object_mut().unwrap().extend(attributes.as_object().unwrap().clone());
     object
 }

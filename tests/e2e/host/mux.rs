@@ -39,8 +39,11 @@ fn the_host_answers_a_destroy_plan_however_null_is_spelled() {
             };
             client.call("PlanResourceChange", request)
         };
-        let expected =
-            plan_resource_change::Response { planned_state: value(json!(null)), planned_private: b"private".into(), ..Default::default() };
+        let expected = plan_resource_change::Response {
+            planned_state: value(json!(null)),
+            planned_private: b"private".into(),
+            ..Default::default()
+        };
         assert_eq!(plan("raw_thing"), expected);
         if null.as_ref().is_none_or(|null| null.json.is_empty()) {
             assert_eq!(plan("raw_able").diagnostics[0].summary, "The guest warns");

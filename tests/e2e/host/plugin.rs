@@ -23,7 +23,8 @@ fn health(client: &Client) -> Result<i32, tonic::Status> {
 #[test]
 fn run_by_hand_it_explains_itself() {
     let workspace = two_components(Cli::Terraform);
-    let run = Run::of(&mut workspace.command(workspace.launcher("raw"))).fails().says("provider plugin").says("tfwasm serve");
+    let run =
+        Run::of(&mut workspace.command(workspace.launcher("raw"))).fails().says("provider plugin").says("tfwasm serve");
     assert_eq!(run.stdout, "");
     Run::of(Plugin::command(&workspace, "raw").env("TF_PLUGIN_MAGIC_COOKIE", "stale")).fails().says("provider plugin");
 }
@@ -97,8 +98,11 @@ fn messages_may_be_far_larger_than_grpcs_default() {
     let workspace = two_components(Cli::Terraform);
     let (_plugin, client) = Plugin::start(&workspace, "raw");
     let state = object(json!({"note": "x".repeat(140 << 20)}));
-    let request =
-        proto::read_resource::Request { type_name: "raw_thing".into(), current_state: value(state.clone()), ..Default::default() };
+    let request = proto::read_resource::Request {
+        type_name: "raw_thing".into(),
+        current_state: value(state.clone()),
+        ..Default::default()
+    };
     let reply: proto::read_resource::Response = client.call("ReadResource", request);
     assert_eq!(reply.diagnostics, []);
     assert!(decode(&reply.new_state) == state);

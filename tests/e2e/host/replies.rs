@@ -17,7 +17,11 @@ fn a_flawed_schema_is_refused_at_install() {
         ("flaw=trap", "no schema today"),
         ("identity-of=raw_able", "identity for raw_able, which is not one of its resources"),
     ] {
-        workspace.try_install("raw", "1.0.0", &[&raw(&workspace, "flawed", settings)]).fails().says(r#""flawed""#).says(problem);
+        workspace
+            .try_install("raw", "1.0.0", &[&raw(&workspace, "flawed", settings)])
+            .fails()
+            .says(r#""flawed""#)
+            .says(problem);
     }
 }
 
@@ -34,7 +38,9 @@ fn an_error_survives_a_flood_of_warnings() {
 fn arbitrary_replies_are_passed_whole_or_refused() {
     let workspace = two_components(Cli::Terraform);
     let (_plugin, client) = Plugin::start(&workspace, "raw");
-    let valid = object(json!({"numbers": [1, 0.5], "anything": [r#"["list","bool"]"#, [true]], "rule": [{"name": "a", "serial": null}]}));
+    let valid = object(
+        json!({"numbers": [1, 0.5], "anything": [r#"["list","bool"]"#, [true]], "rule": [{"name": "a", "serial": null}]}),
+    );
     let (valid, mut random, mut refused) = (value(valid).unwrap().msgpack, fastrand::Rng::with_seed(5), 0);
     for _ in 0..500 {
         let mut msgpack = valid.clone();
@@ -42,12 +48,19 @@ fn arbitrary_replies_are_passed_whole_or_refused() {
             msgpack[random.usize(..valid.len())] = random.u8(..);
         }
         let current_state = Some(DynamicValue { msgpack, json: Vec::new() });
-        let request = read_resource::Request { type_name: "raw_thing".into(), current_state: current_state.clone(), ..Default::default() };
+        let request = read_resource::Request {
+            type_name: "raw_thing".into(),
+            current_state: current_state.clone(),
+            ..Default::default()
+        };
         let reply: read_resource::Response = client.call("ReadResource", request);
         match &reply.diagnostics[..] {
             [] => assert_eq!(reply.new_state, current_state),
             [refusal] => {
-                assert_eq!((&refusal.summary[..], reply.new_state), (r#"Component "plain" gave an invalid reply"#, None));
+                assert_eq!(
+                    (&refusal.summary[..], reply.new_state),
+                    (r#"Component "plain" gave an invalid reply"#, None)
+                );
                 refused += 1;
             }
             more => panic!("{more:?}"),

@@ -13,7 +13,8 @@ const ECHO: &str = "raw_echo";
 /// Two components that say what they received. The second owns `raw_echo` and has every capability.
 fn echoing() -> (Workspace, Plugin, Client) {
     let workspace = Workspace::new(Cli::Terraform);
-    let components = [raw(&workspace, "first", "echo"), raw(&workspace, "second", "name=echo echo plan-destroy move generate")];
+    let components =
+        [raw(&workspace, "first", "echo"), raw(&workspace, "second", "name=echo echo plan-destroy move generate")];
     workspace.install("raw", &[&components[0], &components[1]]);
     let plugin = Plugin::spawn(Plugin::command(&workspace, "raw").env("TF_LOG", "warn"));
     let client = Client::connect(plugin.socket());
@@ -83,8 +84,13 @@ fn assert_echoed(diagnostics: &[Diagnostic], fields: &[(&str, String)]) {
             other => other.replace('_', "-"),
         };
         // Whatever wraps the value (`Some(Value::Msgpack(`) has no comma, so this finds the field's own value.
-        let (_, rest) = echo.detail.split_once(&format!(" {name}: ")).unwrap_or_else(|| panic!("{name}: {}", echo.detail));
-        assert!(rest.find(shown).is_some_and(|at| !rest[..at].contains(',')), "{name} should be {shown}: {}", echo.detail);
+        let (_, rest) =
+            echo.detail.split_once(&format!(" {name}: ")).unwrap_or_else(|| panic!("{name}: {}", echo.detail));
+        assert!(
+            rest.find(shown).is_some_and(|at| !rest[..at].contains(',')),
+            "{name} should be {shown}: {}",
+            echo.detail
+        );
     }
 }
 
@@ -102,46 +108,90 @@ macro_rules! forward {
 fn resource_rpcs() {
     let (_workspace, _plugin, client) = echoing();
     let meta = || value(json!({"label": "meta"}));
-    forward!(client, "ValidateResourceConfig", validate_resource_config {
-        type_name: ECHO.into(), config: noted("config"), client_capabilities: CLIENT,
-    });
-    let reply = forward!(client, "UpgradeResourceState", upgrade_resource_state {
-        type_name: ECHO.into(), version: 3, raw_state: stored(r#"{"note": "old", "rule": []}"#),
-    });
+    forward!(
+        client,
+        "ValidateResourceConfig",
+        validate_resource_config { type_name: ECHO.into(), config: noted("config"), client_capabilities: CLIENT }
+    );
+    let reply = forward!(
+        client,
+        "UpgradeResourceState",
+        upgrade_resource_state {
+            type_name: ECHO.into(),
+            version: 3,
+            raw_state: stored(r#"{"note": "old", "rule": []}"#),
+        }
+    );
     assert_eq!(reply.upgraded_state, noted("old"));
-    let reply = forward!(client, "UpgradeResourceIdentity", upgrade_resource_identity {
-        type_name: ECHO.into(), version: 2, raw_identity: stored(r#"{"id": "old"}"#),
-    });
+    let reply = forward!(
+        client,
+        "UpgradeResourceIdentity",
+        upgrade_resource_identity { type_name: ECHO.into(), version: 2, raw_identity: stored(r#"{"id": "old"}"#) }
+    );
     assert_eq!(reply.upgraded_identity, identity("old"));
 
-    let reply = forward!(client, "ReadResource", read_resource {
-        type_name: ECHO.into(), current_state: noted("state"), private: b"private".into(), provider_meta: meta(),
-        client_capabilities: CLIENT, current_identity: identity("id"),
-    });
+    let reply = forward!(
+        client,
+        "ReadResource",
+        read_resource {
+            type_name: ECHO.into(),
+            current_state: noted("state"),
+            private: b"private".into(),
+            provider_meta: meta(),
+            client_capabilities: CLIENT,
+            current_identity: identity("id"),
+        }
+    );
     assert_eq!((reply.new_state, &reply.private[..]), (noted("state"), &b"private"[..]));
     assert_eq!((reply.new_identity, reply.deferred), (identity("id"), DEFERRED));
 
-    let reply = forward!(client, "PlanResourceChange", plan_resource_change {
-        type_name: ECHO.into(), prior_state: noted("prior"), proposed_new_state: noted("proposed"), config: noted("config"),
-        prior_private: b"prior".into(), planned_private: b"planned".into(), provider_meta: meta(),
-        client_capabilities: CLIENT, prior_identity: identity("id"),
-    });
+    let reply = forward!(
+        client,
+        "PlanResourceChange",
+        plan_resource_change {
+            type_name: ECHO.into(),
+            prior_state: noted("prior"),
+            proposed_new_state: noted("proposed"),
+            config: noted("config"),
+            prior_private: b"prior".into(),
+            planned_private: b"planned".into(),
+            provider_meta: meta(),
+            client_capabilities: CLIENT,
+            prior_identity: identity("id"),
+        }
+    );
     use attribute_path::step::Selector::{AttributeName, ElementKeyString};
     let steps: Vec<_> = reply.requires_replace[0].steps.iter().map(|step| step.selector.clone().unwrap()).collect();
     assert_eq!(steps, [AttributeName("do".into()), ElementKeyString("replace".into())]);
     assert_eq!((reply.planned_state, &reply.planned_private[..]), (noted("proposed"), &b"prior"[..]));
     assert_eq!((reply.planned_identity, reply.deferred, reply.legacy_type_system), (identity("id"), DEFERRED, true));
 
-    let reply = forward!(client, "ApplyResourceChange", apply_resource_change {
-        type_name: ECHO.into(), prior_state: noted("prior"), planned_state: noted("planned"), config: noted("config"),
-        planned_private: b"kept since create".into(), provider_meta: meta(), planned_identity: identity("id"),
-    });
+    let reply = forward!(
+        client,
+        "ApplyResourceChange",
+        apply_resource_change {
+            type_name: ECHO.into(),
+            prior_state: noted("prior"),
+            planned_state: noted("planned"),
+            config: noted("config"),
+            planned_private: b"kept since create".into(),
+            provider_meta: meta(),
+            planned_identity: identity("id"),
+        }
+    );
     assert_eq!((reply.new_state, &reply.private[..]), (noted("planned"), &b"kept since create"[..]));
     assert_eq!((reply.new_identity, reply.legacy_type_system), (identity("made"), true));
 
-    let reply = forward!(client, "ImportResourceState", import_resource_state {
-        type_name: ECHO.into(), id: r#"{"note": "found", "rule": []}"#.into(), identity: identity("id"), client_capabilities: CLIENT,
-    });
+    let reply = forward!(
+        client,
+        "ImportResourceState",
+        import_resource_state {
+            type_name: ECHO.into(),
+            id: r#"{"note": "found", "rule": []}"#.into(),
+            identity: identity("id"),
+            client_capabilities: CLIENT,
+        }
+    );
     let imported = import_resource_state::ImportedResource {
         type_name: ECHO.into(),
         state: noted("found"),
@@ -150,41 +200,88 @@ fn resource_rpcs() {
     };
     assert_eq!((reply.imported_resources, reply.deferred), (vec![imported], DEFERRED));
 
-    let reply = forward!(client, "MoveResourceState", move_resource_state {
-        source_provider_address: "example.com/a/b".into(), source_type_name: "raw_thing".into(), source_schema_version: 4,
-        source_state: stored(r#"{"note": "moved", "rule": []}"#), source_private: b"private".into(),
-        source_identity: stored(r#"{"id": "moved"}"#), source_identity_schema_version: 5, target_type_name: ECHO.into(),
-    });
+    let reply = forward!(
+        client,
+        "MoveResourceState",
+        move_resource_state {
+            source_provider_address: "example.com/a/b".into(),
+            source_type_name: "raw_thing".into(),
+            source_schema_version: 4,
+            source_state: stored(r#"{"note": "moved", "rule": []}"#),
+            source_private: b"private".into(),
+            source_identity: stored(r#"{"id": "moved"}"#),
+            source_identity_schema_version: 5,
+            target_type_name: ECHO.into(),
+        }
+    );
     assert_eq!((reply.target_state, &reply.target_private[..]), (noted("moved"), &b"private"[..]));
     assert_eq!(reply.target_identity, identity("moved"));
 
-    let reply = forward!(client, "GenerateResourceConfig", generate_resource_config { type_name: ECHO.into(), state: noted("") });
+    let reply = forward!(
+        client,
+        "GenerateResourceConfig",
+        generate_resource_config { type_name: ECHO.into(), state: noted("") }
+    );
     assert_eq!(reply.config, noted(""));
 }
 
 #[test]
 fn data_source_ephemeral_and_function_rpcs() {
     let (_workspace, _plugin, client) = echoing();
-    forward!(client, "ValidateDataResourceConfig", validate_data_resource_config { type_name: ECHO.into(), config: noted("a") });
-    let reply = forward!(client, "ReadDataSource", read_data_source {
-        type_name: ECHO.into(), config: noted("a"), provider_meta: value(json!({"label": "meta"})), client_capabilities: CLIENT,
-    });
+    forward!(
+        client,
+        "ValidateDataResourceConfig",
+        validate_data_resource_config { type_name: ECHO.into(), config: noted("a") }
+    );
+    let reply = forward!(
+        client,
+        "ReadDataSource",
+        read_data_source {
+            type_name: ECHO.into(),
+            config: noted("a"),
+            provider_meta: value(json!({"label": "meta"})),
+            client_capabilities: CLIENT,
+        }
+    );
     assert_eq!((reply.state, reply.deferred), (noted("a"), DEFERRED));
 
-    forward!(client, "ValidateEphemeralResourceConfig", validate_ephemeral_resource_config { type_name: ECHO.into(), config: noted("a") });
-    let reply = forward!(client, "OpenEphemeralResource", open_ephemeral_resource {
-        type_name: ECHO.into(), config: noted("a"), client_capabilities: CLIENT,
-    });
-    assert_eq!((reply.result, reply.private, reply.renew_at, reply.deferred), (noted("a"), Some(b"lease".into()), RENEW_AT, DEFERRED));
-    let reply = forward!(client, "RenewEphemeralResource", renew_ephemeral_resource { type_name: ECHO.into(), private: Some(b"p".into()) });
+    forward!(
+        client,
+        "ValidateEphemeralResourceConfig",
+        validate_ephemeral_resource_config { type_name: ECHO.into(), config: noted("a") }
+    );
+    let reply = forward!(
+        client,
+        "OpenEphemeralResource",
+        open_ephemeral_resource { type_name: ECHO.into(), config: noted("a"), client_capabilities: CLIENT }
+    );
+    assert_eq!(
+        (reply.result, reply.private, reply.renew_at, reply.deferred),
+        (noted("a"), Some(b"lease".into()), RENEW_AT, DEFERRED)
+    );
+    let reply = forward!(
+        client,
+        "RenewEphemeralResource",
+        renew_ephemeral_resource { type_name: ECHO.into(), private: Some(b"p".into()) }
+    );
     assert_eq!((reply.private, reply.renew_at), (Some(b"p".into()), RENEW_AT));
-    forward!(client, "CloseEphemeralResource", close_ephemeral_resource { type_name: ECHO.into(), private: Some(b"p".into()) });
+    forward!(
+        client,
+        "CloseEphemeralResource",
+        close_ephemeral_resource { type_name: ECHO.into(), private: Some(b"p".into()) }
+    );
 
     let call = |input: &str| -> call_function::Response {
-        client.call("CallFunction", call_function::Request { name: ECHO.into(), arguments: vec![value(json!(input)).unwrap()] })
+        client.call(
+            "CallFunction",
+            call_function::Request { name: ECHO.into(), arguments: vec![value(json!(input)).unwrap()] },
+        )
     };
     assert_eq!(call("hello"), call_function::Response { result: value(json!("hello")), error: None });
-    assert_eq!(call("fail").error, Some(FunctionError { text: r"no \u{1b}[31mgood".into(), function_argument: Some(0) }));
+    assert_eq!(
+        call("fail").error,
+        Some(FunctionError { text: r"no \u{1b}[31mgood".into(), function_argument: Some(0) })
+    );
 }
 
 #[test]
@@ -196,10 +293,15 @@ fn provider_rpcs_reach_every_component() {
     assert_eq!(validated.diagnostics[0].summary, "echo from raw_thing");
     assert_echoed(&validated.diagnostics[1..], &[("config", config.shown())]);
 
-    let request = configure_provider::Request { terraform_version: "1.2.3".into(), config: config.clone(), client_capabilities: CLIENT };
+    let request = configure_provider::Request {
+        terraform_version: "1.2.3".into(),
+        config: config.clone(),
+        client_capabilities: CLIENT,
+    };
     let configured: configure_provider::Response = client.call("ConfigureProvider", request);
     assert_eq!(configured.diagnostics[0].summary, "echo from raw_thing");
-    let fields = [("config", config.shown()), ("terraform_version", "1.2.3".into()), ("client_capabilities", CLIENT.shown())];
+    let fields =
+        [("config", config.shown()), ("terraform_version", "1.2.3".into()), ("client_capabilities", CLIENT.shown())];
     assert_echoed(&configured.diagnostics[1..], &fields);
 
     assert_eq!(client.call::<stop_provider::Response>("StopProvider", ()).error, "raw_thing stopped\nraw_echo stopped");
@@ -252,15 +354,27 @@ fn the_four_describing_rpcs_merge_every_table() {
 #[test]
 fn a_list_ends_at_its_limit_or_when_the_client_leaves_or_the_guest_fails() {
     let (_workspace, mut plugin, client) = echoing();
-    forward!(client, "ValidateListResourceConfig", validate_list_resource_config {
-        type_name: ECHO.into(), config: noted("a"), include_resource_object: value(json!(true)), limit: value(json!(7)),
-    });
+    forward!(
+        client,
+        "ValidateListResourceConfig",
+        validate_list_resource_config {
+            type_name: ECHO.into(),
+            config: noted("a"),
+            include_resource_object: value(json!(true)),
+            limit: value(json!(7)),
+        }
+    );
     let list = |config, limit| {
         let request = list_resource::Request { type_name: ECHO.into(), config, include_resource_object: true, limit };
         client.events::<list_resource::Event, _>("ListResource", request)
     };
     let events: Vec<_> = list(noted("a"), 3).collect();
-    let third = list_resource::Event { identity: identity("2"), display_name: r"result\t2".into(), resource_object: noted("a"), diagnostic: vec![] };
+    let third = list_resource::Event {
+        identity: identity("2"),
+        display_name: r"result\t2".into(),
+        resource_object: noted("a"),
+        diagnostic: vec![],
+    };
     assert_eq!((events.len(), &events[2]), (4, &third));
     assert_echoed(&events[3].diagnostic, &[("config", noted("a").shown()), ("limit", "3".into())]);
 
@@ -280,12 +394,18 @@ fn an_actions_progress_arrives_while_it_runs() {
     let (_workspace, _plugin, client) = echoing();
     let config = |note: &str| value(json!({"note": note}));
     forward!(client, "ValidateActionConfig", validate_action_config { action_type: ECHO.into(), config: config("") });
-    let reply = forward!(client, "PlanAction", plan_action { action_type: ECHO.into(), config: config(""), client_capabilities: CLIENT });
+    let reply = forward!(
+        client,
+        "PlanAction",
+        plan_action { action_type: ECHO.into(), config: config(""), client_capabilities: CLIENT }
+    );
     assert_eq!(reply.deferred, DEFERRED);
 
     let invoke = |note| {
-        let request = invoke_action::Request { action_type: ECHO.into(), config: config(note), client_capabilities: CLIENT };
-        let mut events = client.events("InvokeAction", request).map(|event: invoke_action::Event| event.r#type.unwrap());
+        let request =
+            invoke_action::Request { action_type: ECHO.into(), config: config(note), client_capabilities: CLIENT };
+        let mut events =
+            client.events("InvokeAction", request).map(|event: invoke_action::Event| event.r#type.unwrap());
         assert_eq!(events.next(), Some(Type::Progress(Progress { message: r"half\rway".into() })));
         client.call::<stop_provider::Response>("StopProvider", ());
         let [Type::Completed(completed)] = &events.collect::<Vec<_>>()[..] else { panic!("expected one last event") };
@@ -298,17 +418,34 @@ fn an_actions_progress_arrives_while_it_runs() {
 #[test]
 fn state_store_rpcs() {
     let (_workspace, _plugin, client) = echoing();
-    forward!(client, "ValidateStateStoreConfig", validate_state_store_config { type_name: ECHO.into(), config: noted("a") });
-    let reply = forward!(client, "ConfigureStateStore", configure_state_store {
-        type_name: ECHO.into(), config: noted("a"), capabilities: Some(StateStoreClientCapabilities { chunk_size: 8 }),
-    });
+    forward!(
+        client,
+        "ValidateStateStoreConfig",
+        validate_state_store_config { type_name: ECHO.into(), config: noted("a") }
+    );
+    let reply = forward!(
+        client,
+        "ConfigureStateStore",
+        configure_state_store {
+            type_name: ECHO.into(),
+            config: noted("a"),
+            capabilities: Some(StateStoreClientCapabilities { chunk_size: 8 }),
+        }
+    );
     assert_eq!(reply.capabilities, Some(StateStoreServerCapabilities { chunk_size: 4 }));
-    let reply = forward!(client, "LockState", lock_state { type_name: ECHO.into(), state_id: "s".into(), operation: "apply".into() });
+    let reply = forward!(
+        client,
+        "LockState",
+        lock_state { type_name: ECHO.into(), state_id: "s".into(), operation: "apply".into() }
+    );
     assert_eq!(reply.lock_id, "apply");
 
-    let pieces = [(&b"stat"[..], 0, 3), (b"e", 4, 4)].map(|(bytes, start, end)| (bytes.to_vec(), 5, Some(StateByteRange { start, end })));
-    let mut chunks: Vec<_> =
-        pieces.clone().map(|(bytes, total_length, range)| write_state_bytes::RequestChunk { meta: None, bytes, total_length, range }).into();
+    let pieces = [(&b"stat"[..], 0, 3), (b"e", 4, 4)]
+        .map(|(bytes, start, end)| (bytes.to_vec(), 5, Some(StateByteRange { start, end })));
+    let mut chunks: Vec<_> = pieces
+        .clone()
+        .map(|(bytes, total_length, range)| write_state_bytes::RequestChunk { meta: None, bytes, total_length, range })
+        .into();
     let write = |chunks| client.upload::<write_state_bytes::Response>("WriteStateBytes", chunks).diagnostics;
     for nameless in [Vec::new(), chunks.clone()] {
         assert_eq!(write(nameless)[0].summary, "Incomplete request to write a state");
@@ -319,9 +456,16 @@ fn state_store_rpcs() {
     let request = read_state_bytes::Request { type_name: ECHO.into(), state_id: "read".into() };
     let mut read: Vec<read_state_bytes::ResponseChunk> = client.events("ReadStateBytes", request).collect();
     assert_echoed(&read.pop().unwrap().diagnostics, &[("state_id", "read".into())]);
-    assert_eq!(read.into_iter().map(|chunk| (chunk.bytes, chunk.total_length, chunk.range)).collect::<Vec<_>>(), pieces);
+    assert_eq!(
+        read.into_iter().map(|chunk| (chunk.bytes, chunk.total_length, chunk.range)).collect::<Vec<_>>(),
+        pieces
+    );
 
-    forward!(client, "UnlockState", unlock_state { type_name: ECHO.into(), state_id: "s".into(), lock_id: "apply".into() });
+    forward!(
+        client,
+        "UnlockState",
+        unlock_state { type_name: ECHO.into(), state_id: "s".into(), lock_id: "apply".into() }
+    );
     assert_eq!(forward!(client, "GetStates", get_states { type_name: ECHO.into() }).state_ids, ["default"]);
     forward!(client, "DeleteState", delete_state { type_name: ECHO.into(), state_id: "s".into() });
 }
@@ -339,6 +483,12 @@ fn an_unknown_name_is_a_diagnostic_in_each_replys_own_form() {
     assert_eq!(decode(&ask::<read_resource::Response>(&client, "ReadResource").new_state), json!(null));
     assert!(ask::<call_function::Response>(&client, "CallFunction").error.is_some());
     assert_eq!(ask::<list_resource::Event>(&client, "ListResource").diagnostic[0].summary, "Unknown list resource");
-    assert!(matches!(ask::<invoke_action::Event>(&client, "InvokeAction").r#type, Some(invoke_action::event::Type::Completed(_))));
-    assert_eq!(ask::<read_state_bytes::ResponseChunk>(&client, "ReadStateBytes").diagnostics[0].summary, "Unknown state store");
+    assert!(matches!(
+        ask::<invoke_action::Event>(&client, "InvokeAction").r#type,
+        Some(invoke_action::event::Type::Completed(_))
+    ));
+    assert_eq!(
+        ask::<read_state_bytes::ResponseChunk>(&client, "ReadStateBytes").diagnostics[0].summary,
+        "Unknown state store"
+    );
 }

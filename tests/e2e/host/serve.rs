@@ -43,7 +43,8 @@ fn one_process_serves_whole_lives_with_two_aliases_to_both_clis() {
         let mut workspace = Workspace::new(cli);
         served.attach(&mut workspace);
         workspace.install("null", &["null"]);
-        workspace.config(r#"
+        workspace.config(
+            r#"
             provider "raw" { label = "one" }
             provider "raw" {
               alias = "two"
@@ -52,7 +53,8 @@ fn one_process_serves_whole_lives_with_two_aliases_to_both_clis() {
             resource "raw_thing" "one" {}
             resource "raw_thing" "two" { provider = raw.two }
             resource "null_resource" "managed" { triggers = { id = raw_thing.one.id } }
-        "#);
+        "#,
+        );
         workspace.init();
         workspace.plan().ok();
         workspace.apply().ok().says("3 added");
@@ -73,7 +75,9 @@ fn two_hundred_plans_leave_its_memory_flat() {
     let served = Served::start(&workspace, &[&raw(&workspace, "plain", "")]);
     served.attach(&mut workspace);
     // Each plan's instance touches megabytes, so a leak would show.
-    workspace.config(thing(r#"plan = "allocate:1""#) + &format!("provider \"raw\" {{ label = \"{}\" }}", "x".repeat(100_000)));
+    workspace.config(
+        thing(r#"plan = "allocate:1""#) + &format!("provider \"raw\" {{ label = \"{}\" }}", "x".repeat(100_000)),
+    );
     workspace.init();
     let plan = |count| (0..count).for_each(|_| drop(workspace.plan().ok()));
     plan(20);
