@@ -27,7 +27,7 @@ pub struct Args {
     address: Address,
     #[command(flatten)]
     rules: Rules,
-    /// Until something is applied, this command's --http allows only GET and HEAD, --write only reading, and --tcp nothing
+    /// Until apply, let this command's --http only GET and HEAD, its --write only read, and its --tcp do nothing
     #[arg(long)]
     apply_only: bool,
     /// Allow a --write that can change the configuration or .terraform

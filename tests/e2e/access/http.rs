@@ -52,7 +52,7 @@ under_each_cli! {
         assert_all_contain(&results[2..6], &format!("host: 127.0.0.1:{}", granted.port));
         assert_all_refused(&results[6..]);
         assert_eq!((granted.received().len(), other.connections()), (6, 0));
-        assert_eq!(run.count(&format!("--http http://{elsewhere}")), 1);
+        assert_eq!(run.says("access to HTTP tunnels").count(&format!("--http http://{elsewhere}")), 1);
     }
 
     fn tls_trusts_a_private_ca_only_through_ssl_cert_file(cli: Cli) {

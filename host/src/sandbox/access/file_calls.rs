@@ -24,8 +24,11 @@ macro_rules! path_functions {
         $define!("readlink-at", readlink_at(fd: Fd, path: String), |files, table| {
             files.route(table, (&mut fd, &mut path), Intent::Inspect, false)
         });
-        $define!("open-at", open_at(fd: Fd, flags: PathFlags, path: String, how: OpenFlags, mode: DescriptorFlags), |files, table| {
-            let writes = how.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE) || mode.contains(DescriptorFlags::WRITE);
+        $define!("open-at", open_at(
+            fd: Fd, flags: PathFlags, path: String, how: OpenFlags, mode: DescriptorFlags
+        ), |files, table| {
+            let alters = how.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE);
+            let writes = alters || mode.contains(DescriptorFlags::WRITE);
             files.admit_open()?;
             files.route(table, (&mut fd, &mut path), if writes { Intent::Write } else { Intent::Read }, follows(flags))
         });
@@ -38,7 +41,9 @@ macro_rules! path_functions {
         $define!("unlink-file-at", unlink_file_at(fd: Fd, path: String), |files, table| {
             files.route(table, (&mut fd, &mut path), Intent::Write, false)
         });
-        $define!("set-times-at", set_times_at(fd: Fd, flags: PathFlags, path: String, a: NewTimestamp, m: NewTimestamp), |files, table| {
+        $define!("set-times-at", set_times_at(
+            fd: Fd, flags: PathFlags, path: String, accessed: NewTimestamp, modified: NewTimestamp
+        ), |files, table| {
             files.route(table, (&mut fd, &mut path), Intent::Write, follows(flags))
         });
         $define!("symlink-at", symlink_at(fd: Fd, target: String, path: String), |files, table| {
@@ -50,7 +55,9 @@ macro_rules! path_functions {
             files.route(table, (&mut new_fd, &mut new_path), Intent::Write, false)
         });
         // A hard link is a way to write the file that it links to.
-        $define!("link-at", link_at(fd: Fd, flags: PathFlags, path: String, new_fd: Fd, new_path: String), |files, table| {
+        $define!("link-at", link_at(
+            fd: Fd, flags: PathFlags, path: String, new_fd: Fd, new_path: String
+        ), |files, table| {
             files.route(table, (&mut fd, &mut path), Intent::Write, false)?;
             files.route(table, (&mut new_fd, &mut new_path), Intent::Write, false)
         });
@@ -83,7 +90,8 @@ pub(super) fn link_p2(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     let mut types = linker.instance(&format!("wasi:filesystem/types@{P2}"))?;
     macro_rules! define {
         ($name:literal, $method:ident($($arg:ident: $type:ty),*), |$files:ident, $table:ident| $check:block) => {
-            types.func_wrap_async(concat!("[method]descriptor.", $name), move |mut store, ($(mut $arg,)*): ($($type,)*)| {
+            let name = concat!("[method]descriptor.", $name);
+            types.func_wrap_async(name, move |mut store, ($(mut $arg,)*): ($($type,)*)| {
                 Box::new(async move {
                     match checked!(store.data_mut(), ($($arg),*), |$files, $table| $check) {
                         Ok(($($arg,)*)) => lower(store.data_mut().filesystem().$method($($arg),*).await),

@@ -96,6 +96,10 @@ impl Sender {
     async fn send(&self, mut request: Request<WasiBody>, options: RequestOptions) -> Result<Response<WasiBody>, Error> {
         let to = Destination::of_uri(request.uri()).map_err(|_| Error::HttpRequestUriInvalid)?;
         *request.uri_mut() = respell(request.uri(), &to).map_err(|_| Error::HttpRequestUriInvalid)?;
+        if request.method() == Method::CONNECT {
+            self.network.refuse_tunnel(&to);
+            return Err(Error::HttpRequestDenied);
+        }
         if !self.network.admit_request(&to, &effective_method(&request)?, request.uri().path()) {
             return Err(Error::HttpRequestDenied);
         }
@@ -191,8 +195,6 @@ fn effective_method(request: &Request<WasiBody>) -> Result<Method, Error> {
     let overrides = METHOD_OVERRIDES.iter().flat_map(|name| request.headers().get_all(*name));
     let mut methods = overrides.map(|value| value.as_bytes()).filter(|method| !matches!(*method, b"GET" | b"HEAD"));
     match (methods.next(), request.method()) {
-        // It would make a tunnel of an HTTP grant, or of the proxy.
-        (_, &Method::CONNECT) => Err(Error::HttpRequestMethodInvalid),
         (Some(other), &Method::GET | &Method::HEAD | &Method::POST) => match methods.all(|next| next == other) {
             true if other.len() <= limits::METHOD_BYTES => {
                 Method::from_bytes(other).map_err(|_| Error::HttpRequestMethodInvalid)

@@ -13,7 +13,7 @@ use super::{Access, limits};
 use crate::digest::Digest;
 use crate::policy::{self, Grant, Grants, Kind, Phase, Refusal, Rule};
 use crate::sandbox::wit::{Diagnostic, Severity};
-use crate::text;
+use crate::{log, text};
 
 const MAX_DENIALS: usize = 32;
 const MAX_WAITING_HINTS: usize = 3;
@@ -148,6 +148,8 @@ impl Monitor {
             }
         };
         if reports.seen.insert(diagnostic.summary.clone()) {
+            // A function call that succeeds has no place for a warning, so the log gets each denial too.
+            log::host(log::Level::Warn, format_args!("{}: {}", diagnostic.summary, diagnostic.detail));
             reports.denials.push(diagnostic);
         }
     }
@@ -215,8 +217,8 @@ impl Monitor {
         let withheld = self.grants().withheld();
         if !self.grants().unlisted().is_empty() && (!needs.is_empty() || !certain) {
             detail += &format!(
-                "\n\nThe policy does not list this package's components for {address}, so none of that address's grants \
-                 apply to it. Any package can claim an address: go on only if you know where this one came from."
+                "\n\nThe policy does not list this package's components for {address}, so none of that address's \
+                 grants apply to it. Any package can claim an address: go on only if you know where this one came from."
             );
             needs.retain(|grant| !withheld.covers(grant));
             needs.splice(..0, self.unlisted());

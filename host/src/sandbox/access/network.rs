@@ -117,6 +117,13 @@ impl Network {
         }
     }
 
+    pub fn refuse_tunnel(&self, to: &Destination) {
+        self.monitor
+            .audit(|| Event { method: Some(Method::CONNECT.to_string()), ..Event::access("http", to, false, &[]) });
+        let reason = "no grant allows a tunnel; raw connections take --tcp";
+        self.monitor.deny(Denial::new("HTTP tunnels", format!("send CONNECT to {to}"), reason));
+    }
+
     pub fn refuse_udp(&self) {
         self.monitor.audit(|| Event::access("udp", "*", false, &[]));
         self.monitor.deny(Denial::new("UDP", "open a UDP socket", "no grant allows UDP"));

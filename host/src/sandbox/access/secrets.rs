@@ -55,8 +55,9 @@ impl Secrets {
         }
     }
 
-    /// Swaps in the secrets of `to`. If it has any, returns what its response must pass through, whether or not this
-    /// request carried one, since the origin may have kept an earlier one. The error names a secret that cannot be sent.
+    /// Swaps in the secrets of `to`. If it has any, returns what the response must pass through, even when this
+    /// request carries none, since the origin may have kept an earlier one. The error is the name of a secret that
+    /// cannot be sent.
     pub fn fill_in(&self, headers: &mut HeaderMap, to: &Destination) -> Result<Option<Scrubber>, &str> {
         let secrets: Vec<_> = self.held.iter().filter(|secret| secret.origin.matches(to)).collect();
         if secrets.is_empty() {
