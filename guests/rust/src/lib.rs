@@ -37,6 +37,10 @@
 
 #![allow(async_fn_in_trait, reason = "a component has one thread, so no future needs to be Send")]
 
+// So that the derives work in this crate's own tests.
+#[cfg(test)]
+extern crate self as tfwasm_sdk;
+
 pub mod check;
 mod context;
 mod engine;
@@ -46,6 +50,7 @@ mod kinds;
 mod model;
 mod platform;
 mod serve;
+mod upgrade;
 pub mod value;
 #[doc(hidden)]
 pub mod wit;
@@ -68,6 +73,7 @@ pub use log;
 pub use model::{Attribute, Draft, Field, Model, Set};
 pub use serve::Component;
 pub use tfwasm_sdk_macros::{Choice, Model, export, function};
+pub use upgrade::Upgrade;
 pub use value::{Dynamic, Number, Type, Value};
 
 /// What most providers need: `use tfwasm_sdk::prelude::*`.
@@ -94,4 +100,5 @@ pub mod __private {
     pub use crate::model::schema::{Member, Nesting, Rule, Schema, Shape};
     pub use crate::model::{expect_object, read_choice, read_field};
     pub use crate::serve::Exported;
+    pub use crate::upgrade::{Change, ChangeKind, Form, convert, expect_no_changes, old_type};
 }

@@ -46,6 +46,8 @@ worlds! {
         "package sdk:actions; world sdk-actions { export tfwasm:provider/actions@0.1.0; }",
         "tfwasm:provider/types@0.1.0" => crate::wit::types,
         "tfwasm:provider/streams@0.1.0" => crate::wit::streams;
+    config_upgrades "export_config_upgrades" =
+        "package sdk:upgrades; world sdk-upgrades { export tfwasm:provider/config-upgrades@0.1.0; }";
     state_stores "export_state_stores" =
         "package sdk:state-stores; world sdk-state-stores { export tfwasm:provider/state-stores@0.1.0; }",
         "tfwasm:provider/types@0.1.0" => crate::wit::types,

@@ -2,7 +2,7 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
-use syn::{Error, Expr, Ident, Result, Token, Type};
+use syn::{Error, Expr, Ident, LitBool, Result, Token, Type};
 
 /// The keys that list types. Each is also a field of `Offers` and a module of `wit`. Beside it is the erased type.
 const FAMILIES: &[(&str, &str)] = &[
@@ -21,6 +21,8 @@ pub struct Export {
     provider_meta: Option<Type>,
     families: Vec<(Ident, Ident, Vec<Type>)>,
     grants: Vec<Expr>,
+    upgrades: Vec<Expr>,
+    upgrade_config: Option<LitBool>,
 }
 
 impl Parse for Export {
@@ -37,10 +39,13 @@ impl Parse for Export {
                 ("provider", _) => export.provider = Some(input.parse()?),
                 ("provider_meta", _) => export.provider_meta = Some(input.parse()?),
                 ("grants", _) => export.grants = list(input)?,
+                ("upgrades", _) => export.upgrades = list(input)?,
+                ("upgrade_config", _) => export.upgrade_config = Some(input.parse()?),
                 (_, Some((_, erased))) => export.families.push((key, format_ident!("{erased}"), list(input)?)),
                 (_, None) => {
                     let families: Vec<_> = FAMILIES.iter().map(|(name, _)| *name).collect();
-                    let keys = format!("`provider`, `provider_meta`, `{}`, `grants`", families.join("`, `"));
+                    let others = "`grants`, `upgrade_config`, `upgrades`";
+                    let keys = format!("`provider`, `provider_meta`, `{}`, {others}", families.join("`, `"));
                     return Err(Error::new(key.span(), format!("unknown key; write one of {keys}")));
                 }
             }
@@ -61,13 +66,14 @@ fn list<T: Parse>(input: ParseStream) -> Result<Vec<T>> {
 impl Export {
     pub fn expand(&self) -> TokenStream {
         let provider = self.provider.as_ref().map_or(quote!(()), |provider| quote!(#provider));
-        let (meta, grants) = (self.provider_meta.iter(), &self.grants);
+        let (meta, grants, upgrades) = (self.provider_meta.iter(), &self.grants, &self.upgrades);
         let offers = self.families.iter().flat_map(|(family, erased, types)| {
             let entries = types.iter().map(|ty| entry(family, erased, ty, &provider));
             entries.map(move |entry| quote!(component.offers.#family.push(#entry);))
         });
+        let (upgrade_export, upgrade_checks) = self.config_upgrades();
         let families = self.families.iter().map(|(family, ..)| family.clone());
-        let exports = families.chain([format_ident!("provider")]).map(|module| {
+        let exports = families.chain([format_ident!("provider")]).chain(upgrade_export).map(|module| {
             let export = format_ident!("export_{module}");
             quote!(::tfwasm_sdk::wit::#module::#export!(Exports with_types_in ::tfwasm_sdk::wit::#module);)
         });
@@ -80,8 +86,11 @@ impl Export {
                 #(component.set_provider_meta::<#meta>();)*
                 #(#offers)*
                 #(component.offers.grants.push(#grants);)*
+                #(component.offers.upgrades.push(#upgrades);)*
                 component
             }
+
+            #(#upgrade_checks)*
 
             // A native linker rejects the names of a component's exports.
             #[cfg(target_family = "wasm")]
@@ -97,6 +106,15 @@ impl Export {
                 #(#exports)*
             };
         }
+    }
+
+    /// The interface would add 17 kB to every component, so it is asked for, and forgetting to ask does not compile.
+    fn config_upgrades(&self) -> (Option<Ident>, Vec<TokenStream>) {
+        let wanted = self.upgrade_config.as_ref().map(LitBool::value).or((!self.upgrades.is_empty()).then_some(true));
+        let blocks = self.families.iter().filter(|(family, ..)| FAMILIES[..3].iter().any(|(name, _)| family == name));
+        let models = blocks.flat_map(|(.., types)| types).chain(&self.provider).filter(|_| wanted.is_none());
+        let check = |ty: &Type| quote_spanned!(ty.span()=> const _: () = ::tfwasm_sdk::__private::expect_no_changes::<#ty>(););
+        ((wanted == Some(true)).then(|| format_ident!("config_upgrades")), models.map(check).collect())
     }
 }
 

@@ -6,6 +6,7 @@ use syn::spanned::Spanned;
 use syn::{Error, Expr, ExprLit, GenericArgument, Ident, Lit, PathArguments, Result, Type};
 
 use crate::options::{Options, description};
+use crate::upgrade::Declaration;
 
 const FORMS: &[&str] = &[
     "computed",
@@ -77,6 +78,7 @@ pub struct Field<'a> {
     pub ty: &'a Type,
     pub name: String,
     pub options: Options,
+    pub upgrades: Vec<Declaration>,
     description: String,
 }
 
@@ -85,7 +87,8 @@ impl<'a> Field<'a> {
         let options = Options::from_attributes(&field.attrs, FORMS)?;
         check(&options)?;
         let name = if options.has("skip") { String::new() } else { options.name(ident)? };
-        Ok(Self { ident, ty: &field.ty, name, options, description: description(&field.attrs) })
+        let upgrades = Declaration::on_field(&field.attrs)?;
+        Ok(Self { ident, ty: &field.ty, name, options, upgrades, description: description(&field.attrs) })
     }
 
     /// A constant expression of type `Member`.

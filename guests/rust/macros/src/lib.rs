@@ -6,6 +6,7 @@ mod field;
 mod function;
 mod model;
 mod options;
+mod upgrade;
 
 use proc_macro::TokenStream;
 use syn::parse_macro_input;
@@ -40,7 +41,19 @@ use syn::parse_macro_input;
 /// | `exactly_one_of(A, B)`, `at_least_one_of(A, B)`, `at_most_one_of(A, B)` | How many of these fields are set. |
 /// | `validate = F` | `F(&Self) -> Result`, once every field is known. |
 /// | `deprecated = "advice"` | Warns when used. |
-#[proc_macro_derive(Model, attributes(tf))]
+///
+/// `#[upgrade(version = N, ...)]` declares what changed in schema version `N`. It upgrades stored objects, and lets
+/// `tfwasm upgrade-config` rewrite configuration. Write one for each change.
+///
+/// | `#[upgrade(version = N, ...)]` | Meaning |
+/// |---|---|
+/// | `was = "name"` | A field's former name, or place: `"block.name"`, `"../name"`. On the struct, the type's. |
+/// | `convert = F` | The value is now `F(old)`. |
+/// | `was_single` | The field held one value, and is now a collection. |
+/// | `was_argument`, `was_block` | The field is now a block, or no longer one. |
+/// | `removed = "name"` | On the struct: an argument or a block that is gone. |
+/// | `note = "advice"` | Shown to users whose configuration has the old form. |
+#[proc_macro_derive(Model, attributes(tf, upgrade))]
 pub fn derive_model(input: TokenStream) -> TokenStream {
     finish(model::expand(parse_macro_input!(input)))
 }
@@ -74,6 +87,8 @@ pub fn function(arguments: TokenStream, input: TokenStream) -> TokenStream {
 ///     actions: [Reboot],
 ///     state_stores: [Bucket],
 ///     grants: [Grant::http("https://api.example.com", "The API")],
+///     upgrade_config: true,
+///     upgrades: [Upgrade::resource::<Network>("cloud_network")],
 /// }
 /// ```
 ///

@@ -6,6 +6,7 @@ use syn::{Data, DeriveInput, Error, Result};
 
 use crate::field::{Field, validators};
 use crate::options::{Options, description};
+use crate::upgrade::History;
 
 const FORMS: &[&str] = &[
     "exactly_one_of(a, b)",
@@ -22,7 +23,9 @@ pub fn expand(input: DeriveInput) -> Result<TokenStream> {
     let fields: Vec<_> = all.iter().filter(|field| !field.options.has("skip")).collect();
     check_unique(&fields)?;
 
-    let members = fields.iter().map(|field| field.member()).collect::<Result<Vec<_>>>()?;
+    let history = History::of(&input.attrs, &fields)?;
+    let members = fields.iter().map(|field| history.member(field)).collect::<Result<Vec<_>>>()?;
+    let changes = &history.changes;
     let rules = rules(&options, &fields)?;
     let (description, deprecated) = (description(&input.attrs), options.deprecated()?);
     let validators = validators(&options, &syn::parse_quote!(#model));
@@ -57,6 +60,7 @@ pub fn expand(input: DeriveInput) -> Result<TokenStream> {
                 members: &[#(#members),*],
                 rules: &[#(#rules),*],
                 validators: #validators,
+                changes: &[#(#changes),*],
             };
         }
 

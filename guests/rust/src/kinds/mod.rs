@@ -21,6 +21,7 @@ use std::rc::Rc;
 use crate::context::Call;
 use crate::model::Role;
 use crate::model::schema::Schema;
+use crate::upgrade::History;
 use crate::value::{Type, Value};
 use crate::{Model, Result, wit};
 
@@ -33,12 +34,13 @@ pub(crate) struct Block {
     pub role: Role,
     pub schema: &'static Schema,
     pub validate: fn(Value, Rc<Call>) -> Result,
+    pub history: Option<History>,
     ty: OnceCell<Type>,
 }
 
 impl Block {
     pub fn new<M: Model>(name: &'static str, role: Role, validate: fn(Value, Rc<Call>) -> Result) -> Self {
-        Self { name, role, schema: M::SCHEMA, validate, ty: OnceCell::new() }
+        Self { name, role, schema: M::SCHEMA, validate, history: History::of::<M>(), ty: OnceCell::new() }
     }
 
     pub fn ty(&self) -> &Type {

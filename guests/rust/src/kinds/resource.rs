@@ -6,6 +6,7 @@ use super::{Block, Hook, block, hook};
 use crate::context::Call;
 use crate::error::Step;
 use crate::model::schema::Schema;
+use crate::upgrade::History;
 use crate::{Context, Draft, Error, Model, Provider, Result, Value};
 
 /// A managed resource of the provider `P`.
@@ -20,7 +21,7 @@ pub trait Resource<P: Provider = ()>: Model {
     /// Such as `"demo_file"`.
     const TYPE_NAME: &str;
 
-    /// Raise it when stored objects need [`upgrade`](Self::upgrade).
+    /// Raise it when stored objects need [`upgrade`](Self::upgrade). An `#[upgrade(version = N)]` raises it to `N`.
     const SCHEMA_VERSION: i64 = 0;
 
     /// Raise it when stored identities need [`upgrade_identity`](Self::upgrade_identity).
@@ -134,7 +135,7 @@ impl ResourceType {
     pub fn new<P: Provider, R: Resource<P>>() -> Self {
         Self {
             block: block!(R as Resource, R::TYPE_NAME),
-            version: R::SCHEMA_VERSION,
+            version: R::SCHEMA_VERSION.max(const { R::SCHEMA.last_change() }),
             identity_version: R::IDENTITY_VERSION,
             complete: |partial| R::from_value(partial).map(|object| object.to_value()),
             create: hook!(|planned, ctx| {
@@ -160,7 +161,10 @@ impl ResourceType {
             }),
             plan_destroy: None,
             move_from: None,
-            upgrade: R::upgrade,
+            upgrade: |from, state| {
+                R::upgrade(from, state)?;
+                History::of::<R>().map_or(Ok(()), |history| history.upgrade_state(from, state))
+            },
             upgrade_identity: R::upgrade_identity,
             generate_config: |state, config| {
                 let mut config = Draft::new(config);

@@ -15,6 +15,7 @@ pub struct Schema {
     pub rules: &'static [Rule],
     /// They see the whole object, once all of it is known.
     pub validators: &'static [Validator],
+    pub changes: &'static [crate::upgrade::Change],
 }
 
 /// An attribute or a nested block: one field of a model.
@@ -114,7 +115,7 @@ impl Shape {
 }
 
 impl Schema {
-    pub const EMPTY: Self = Self { description: "", deprecated: None, members: &[], rules: &[], validators: &[] };
+    pub const EMPTY: Self = Self { description: "", deprecated: None, members: &[], rules: &[], validators: &[], changes: &[] };
 
     pub fn ty(&self) -> Type {
         Type::object(self.members.iter().map(|member| (member.name, (member.ty)())))

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use super::Component;
+use crate::upgrade::{BlockType, ConfigUpgrades, UpgradeBlockRequest, UpgradeBlockResponse};
 use crate::wit::*;
 
 /// Implemented by the type that `export!` hands to the bindings.
@@ -69,6 +70,10 @@ forward! {
         validate_action_config(request: ValidateRequest) -> DiagnosticsResponse;
         plan_action(request: ActionRequest).await -> PlanActionResponse;
         invoke_action(request: ActionRequest, progress: ProgressSink).await -> DiagnosticsResponse;
+    }
+    ConfigUpgrades {
+        get_upgraded_types() -> Vec<BlockType>;
+        upgrade_block(request: UpgradeBlockRequest) -> UpgradeBlockResponse;
     }
     StateStores {
         validate_state_store_config(request: ValidateRequest) -> DiagnosticsResponse;

@@ -38,6 +38,11 @@ impl Component {
     pub(crate) fn move_resource_state(&self, request: wit::MoveResourceStateRequest) -> wit::MoveResourceStateResponse {
         let call = self.begin_with(Call { private: request.source_private.into(), ..Call::default() });
         let moved = self.resource(&request.target_type_name).and_then(|resource| {
+            if resource.block.former_types().any(|name| name == request.source_type_name) {
+                let (from, ty) = (request.source_schema_version, resource.block.ty());
+                let object = upgrade(&request.source_state, from, resource.version, resource.upgrade, ty)?;
+                return resource.save(&object, &Value::Null);
+            }
             let source = MoveSource {
                 provider: request.source_provider_address.clone(),
                 type_name: request.source_type_name.clone(),

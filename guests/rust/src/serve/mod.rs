@@ -54,6 +54,7 @@ pub struct Offers {
     pub actions: Vec<ActionType>,
     pub state_stores: Vec<StateStoreType>,
     pub grants: Vec<Grant>,
+    pub upgrades: Vec<crate::Upgrade>,
 }
 
 macro_rules! lookups {
