@@ -4,3 +4,4 @@ mod access;
 mod harness;
 mod host;
 mod shipping;
+mod upgrade;

@@ -77,10 +77,10 @@ impl Upgrade {
     /// Writes the files. From then on the notes give lines of the new text.
     pub fn save(&mut self) -> Result<()> {
         files::save(&self.rewrites)?;
-        for note in &mut self.notes {
-            if let Some(rewrite) = self.rewrites.iter().find(|rewrite| rewrite.path == note.path) {
-                note.line = hcl::map_line(&rewrite.old, &rewrite.new, note.line);
-            }
+        for rewrite in &self.rewrites {
+            let new_line = hcl::line_map(&rewrite.old, &rewrite.new);
+            let notes = self.notes.iter_mut().filter(|note| note.path == rewrite.path);
+            notes.for_each(|note| note.line = new_line(note.line));
         }
         Ok(())
     }

@@ -47,7 +47,11 @@ pub async fn rewrite<G: Guest>(modules: &[Module], upgraders: &HashMap<Address, 
     }
     let loose_names: HashSet<String> = walked.iter().flat_map(|(_, (_, found))| found.loose_names.clone()).collect();
     for (((file, _), edits), ((text, _), found)) in walked {
-        let line = |offset| hcl::map_line(&text, &file.text, hcl::line_of(&text, offset));
+        let original_line = hcl::line_map(&text, &file.text);
+        let notes = reference_notes(&found, &loose_names).into_iter();
+        let notes =
+            edits.notes.into_iter().chain(notes.map(|(at, note)| (original_line(hcl::line_of(&text, at)), note)));
+        |offset| hcl::map_line(&text, &file.text, hcl::line_of(&text, offset));
         let notes = reference_notes(&found, &loose_names).into_iter().map(|(offset, note)| (line(offset), note));
         let notes = edits.notes.into_iter().chain(notes);
         upgrade.notes.extend(notes.map(|(line, text)| Note { path: file.path.clone(), line, text }));

@@ -52,7 +52,14 @@ fn a_file_that_cannot_be_read_or_written_stops_the_run() {
     workspace.write("z.tf", OLD.replace("\"a\"", "\"z\""));
     fs::set_permissions(workspace.dir().join("z.tf"), fs::Permissions::from_mode(0o444)).unwrap();
     stops("cannot write z.tf, so no file was changed: it is read-only");
-    assert!(fs::read_dir(workspace.dir()).unwrap().all(|file| !file.unwrap().file_name().to_str().unwrap().starts_with('.')));
+    assert!(
+        fs::read_dir(workspace.dir()).unwrap().all(|file| !file
+            .unwrap()
+            .file_name()
+            .to_str()
+            .unwrap()
+            .starts_with('.'))
+    );
 }
 
 #[test]
@@ -75,7 +82,9 @@ fn tofu_files_links_and_modes_are_kept_and_json_is_reported() {
 #[test]
 fn notes_point_at_the_file_as_it_is_afterwards() {
     let workspace = outdated();
-    workspace.config("resource \"shop_item\" \"a\" {\n  name = \"a\"\n}\n\noutput \"o\" {\n  value = shop_item.a.legacy\n}\n");
+    workspace.config(
+        "resource \"shop_item\" \"a\" {\n  name = \"a\"\n}\n\noutput \"o\" {\n  value = shop_item.a.legacy\n}\n",
+    );
     workspace.tfwasm(&["upgrade-config"]).ok().says("main.tf:6: `legacy` was removed");
     workspace.tfwasm(&["upgrade-config", "--write"]).ok().says("main.tf:11: `legacy` was removed");
     assert_eq!(workspace.read("main.tf").lines().nth(10), Some("  value = shop_product.a.legacy"));

@@ -25,7 +25,12 @@ fn hostile_edits_are_refused_and_no_file_changes() {
     ];
     for (attempt, reason) in attempts {
         workspace.config(product(attempt));
-        workspace.tfwasm(&["upgrade-config", "--write"]).exits(1).says("main.tf:1").says("hostile-upgrades").says(reason);
+        workspace
+            .tfwasm(&["upgrade-config", "--write"])
+            .exits(1)
+            .says("main.tf:1")
+            .says("hostile-upgrades")
+            .says(reason);
         assert_eq!([workspace.read("a.tf"), workspace.read("main.tf")], [honest.to_owned(), product(attempt)]);
     }
     workspace.config(product("nothing"));

@@ -113,7 +113,8 @@ impl Export {
         let wanted = self.upgrade_config.as_ref().map(LitBool::value).or((!self.upgrades.is_empty()).then_some(true));
         let blocks = self.families.iter().filter(|(family, ..)| FAMILIES[..3].iter().any(|(name, _)| family == name));
         let models = blocks.flat_map(|(.., types)| types).chain(&self.provider).filter(|_| wanted.is_none());
-        let check = |ty: &Type| quote_spanned!(ty.span()=> const _: () = ::tfwasm_sdk::__private::expect_no_changes::<#ty>(););
+        let check =
+            |ty: &Type| quote_spanned!(ty.span()=> const _: () = ::tfwasm_sdk::__private::expect_no_changes::<#ty>(););
         ((wanted == Some(true)).then(|| format_ident!("config_upgrades")), models.map(check).collect())
     }
 }

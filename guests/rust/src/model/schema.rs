@@ -115,7 +115,8 @@ impl Shape {
 }
 
 impl Schema {
-    pub const EMPTY: Self = Self { description: "", deprecated: None, members: &[], rules: &[], validators: &[], changes: &[] };
+    pub const EMPTY: Self =
+        Self { description: "", deprecated: None, members: &[], rules: &[], validators: &[], changes: &[] };
 
     pub fn ty(&self) -> Type {
         Type::object(self.members.iter().map(|member| (member.name, (member.ty)())))

@@ -26,7 +26,10 @@ impl Component {
             functions: offers.functions.iter().map(|entry| (entry.name.to_owned(), function(entry))).collect(),
             capabilities: wit::Capabilities {
                 plan_destroy: offers.resources.iter().any(|entry| entry.plan_destroy.is_some()),
-                move_resource_state: offers.resources.iter().any(|entry| entry.move_from.is_some() || entry.block.former_types().next().is_some()),
+                move_resource_state: offers
+                    .resources
+                    .iter()
+                    .any(|entry| entry.move_from.is_some() || entry.block.former_types().next().is_some()),
                 generate_resource_config: !offers.resources.is_empty(),
             },
             requested_grants: offers.grants.iter().map(|grant| grant.0.clone()).collect(),

@@ -76,7 +76,8 @@ impl Conversion<'_> {
     fn of(&self, node: u32) -> Option<Vec<Term>> {
         let mut terms = Terms::default();
         match (self.form, &self.nodes[node as usize], literal(self.nodes, node)) {
-            (Form::Same | Form::WasArgument | Form::WasBlock, ..) | (_, Node::Null | Node::Block(_) | Node::DynamicBlock(_), _) => {}
+            (Form::Same | Form::WasArgument | Form::WasBlock, ..)
+            | (_, Node::Null | Node::Block(_) | Node::DynamicBlock(_), _) => {}
             (Form::WasSingle, Node::Sequence(_), _) if self.in_place => {}
             (Form::WasSingle, Node::Computed(_), _) if self.in_place => return None,
             (Form::WasSingle, Node::Computed(_), _) => {
@@ -93,7 +94,8 @@ impl Conversion<'_> {
                 // The CLIs make that conversion themselves.
                 if (yes.as_str(), no.as_str()) != (Some("true"), Some("false")) {
                     (!self.in_place).then_some(())?;
-                    let choose = |it: &mut Terms| Term::Conditional((it.argument(self.name), it.value(&yes), it.value(&no)));
+                    let choose =
+                        |it: &mut Terms| Term::Conditional((it.argument(self.name), it.value(&yes), it.value(&no)));
                     terms.unless_null(self.name, choose);
                 }
             }
@@ -105,7 +107,8 @@ impl Conversion<'_> {
     /// A value is old if it is of another kind than its conversion, or if the field would refuse it.
     fn is_old(&self, value: &Value, converted: &Value) -> bool {
         let is_sequence = |value: &Value| matches!(value, Value::List(_) | Value::Set(_));
-        let is_same_kind = discriminant(value) == discriminant(converted) || is_sequence(value) && is_sequence(converted);
+        let is_same_kind =
+            discriminant(value) == discriminant(converted) || is_sequence(value) && is_sequence(converted);
         let accepted = value.clone().conform(&(self.member.ty)()).and_then(|value| (self.member.canonical)(&value));
         !is_same_kind || accepted.is_err()
     }
@@ -126,7 +129,9 @@ fn find(nodes: &[Node], path: &[Step]) -> Vec<(u32, u32)> {
         for (_, node) in &found {
             match &nodes[*node as usize] {
                 Node::Sequence(elements) => scopes.extend(elements),
-                Node::Object(entries) if step.nesting == Some(Nesting::Map) => scopes.extend(entries.iter().map(|it| it.1)),
+                Node::Object(entries) if step.nesting == Some(Nesting::Map) => {
+                    scopes.extend(entries.iter().map(|it| it.1))
+                }
                 _ => scopes.push(*node),
             }
         }

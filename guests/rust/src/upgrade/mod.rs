@@ -27,12 +27,20 @@ pub enum ChangeKind {
     Type(&'static str),
     Removed(&'static str),
     /// The member that is now called `name` went from one path to another, or changed form in place.
-    Member { name: &'static str, from: &'static str, to: &'static str, form: Form },
+    Member {
+        name: &'static str,
+        from: &'static str,
+        to: &'static str,
+        form: Form,
+    },
 }
 
 pub enum Form {
     Same,
-    Converted { old_type: fn() -> Type, convert: fn(Value) -> Result<Value> },
+    Converted {
+        old_type: fn() -> Type,
+        convert: fn(Value) -> Result<Value>,
+    },
     /// It held one value, and now holds a collection.
     WasSingle,
     WasArgument,
@@ -177,7 +185,8 @@ impl Component {
     pub(crate) fn upgrade_block(&self, request: UpgradeBlockRequest) -> UpgradeBlockResponse {
         let BlockType { kind, name } = &request.block_type;
         let is_meant = |upgrade: &Upgrade| upgrade.kind == *kind && upgrade.names().any(|known| known == name);
-        let Some(Upgrade { name: current, history: Some(history), .. }) = self.upgrades().into_iter().find(is_meant) else {
+        let Some(Upgrade { name: current, history: Some(history), .. }) = self.upgrades().into_iter().find(is_meant)
+        else {
             return UpgradeBlockResponse { edits: Vec::new(), notes: Vec::new() };
         };
         let mut response = (history.config)(history.schema, &request.nodes);

@@ -23,7 +23,9 @@ fn reform(old: Value, member: &Member, form: &Form) -> Result<Value> {
     Ok(match (form, old) {
         (Form::Converted { convert, .. }, old) => convert(old)?,
         (Form::WasSingle, old) => Value::List(vec![old]),
-        (Form::WasArgument | Form::WasBlock, old @ Value::Map(_)) if is_sequence(member.shape.nested.map(|it| it.0)) => {
+        (Form::WasArgument | Form::WasBlock, old @ Value::Map(_))
+            if is_sequence(member.shape.nested.map(|it| it.0)) =>
+        {
             Value::List(vec![old])
         }
         // An attribute that is not written is null, where a block was an empty list.

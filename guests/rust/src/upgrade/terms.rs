@@ -12,7 +12,9 @@ pub(super) fn literal(nodes: &[Node], index: u32) -> Option<Value> {
         Node::Text(text) => text.as_str().into(),
         Node::Sequence(parts) => Value::List(parts.iter().map(|part| literal(nodes, *part)).collect::<Option<_>>()?),
         Node::Object(members) => {
-            let member = |(name, part): &(String, u32)| Some(name.clone()).filter(|it| !it.is_empty()).zip(literal(nodes, *part));
+            let member = |(name, part): &(String, u32)| {
+                Some(name.clone()).filter(|it| !it.is_empty()).zip(literal(nodes, *part))
+            };
             Value::object(members.iter().map(member).collect::<Option<Vec<_>>>()?)
         }
         Node::Block(_) | Node::DynamicBlock(_) | Node::Computed(_) => return None,
@@ -39,8 +41,12 @@ impl Terms {
             Value::Bool(flag) => Term::Boolean(*flag),
             Value::Number(number) => Term::Number(number.to_string()),
             Value::String(text) => Term::Text(text.clone()),
-            Value::List(_) | Value::Set(_) => Term::Sequence(value.elements().iter().map(|it| terms.value(it)).collect()),
-            Value::Map(entries) => Term::Object(entries.iter().map(|(key, it)| (key.clone(), terms.value(it))).collect()),
+            Value::List(_) | Value::Set(_) => {
+                Term::Sequence(value.elements().iter().map(|it| terms.value(it)).collect())
+            }
+            Value::Map(entries) => {
+                Term::Object(entries.iter().map(|(key, it)| (key.clone(), terms.value(it))).collect())
+            }
             Value::Null | Value::Unknown(_) | Value::Dynamic(_) => Term::Null,
         })
     }

@@ -33,14 +33,16 @@ struct Logging {
 
 fn upgraded(from: i64, json: &str) -> String {
     let mut stored = Stored(Value::from_json(json).unwrap());
-    (from..Server::SCHEMA.last_change()).for_each(|from| History::of::<Server>().unwrap().upgrade_state(from, &mut stored).unwrap());
+    (from..Server::SCHEMA.last_change())
+        .for_each(|from| History::of::<Server>().unwrap().upgrade_state(from, &mut stored).unwrap());
     stored.0.to_json().unwrap()
 }
 
 #[test]
 fn a_state_of_any_version_is_brought_up_to_date() {
     let current = r#"{"c":"x","cores":4,"logging":[{"enabled":true}],"rule":[{"ports":[80]},{}],"wait":"5s"}"#;
-    let first = r#"{"a":"x","limits":[{"cpu":4,"other":1}],"logging":true,"rules":[{"port":80},{"port":null}],"wait":5}"#;
+    let first =
+        r#"{"a":"x","limits":[{"cpu":4,"other":1}],"logging":true,"rules":[{"port":80},{"port":null}],"wait":5}"#;
     let second = r#"{"b":"x","limits":{"cpu":4},"logging":[{"enabled":true}],"rules":[{"ports":[80]},{}],"wait":"5s"}"#;
     assert_eq!([upgraded(0, first), upgraded(1, second), upgraded(3, current)], [current; 3]);
 }

@@ -172,7 +172,7 @@ impl<'a> Draft<'a> {
     }
 
     fn note(&mut self, offset: usize, text: String) {
-        let note = (hcl::map_line(&self.text, self.original, hcl::line_of(&self.text, offset)), text);
+        let note = (hcl::line_map(&self.text, self.original)(hcl::line_of(&self.text, offset)), text);
         if !self.notes.contains(&note) {
             self.notes.push(note);
         }

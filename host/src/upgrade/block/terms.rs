@@ -28,7 +28,7 @@ impl Terms<'_> {
     }
 
     pub fn write(&self, index: u32) -> String {
-        match &self.terms[index as usize] {
+        match self.term(index) {
             Term::Null => "null".into(),
             Term::Boolean(value) => value.to_string(),
             Term::Number(number) => number.clone(),
@@ -56,18 +56,42 @@ impl Terms<'_> {
         }
     }
 
+    /// Skips a test for null that the user's expression could never meet.
+    fn term(&self, index: u32) -> &Term {
+        let term = &self.terms[index as usize];
+        if let Term::Conditional((test, _, otherwise)) = term
+            && let Term::IsNull(tested) = self.terms[*test as usize]
+            && let Term::Argument(name) = &self.terms[tested as usize]
+            && self.scope.argument(name).is_some_and(is_never_null)
+        {
+            return self.term(*otherwise);
+        }
+        term
+    }
+
     fn list(&self, parts: &[u32]) -> String {
         parts.iter().map(|part| self.write(*part)).collect::<Vec<_>>().join(", ")
     }
 
     fn operand(&self, index: u32) -> String {
-        let has_operator = match &self.terms[index as usize] {
+        let has_operator = match self.term(index) {
             Term::Argument(name) => {
                 matches!(self.scope.argument(name), Some(Expression::Conditional(_) | Expression::BinaryOp(_)))
             }
             term => matches!(term, Term::Conditional(_) | Term::IsNull(_)),
         };
         if has_operator { format!("({})", self.write(index)) } else { self.write(index) }
+    }
+}
+
+fn is_never_null(expression: &Expression) -> bool {
+    match expression {
+        // A lone `"${a}"` is `a` itself.
+        Expression::StringTemplate(template) => template.len() > 1,
+        Expression::Null(_) | Expression::Variable(_) | Expression::Traversal(_) | Expression::FuncCall(_) => false,
+        Expression::Conditional(choice) => is_never_null(&choice.true_expr) && is_never_null(&choice.false_expr),
+        Expression::Parenthesis(inner) => is_never_null(inner.inner()),
+        _ => true,
     }
 }
 

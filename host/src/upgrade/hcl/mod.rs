@@ -6,6 +6,7 @@ mod outline;
 mod scope;
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -102,16 +103,16 @@ pub fn line_of(text: &str, offset: usize) -> usize {
     memchr::memchr_iter(b'\n', &text.as_bytes()[..offset]).count() + 1
 }
 
-/// Where a line of `from` is in `to`, another version of the same text.
-pub fn map_line(from: &str, to: &str, line: usize) -> usize {
-    if from == to {
-        return line;
+/// Says where a line of `from` is in `to`, another version of the same text. They are compared once, on first use.
+pub fn line_map(from: &str, to: &str) -> impl Fn(usize) -> usize {
+    let hunks = LazyCell::new(move || {
+        let words = |text| str::lines(text).map(|line| line.split_whitespace().collect()).collect::<Vec<Vec<&str>>>();
+        similar::capture_diff_slices(Algorithm::Myers, &words(from), &words(to))
+    });
+    move |line| match hunks.get(hunks.partition_point(|hunk| hunk.old_range().end < line)).map(DiffOp::as_tag_tuple) {
+        Some((_, old, new)) => new.start + line.saturating_sub(old.start).clamp(1, new.len().max(1)),
+        None => line,
     }
-    let words = |text| str::lines(text).map(|line| line.split_whitespace().collect()).collect::<Vec<Vec<&str>>>();
-    let (from, to) = (words(from), words(to));
-    let operations = similar::capture_diff_slices(Algorithm::Myers, &from, &to);
-    let holder = operations.iter().map(DiffOp::as_tag_tuple).find(|(_, old, _)| old.contains(&(line - 1)));
-    holder.map_or(line, |(_, old, new)| new.start + (line - old.start).min(new.len().max(1)))
 }
 
 /// The spaces that start the line at `offset`.
@@ -200,6 +201,6 @@ mod tests {
     #[test]
     fn lines_are_followed_through_a_change() {
         let (from, to) = ("a = 1\nbb = 2\nc = 3\n", "x {\n}\nnew = 1\nbb  = 2\nc   = 3\n");
-        assert_eq!([1, 2, 3].map(|line| map_line(from, to, line)), [1, 4, 5]);
+        assert_eq!([1, 2, 3].map(line_map(from, to)), [1, 4, 5]);
     }
 }

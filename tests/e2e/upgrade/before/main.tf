@@ -42,7 +42,7 @@ resource "shop_item" "plain" {
   }
 } # plain
 
-resource "shop_item" /* odd */ "counted" {
+resource "shop_item" "counted" { /* odd */
   count = 2
 
   name /* odder */ = <<EOT

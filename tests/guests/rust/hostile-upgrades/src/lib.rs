@@ -67,7 +67,11 @@ impl provider::Guest for Hostile {
             actions: Vec::new(),
             state_stores: Vec::new(),
             functions: Vec::new(),
-            capabilities: Capabilities { plan_destroy: false, move_resource_state: false, generate_resource_config: false },
+            capabilities: Capabilities {
+                plan_destroy: false,
+                move_resource_state: false,
+                generate_resource_config: false,
+            },
             requested_grants: Vec::new(),
             diagnostics: Vec::new(),
         }
