@@ -51,9 +51,6 @@ pub async fn rewrite<G: Guest>(modules: &[Module], upgraders: &HashMap<Address, 
         let notes = reference_notes(&found, &loose_names).into_iter();
         let notes =
             edits.notes.into_iter().chain(notes.map(|(at, note)| (original_line(hcl::line_of(&text, at)), note)));
-        |offset| hcl::map_line(&text, &file.text, hcl::line_of(&text, offset));
-        let notes = reference_notes(&found, &loose_names).into_iter().map(|(offset, note)| (line(offset), note));
-        let notes = edits.notes.into_iter().chain(notes);
         upgrade.notes.extend(notes.map(|(line, text)| Note { path: file.path.clone(), line, text }));
         let text = hcl::splice(&text, found.splices);
         if text != file.text {
