@@ -4,6 +4,8 @@ pub mod address;
 pub mod assets;
 pub mod build;
 pub mod cli;
+#[cfg(unix)]
+pub mod confine;
 pub mod digest;
 pub mod locations;
 pub mod log;

@@ -2,6 +2,7 @@
 
 mod build;
 mod completions;
+mod exec;
 mod grant;
 mod inspect;
 mod install;
@@ -76,6 +77,7 @@ commands! {
     Revoke => revoke,
     Serve => serve,
     UpgradeConfig => upgrade_config,
+    Exec => exec,
     Package => package,
     Push => push,
     Completions => completions,

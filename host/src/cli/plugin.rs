@@ -10,6 +10,10 @@ use crate::policy::Policy;
 use crate::sandbox::access::Access;
 
 pub fn run(manifest: PathBuf) -> Result<()> {
+    #[cfg(unix)]
+    if let Some(relayed) = crate::confine::relay::run_if_confined(&manifest) {
+        return relayed;
+    }
     plugin::run(move || {
         let launcher = Launcher::read(&manifest)?;
         let grants = Policy::load()?.grants(&launcher.address, &launcher.digests());

@@ -112,7 +112,7 @@ impl Cli {
     }
 
     /// The main file comes first, whether or not it exists.
-    fn config_files(self) -> Vec<PathBuf> {
+    pub fn config_files(self) -> Vec<PathBuf> {
         if let Some(named) = ["TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG"].into_iter().find_map(path_in) {
             return vec![named];
         }
@@ -147,6 +147,11 @@ fn installation_methods(text: &str) -> Result<Option<Body>> {
     if !text.contains("provider_installation") {
         return Ok(None);
     }
+    Ok(parse(text)?.into_blocks().find(|block| block.has_ident("provider_installation")).map(|block| block.body))
+}
+
+/// Reads a CLI's configuration file.
+pub fn parse(text: &str) -> Result<Body> {
     // The file is HCL 1, whose blocks may have quoted keys. Written as an object, that one block is HCL 2 as well.
     let pieces = text.trim_start_matches('\u{feff}').split_inclusive('{');
     let text: String = pieces
@@ -156,10 +161,9 @@ fn installation_methods(text: &str) -> Result<Option<Body>> {
         })
         .collect();
     // Only the line number: the parser would quote the line, and this file holds credentials.
-    let body: Body = text.parse().map_err(|error: hcl_edit::parser::Error| {
+    text.parse().map_err(|error: hcl_edit::parser::Error| {
         anyhow::anyhow!("tfwasm does not understand line {}", error.location().line())
-    })?;
-    Ok(body.into_blocks().find(|block| block.has_ident("provider_installation")).map(|block| block.body))
+    })
 }
 
 fn path_in(variable: &str) -> Option<PathBuf> {

@@ -11,4 +11,4 @@ pub use managed::run;
 pub use unmanaged::Unmanaged;
 
 /// The major version of the provider protocol.
-const PROTOCOL_VERSION: u32 = 6;
+pub const PROTOCOL_VERSION: u32 = 6;
