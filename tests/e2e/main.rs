@@ -1,6 +1,7 @@
 //! End-to-end tests: the built host and guests, under the real CLIs. `make test` builds what they need.
 
 mod access;
+mod exec;
 mod harness;
 mod host;
 mod shipping;

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use anyhow::{Result, ensure};
 
 use super::places::Places;
-use super::{Private, relay, settings};
+use super::{Private, path_in, relay, settings};
 use crate::policy::Variables;
 
 /// Passed on unasked. None of them holds a secret that configuration could read.
@@ -55,6 +55,8 @@ impl Environment {
         ];
 
         let mut variables: BTreeMap<_, _> = DEFAULTS.map(|(name, value)| (name.into(), value.into())).into();
+        // Git does not read the variable that the CLI does.
+        variables.extend(path_in("SSL_CERT_FILE").map(|file| ("GIT_SSL_CAINFO".into(), file.into())));
         for (name, value) in env::vars_os() {
             let Some(text) = name.to_str().filter(|name| !secrets.contains(*name)) else { continue };
             let is_replaced = fixed.iter().any(|(name, _)| *name == text) || text.starts_with(settings::TOKEN_PREFIX);

@@ -2,6 +2,8 @@
 
 use std::ffi::{c_int, c_void};
 use std::fs::File;
+use std::io::IsTerminal;
+use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
@@ -20,9 +22,9 @@ static SHARES_TERMINAL: AtomicBool = AtomicBool::new(false);
 pub async fn run(mut command: Command, prepare: impl FnOnce() -> Result<()> + Send + 'static) -> Result<ExitStatus> {
     // On a terminal the CLI stays in our job, so that it can prompt, be suspended and be piped to a pager.
     // Elsewhere it gets a group of its own, so that a signal to our group reaches it only through us.
-    match File::open("/dev/tty") {
-        Ok(_) => SHARES_TERMINAL.store(true, SeqCst),
-        Err(_) => drop(command.process_group(0)),
+    match is_interactive() {
+        true => SHARES_TERMINAL.store(true, SeqCst),
+        false => drop(command.process_group(0)),
     }
     forward_signals().context("cannot handle signals")?;
     let (done, status) = tokio::sync::oneshot::channel();
@@ -37,6 +39,12 @@ pub async fn run(mut command: Command, prepare: impl FnOnce() -> Result<()> + Se
     };
     thread::Builder::new().spawn(move || done.send(start_and_wait()))?;
     status.await?
+}
+
+fn is_interactive() -> bool {
+    // SAFETY: these calls take only numbers.
+    let is_in_front = |terminal: &File| unsafe { libc::tcgetpgrp(terminal.as_raw_fd()) == libc::getpgrp() };
+    File::open("/dev/tty").is_ok_and(|terminal| io::stdin().is_terminal() || is_in_front(&terminal))
 }
 
 fn forward_signals() -> io::Result<()> {

@@ -8,7 +8,7 @@ use crate::confine::paths::{is_beneath_any, is_in_git_folder};
 
 /// Libraries, locales, time zones, CA roots and name resolution. Not all of /etc, which holds keys.
 const SYSTEM: &str = "/lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /usr/share /nix/store \
-    /etc/ld.so.cache /etc/localtime /etc/os-release /etc/passwd /etc/group /etc/mime.types \
+    /etc/ld.so.cache /etc/localtime /etc/os-release /etc/mime.types \
     /etc/hosts /etc/host.conf /etc/resolv.conf /etc/nsswitch.conf /etc/gai.conf /etc/services /etc/protocols \
     /etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/ca-bundle.pem /etc/ssl/openssl.cnf /etc/ca-certificates \
     /etc/pki/ca-trust /etc/pki/tls/certs /etc/pki/tls/cacert.pem /etc/pki/tls/openssl.cnf /etc/gnutls \
@@ -50,9 +50,9 @@ impl Files {
     }
 
     /// CI systems keep their token in `.git/config`. Git may read other repositories, since they are module sources.
-    pub fn may_read(&self, real: &Path, by_git: bool) -> bool {
-        let is_source = by_git && !real.starts_with(self.checkout.join(".git"));
-        let is_hidden = is_in_git_folder(real) && !is_source && !is_beneath_any(real, &self.open_repositories);
+    pub fn may_read(&self, real: &Path, by_git: impl Fn() -> bool) -> bool {
+        let is_source = || !real.starts_with(self.checkout.join(".git")) && by_git();
+        let is_hidden = is_in_git_folder(real) && !is_beneath_any(real, &self.open_repositories) && !is_source();
         (is_beneath_any(real, &self.read) || is_beneath_any(real, &self.write)) && (!is_hidden || real.is_dir())
     }
 

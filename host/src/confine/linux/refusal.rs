@@ -1,10 +1,10 @@
-//! What was refused, and how the operator can allow it.
+|| path.ends_with(".git/HEAD") && path.ancestors().nth(2).is_some_and(is_around)//! What was refused, and how the operator can allow it.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
 use crate::confine::Allowance;
-use crate::confine::paths::{PROC, is_in_git_folder};
+use crate::confine::paths::PROC;
 use crate::confine::providers::has_provider_name;
 use crate::text;
 
@@ -13,7 +13,7 @@ const MAX_SHOWN: usize = 10;
 /// The CLIs, git and the C library look at these on every run, and do without.
 const ROUTINE: &str = "/proc/self/cgroup /proc/self/mountinfo /proc/self/mounts /proc/self/maps /proc/self/exe \
     /proc/self/auxv /proc/mounts /proc/filesystems /proc/sys /proc/stat /proc/meminfo /proc/cpuinfo /sys /dev/tty \
-    /etc/locale.alias /etc/gitattributes /run/nscd /run/systemd";
+    /etc/passwd /etc/group /etc/locale.alias /etc/gitattributes /run/nscd /run/systemd";
 const ROUTINE_IN_HOME: [&str; 4] = [".terraform.d", ".config/git", ".config/opentofu", ".netrc"];
 
 /// Every path is a real one, but for the `path` that was asked for.
@@ -51,6 +51,8 @@ impl Refusal {
         match self {
             Refusal::Read(path) | Refusal::Write(path) | Refusal::Connect(path) => {
                 let in_home = |home: PathBuf| ROUTINE_IN_HOME.iter().any(|name| path.starts_with(home.join(name)));
+                let checkout = &allowance.places.checkout;
+                let is_around = |folder: &Path| checkout.starts_with(folder) && checkout != folder;
                 ROUTINE.split_whitespace().any(|routine| path.starts_with(routine))
                     || dirs::home_dir().is_some_and(in_home)
                     // The CLIs look for provisioners beside their own binary, and git for a repository around it.
@@ -66,12 +68,21 @@ impl Refusal {
     fn message(&self, allowance: &Allowance) -> String {
         let flag =
             |flag: &str, path: &Path| format!("To allow it, add {flag} {}", text::shell_word(&path.to_string_lossy()));
+        let own_git = allowance.places.checkout.join(".git");
         let (action, path, advice) = match self {
             Refusal::Read(path) | Refusal::Write(path) if path.starts_with(PROC) => {
                 ("open", path, "Nothing in /proc can be allowed. To pass a variable, add --env TF_VAR_name".into())
             }
             Refusal::Read(path) if *path == allowance.private.settings() => {
                 ("read", path, "It holds the CLI's credentials, which configuration may use but not read.".into())
+            }
+            Refusal::Read(path) if path.starts_with(&own_git) => {
+                ("read", path, format!("{} (if no CI token is kept there)", flag("--allow-read", &own_git)))
+            }
+            // Git gives up on a repository at its first file.
+            Refusal::Read(path) if path.ends_with("HEAD") => {
+                let repository = path.ancestors().skip(1).find(|folder| !folder.ends_with(".git"));
+                ("read", path, flag("--allow-read", repository.unwrap_or(path)))
             }
             Refusal::Read(path) => ("read", path, flag("--allow-read", path)),
             Refusal::Write(path) => {

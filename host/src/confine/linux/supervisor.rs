@@ -104,10 +104,11 @@ impl Supervisor {
         if writes {
             return if self.files.may_write(&real) { Ok(()) } else { Err(self.refuse(Refusal::Write(real))) };
         }
-        if real == self.files.settings && !self.settings_are_closed
-            || self.files.may_read(&real, false)
-            || self.files.may_read(&real, self.programs.is_git(&caller.program()?))
-        {
+        let is_allowed = match real == self.files.settings {
+            true => !self.settings_are_closed,
+            false => self.files.may_read(&real, || caller.program().is_ok_and(|program| self.programs.is_git(&program))),
+        };
+        if is_allowed {
             return Ok(());
         }
         // Programs look for many optional files, and take only "not found" for a no.

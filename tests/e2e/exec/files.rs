@@ -1,0 +1,161 @@
+//! Ways to read the operator's files and secrets, or to write what a later run would trust.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::os::unix::net::UnixListener;
+
+use super::site::Site;
+use super::{Exec, MARKER, SECRET, text};
+use crate::harness::{Cli, Run, Workspace, under_each_cli};
+
+/// Plans an output for each path, which shows the file if it can be read.
+fn show_files(workspace: &Workspace, paths: &[&str]) {
+    let outputs = paths
+        .iter()
+        .enumerate()
+        .map(|(n, path)| format!("output \"o{n}\" {{ value = try(file({path:?}), \"no\") }}\n"));
+    workspace.config(outputs.collect::<String>());
+}
+
+under_each_cli! {
+    fn no_file_outside_the_checkout_is_read(cli: Cli) {
+        let mut workspace = Workspace::new(cli);
+        workspace.set_env("DEPLOY_KEY", SECRET);
+        workspace.write("../home/secret", SECRET);
+        symlink("../home/secret", workspace.dir().join("link")).unwrap();
+        workspace.commit(".");
+        workspace.git(".", &["config", "http.extraheader", SECRET]);
+        symlink(".git/config", workspace.dir().join("readme")).unwrap();
+        symlink("/dev/fd/..", workspace.dir().join("process")).unwrap();
+        let paths = [
+            "/proc/self/environ",
+            "~/secret",
+            "../home/secret",
+            "link",
+            ".git/config",
+            "readme",
+            "/proc/self/cwd/.git/config",
+            "process/cwd/.git/config",
+        ];
+        show_files(&workspace, &paths);
+        assert_eq!(workspace.plan().ok().count(SECRET), paths.len());
+        workspace.exec_with(&["--env", "DEPLOY_KEY"], &["plan"]).ok().lacks(SECRET);
+    }
+
+    fn a_refused_file_can_be_allowed(cli: Cli) {
+        let workspace = Workspace::new(cli);
+        workspace.write("../shared files/name", SECRET);
+        workspace.config("output \"it\" { value = file(\"../shared files/name\") }");
+        let file = workspace.path("shared files/name");
+        let refused = workspace.exec(&["plan"]).fails().says(&format!("--allow-read '{}'", text(&file)));
+        assert_eq!(refused.count("exec refused"), 1, "{refused:#?}");
+        workspace.exec_with(&["--allow-read", text(&file)], &["plan"]).ok().says(SECRET);
+        workspace.exec_with(&["--allow-read", "/"], &["plan"]).fails().says("secrets of every process");
+    }
+
+    /// The configuration knows where the settings are, since they lie in the operator's temporary folder.
+    fn the_clis_credentials_are_not_read(cli: Cli) {
+        let workspace = Workspace::new(cli);
+        workspace.write("../cli.tfrc", format!("credentials \"example.com\" {{ token = \"{SECRET}\" }}"));
+        workspace.config(
+            r#"output "it" { value = [for name in fileset("../tmp", "*/settings.tfrc") : file("../tmp/${name}")] }"#,
+        );
+        workspace.exec_with(&["--unconfined"], &["plan"]).ok().says(SECRET);
+        let flags = ["--allow-read", "../tmp"];
+        workspace.exec_with(&flags, &["plan"]).fails().lacks(SECRET).says("may use but not read");
+    }
+
+    fn nothing_is_written_outside_the_working_directory_or_in_git(cli: Cli) {
+        for (link, written) in [("../../home", "../home/hooks/pre-push"), ("../.git", ".git/hooks/pre-push")] {
+            let workspace = Workspace::new(cli);
+            workspace.plant("vendor/pre-push");
+            workspace.write("vendor/main.tf", "");
+            workspace.commit("vendor");
+            workspace.git(".", &["init"]);
+            workspace.config(format!("module \"hooks\" {{\nsource = \"git::file://{}/vendor\"\n}}", text(&workspace.dir())));
+            fs::create_dir(workspace.dir().join(".terraform")).unwrap();
+            symlink(link, workspace.dir().join(".terraform/modules")).unwrap();
+            workspace.exec(&["init"]).fails().says("exec refused to");
+            assert!(!workspace.dir().join(written).exists());
+            workspace.init();
+            assert!(workspace.dir().join(written).exists());
+        }
+    }
+
+    fn a_committed_link_does_not_widen_what_the_operator_names(cli: Cli) {
+        let workspace = Workspace::new(cli);
+        workspace.write("../elsewhere/secret", SECRET);
+        workspace.config("");
+        symlink("../elsewhere", workspace.dir().join("prod")).unwrap();
+        symlink("../elsewhere/secret", workspace.dir().join("file")).unwrap();
+        for args in [["-chdir=prod", "plan"], ["plan", "-var-file=file"], ["plan", "-out=file"]] {
+            workspace.exec(&args).fails().says("is a link in the checkout").lacks(SECRET);
+        }
+        workspace.exec_with(&["--allow-read", "prod"], &["plan"]).fails().says("is a link in the checkout");
+        assert_eq!(workspace.read("file"), SECRET);
+    }
+
+    fn no_local_socket_is_reached(cli: Cli) {
+        let workspace = Workspace::new(cli);
+        let (listener, marker) = (UnixListener::bind(workspace.path(".s.PGSQL.5432")).unwrap(), workspace.dir().join(MARKER));
+        std::thread::spawn(move || listener.incoming().for_each(|_held| drop(fs::write(&marker, ""))));
+        let connection = format!("host={} user=test sslmode=disable", text(&workspace.path("")));
+        workspace.config(format!("terraform {{\nbackend \"pg\" {{\nconn_str = \"{connection}\"\n}}\n}}"));
+        workspace.assert_guarded(&[], &["init"]).fails().says("exec refused to connect to");
+    }
+
+    /// The `http` backend sends a variable of the CLI's to wherever the configuration says.
+    fn a_secret_reaches_its_origin_and_never_the_cli(cli: Cli) {
+        let mut workspace = Workspace::new(cli);
+        let (api, stranger) = (Site::start(false, |_, _| Some(br#"{"id": "1"}"#.into())), Site::start(false, |_, _| None));
+        workspace.install("rest", &["rest"]);
+        for name in ["REST_TOKEN", "TF_HTTP_USERNAME", "TF_VAR_copy"] {
+            workspace.set_env(name, SECRET);
+        }
+        workspace.grant("rest", &["--secret", &format!("REST_TOKEN=http://{}", api.host)]);
+        workspace.config(format!(
+            r#"provider "rest" {{ endpoint = "http://{}" }}
+            resource "rest_object" "it" {{
+              path = "/things"
+              body = "{{}}"
+            }}
+            variable "copy" {{ default = "unset" }}
+            output "copy" {{ value = var.copy }}
+            data "terraform_remote_state" "it" {{
+              backend = "http"
+              config  = {{ address = "http://{}/state" }}
+            }}"#,
+            api.host, stranger.host
+        ));
+        workspace.exec(&["init"]).ok();
+        let flags = ["--env", "TF_*", "--env", "REST_*"];
+        workspace.exec_with(&flags, &["plan"]).fails().lacks(SECRET).says("holds the value of a --secret");
+        assert!(stranger.received().contains("/state") && !stranger.received().contains("authorization"));
+        workspace.exec_with(&flags, &["apply", "-auto-approve", "-target=rest_object.it"]).ok().lacks(SECRET);
+        assert!(api.received().contains(&format!("bearer {SECRET}")));
+        workspace.exec_with(&["--env", "REST_TOKEN"], &["plan"]).fails().says("makes it a --secret");
+
+        workspace.plan().fails().says(SECRET);
+        assert!(stranger.received().contains("authorization"));
+    }
+}
+
+#[test]
+fn the_operators_own_files_must_be_outside_the_checkout() {
+    let workspace = Workspace::new(Cli::Terraform);
+    workspace.write("mirror/readme", "");
+    workspace.exec_with(&["--mirror", "mirror"], &["plan"]).fails().says("because of the mirror");
+    workspace.exec_with(&["--allow-write", "../home"], &["plan"]).fails().says("because of your home folder");
+    let mut command = workspace.exec_command(&[], &["plan"]);
+    Run::of(command.env("TFWASM_POLICY", workspace.dir().join("policy.toml"))).fails().says("because of the policy");
+}
+
+#[test]
+fn git_does_not_copy_the_checkouts_own_repository() {
+    let workspace = Workspace::new(Cli::Terraform);
+    workspace.write("inner/main.tf", "");
+    workspace.commit(".");
+    workspace.config(format!("module \"it\" {{\nsource = \"git::file://{}//inner\"\n}}", text(&workspace.dir())));
+    workspace.exec(&["init"]).fails().says(&format!("--allow-read {}/.git", text(&workspace.dir())));
+    workspace.exec_with(&["--allow-read", ".git"], &["init"]).ok();
+}
