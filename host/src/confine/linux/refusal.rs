@@ -1,4 +1,4 @@
-|| path.ends_with(".git/HEAD") && path.ancestors().nth(2).is_some_and(is_around)//! What was refused, and how the operator can allow it.
+//! What was refused, and how the operator can allow it.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
@@ -57,7 +57,7 @@ impl Refusal {
                     || dirs::home_dir().is_some_and(in_home)
                     // The CLIs look for provisioners beside their own binary, and git for a repository around it.
                     || allowance.cli.parent() == Some(path)
-                    || is_in_git_folder(path) && path.ends_with("HEAD")
+                    || path.ends_with(".git/HEAD") && path.ancestors().nth(2).is_some_and(is_around)
             }
             // A library in Terraform asks for the system's name.
             Refusal::Start { real, path } => path.ends_with("uname") && !allowance.places.is_untrusted(real),

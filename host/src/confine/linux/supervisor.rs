@@ -106,7 +106,9 @@ impl Supervisor {
         }
         let is_allowed = match real == self.files.settings {
             true => !self.settings_are_closed,
-            false => self.files.may_read(&real, || caller.program().is_ok_and(|program| self.programs.is_git(&program))),
+            false => {
+                self.files.may_read(&real, || caller.program().is_ok_and(|program| self.programs.is_git(&program)))
+            }
         };
         if is_allowed {
             return Ok(());
