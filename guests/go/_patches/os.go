@@ -1,0 +1,6 @@
+package os
+
+// flag.Parse, among others, counts on a program name.
+func init() {
+	Args = []string{"terraform-provider"}
+}

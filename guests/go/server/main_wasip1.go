@@ -1,0 +1,80 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+
+	"tfwasm/bridge/logs"
+	"tfwasm/bridge/wit"
+)
+
+// Register names the provider's main function. A component has no entry point, so the first call starts it.
+func Register(main func()) {
+	start := sync.OnceFunc(func() {
+		logs.Capture()
+		go func() {
+			main()
+			fmt.Fprintln(os.Stderr, "main returned without serving a provider: it must call providerserver.Serve, plugin.Serve, tf5server.Serve or tf6server.Serve")
+			os.Exit(1)
+		}()
+		<-serving
+	})
+	wit.Handle = func(function string, result any, params ...any) {
+		start()
+		if err := handle(function, result, params); err != nil {
+			fail(result, function, err)
+		}
+	}
+}
+
+var (
+	serving = make(chan struct{})
+	served  *provider
+	logger  logs.Provider
+	primed  sync.Once
+)
+
+// Serve stands in for tf5server.Serve and tf6server.Serve. Like them, it does not return while it serves.
+func Serve(address string, server any) error {
+	if served != nil {
+		return errors.New("a component serves only one provider")
+	}
+	logs.Capture() // again, since SDKv2 redirects package log on its way here
+	served, logger = newProvider(server), logs.NewProvider(address)
+	close(serving)
+	select {}
+}
+
+func handle(function string, result any, params []any) error {
+	p := served
+	var request any
+	if len(params) > 0 {
+		request = params[0]
+	}
+	ctx, cancel := p.begin()
+	defer cancel()
+	ctx = logger.Context(ctx, function, request)
+
+	switch result := result.(type) {
+	case *wit.GetSchemaResponse:
+		return p.getSchema(ctx, result)
+	case *wit.StopProviderResponse:
+		defer p.stop()
+		return p.unary(ctx, function, nil, result)
+	}
+	primed.Do(func() { p.prime(context.WithoutCancel(ctx)) })
+
+	switch request := request.(type) {
+	case *wit.ValidateProviderConfigRequest:
+		restoreEmptyBlock(&request.Config)
+	case *wit.ConfigureProviderRequest:
+		restoreEmptyBlock(&request.Config)
+	}
+	if len(params) == 2 {
+		return p.stream(ctx, function, request, params[1], result.(*wit.DiagnosticsResponse))
+	}
+	return p.unary(ctx, function, request, result)
+}

@@ -1,0 +1,15 @@
+// Package wit holds the Go form of the provider contract and of the WASI calls that the bridge makes.
+//
+// Its other files are generated. After a change to the WIT, run the test
+// go::build::bindings_are_current with TFWASM_BLESS=1.
+package wit
+
+// Pair is a tuple of two.
+type Pair[A, B any] struct {
+	First  A
+	Second B
+}
+
+// Handle serves every export, each call in a goroutine of its own. It is given the
+// function's name in the WIT, and pointers to the result and to each parameter.
+var Handle func(function string, result any, params ...any)
