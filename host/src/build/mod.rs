@@ -1,5 +1,6 @@
 //! Turns a provider's source into a component.
 
+mod go;
 mod rust;
 
 use std::fs;
@@ -31,6 +32,8 @@ pub fn component(dir: &Path, options: &Options) -> Result<Source> {
             "--ldflags and --tags are for Go, and {shown} is a Rust crate"
         );
         rust::build(&dir, options)?
+    } else if go::is_source(&dir) {
+        go::build(&dir, options)?
     } else {
         bail!("{shown} holds neither a Cargo.toml nor a Go package; `tfwasm new NAME` starts a provider")
     };

@@ -17,15 +17,21 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use super::Options;
 use flags::Flags;
 use packages::Packages;
 use scratch::Scratch;
 use toolchain::Toolchain;
 
-/// Builds the main package in `dir`. `arguments` are flags for `go build`, such as `-ldflags`.
-pub fn build(dir: &Path, arguments: &[String]) -> Result<Vec<u8>> {
+pub fn is_source(dir: &Path) -> bool {
+    let mut files = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
+    files.any(|file| file.ends_with("go.mod") || file.extension().is_some_and(|extension| extension == "go"))
+}
+
+/// Builds the main package in `dir`.
+pub fn build(dir: &Path, options: &Options) -> Result<Vec<u8>> {
     let go = Toolchain::find(dir)?;
-    let flags = Flags::parse(&go.flags, arguments);
+    let flags = Flags::new(&go.flags, options);
     let packages = Packages::new(dir, go.list(dir, &flags)?)?;
     eprintln!("Compiling {} with {}", packages.main().import_path, go.version);
 
