@@ -17,6 +17,9 @@ components = $(patsubst %,target/guests/%.wasm,$(notdir $(patsubst %/,%,$(dir $(
 EXAMPLES := $(call components,guests/examples/*/Cargo.toml)
 TEST_GUESTS := $(call components,tests/guests/rust/*/Cargo.toml)
 RUST_SDK := $(call sources,guests/rust wit)
+GO_FIXTURES := $(patsubst tests/guests/go/%/main.go,target/guests/go-%.wasm,$(wildcard tests/guests/go/*/main.go))
+GO_NATIVE := $(patsubst %,target/native/go-%,framework sdkv2 muxed small)
+GO_FIXTURE_SOURCES := $(call sources,tests/guests/go)
 
 demo: build
 	scripts/demo.sh
@@ -26,23 +29,34 @@ build: host $(EXAMPLES)
 test: lint guests
 	cargo test --release --locked $(HOST_PACKAGES) --no-fail-fast
 	cargo test --locked $(OTHER_PACKAGES) --no-fail-fast
+	go -C guests/go test -trimpath ./...
 
 lint: .tools/ready-test
 	cargo fmt --all --check
 	cargo clippy --release --locked $(HOST_PACKAGES) --all-targets -- -D warnings
 	cargo clippy --locked $(OTHER_PACKAGES) --all-targets -- -D warnings
+	! gofmt -l guests/go tests/guests/go | grep .
+	GOOS=wasip1 GOARCH=wasm go -C guests/go vet -trimpath ./...
+	go -C tests/guests/go vet -trimpath ./...
+	go -C tests/guests/go/oldest vet -trimpath .
 	shellcheck .ci/run scripts/*.sh
 	actionlint
 
 host: .tools/ready-build
 	cargo build --release --locked -p tfwasm
 
-guests: build $(TEST_GUESTS)
+guests: build $(TEST_GUESTS) $(GO_FIXTURES) $(GO_NATIVE)
 
 .tools/ready-%: scripts/setup.sh
 	scripts/setup.sh $*
 	touch $@
 .PRECIOUS: .tools/ready-%
+
+$(GO_FIXTURES): target/guests/go-%.wasm: $(GO_FIXTURE_SOURCES) $(call sources,guests/go host/src/build/go wit) | host
+	$(TFWASM) build tests/guests/go/$* -o $@
+
+$(GO_NATIVE): target/native/go-%: $(GO_FIXTURE_SOURCES) | .tools/ready-test
+	go -C tests/guests/go build -trimpath -buildvcs=false -ldflags="-s -w" -o "$(CURDIR)/$@" ./$*
 
 .SECONDEXPANSION:
 $(EXAMPLES): target/guests/%.wasm: $$(call sources,guests/examples/$$*) $(RUST_SDK) | host

@@ -2,6 +2,7 @@
 
 mod access;
 mod exec;
+mod go;
 mod harness;
 mod host;
 mod shipping;

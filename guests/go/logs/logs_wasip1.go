@@ -2,12 +2,13 @@ package logs
 
 import (
 	"context"
-	"crypto/rand"
 	"io"
 	"log"
+	"math/rand/v2"
 	"os"
 	"path"
 	"reflect"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -75,7 +76,7 @@ func (p Provider) Context(ctx context.Context, function string, request any) con
 		ctx = tflog.SetField(tfsdklog.SetField(ctx, key, value), key, value)
 	}
 	set("tf_provider_addr", p.address)
-	set("tf_req_id", rand.Text())
+	set("tf_req_id", strconv.FormatUint(rand.Uint64(), 16))
 	set("tf_rpc", rpcName(function))
 	if request != nil {
 		if name := reflect.ValueOf(request).Elem().FieldByName("TypeName"); name.IsValid() {

@@ -126,7 +126,10 @@ impl Generator<'_> {
             TypeDefKind::Resource => {
                 let resource = definition.name.as_ref().unwrap();
                 self.emit(IMPORTS, format!("func (self {name}) Drop() {{ drop{name}(uint32(self)) }}"));
-                self.emit(IMPORTS, format!("//go:wasmimport {module} [resource-drop]{resource}\nfunc drop{name}(uint32)"));
+                self.emit(
+                    IMPORTS,
+                    format!("//go:wasmimport {module} [resource-drop]{resource}\nfunc drop{name}(uint32)"),
+                );
                 "uint32".into()
             }
             _ => return,
@@ -197,7 +200,8 @@ impl Generator<'_> {
             result = self.name(function.result),
             params = self.tuple(function.params.iter().map(|param| param.ty)),
             values = join(&function.params, ",", |param| local(&param.name)),
-            body = if signature.results.is_empty() { invoke + "; return 0" } else { format!("return uint64({invoke})") },
+            body =
+                if signature.results.is_empty() { invoke + "; return 0" } else { format!("return uint64({invoke})") },
             wit_name = function.name,
             flat = join(&signature.params, ",", core),
             flat_result = join(&signature.results, ",", core),

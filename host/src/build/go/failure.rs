@@ -47,6 +47,7 @@ fn advise(packages: &Packages, package: &Package) -> String {
 }
 
 fn uses_cgo(package: &Package) -> bool {
-    let mut ignored = package.ignored_go_files.iter().filter_map(|name| fs::read_to_string(package.dir.join(name)).ok());
+    let mut ignored =
+        package.ignored_go_files.iter().filter_map(|name| fs::read_to_string(package.dir.join(name)).ok());
     ignored.any(|source| source.contains("import \"C\"") && !source.contains("//go:build ignore"))
 }

@@ -2,18 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::packages::{Package, Packages};
 use super::scratch::{Scratch, write};
 use super::toolchain::Toolchain;
 use crate::assets;
-
-/// What an added file is called in its package.
-const ADDED: &str = "tfwasm.go";
 
 #[derive(Deserialize)]
 struct Manifest {
@@ -24,8 +21,9 @@ struct Manifest {
 #[serde(default, deny_unknown_fields)]
 struct Patch {
     package: String,
-    add: Option<PathBuf>,
+    add: Option<String>,
     replace: bool,
+    remove: Vec<String>,
     edits: Vec<(String, String, String)>,
     optional: bool,
     only_for: Option<Vec<String>>,
@@ -35,13 +33,13 @@ struct Patch {
 /// Changes the scratch copies, and writes the overlay for the standard library.
 pub fn apply(scratch: &Scratch, packages: &Packages, go: &Toolchain) -> Result<()> {
     let sources: BTreeMap<_, _> = assets::files("guests/go/_patches").into_iter().collect();
-    let manifest: Manifest = toml_edit::de::from_slice(sources[&PathBuf::from("patches.toml")])?;
+    let manifest: Manifest = toml_edit::de::from_slice(sources[Path::new("patches.toml")])?;
     let mut overlay = BTreeMap::new();
     for patch in &manifest.patch {
         let Some(package) = packages.get(&patch.package).filter(|package| patch.suits(package, packages)) else {
             continue;
         };
-        let added = patch.add.as_ref().map(|name| String::from_utf8_lossy(sources[name]).into_owned());
+        let added = patch.add.as_ref().map(|name| (format!("tfwasm_{name}"), sources[Path::new(name)]));
         let files = match patch.changed_files(package, added) {
             Ok(files) => files,
             Err(_) if patch.optional => continue,
@@ -55,13 +53,12 @@ pub fn apply(scratch: &Scratch, packages: &Packages, go: &Toolchain) -> Result<(
             }
         };
         let dir = scratch.dir_of(package);
-        if patch.replace {
-            package.go_files.iter().try_for_each(|name| fs::remove_file(dir.join(name)))?;
-        }
+        let removed = if patch.replace { &package.go_files } else { &patch.remove };
+        removed.iter().try_for_each(|name| fs::remove_file(dir.join(name)))?;
         for (name, text) in files {
-            write(&dir.join(name), text)?;
+            write(&dir.join(&name), text)?;
             if package.standard {
-                overlay.insert(package.dir.join(name), dir.join(name));
+                overlay.insert(package.dir.join(&name), dir.join(name));
             }
         }
     }
@@ -80,18 +77,37 @@ impl Patch {
         !self.unless_found.as_ref().is_some_and(holds) && self.only_for.as_ref().is_none_or(imported_only_by)
     }
 
-    fn changed_files(&self, package: &Package, added: Option<String>) -> Result<BTreeMap<&str, String>> {
-        let mut files: BTreeMap<_, _> = added.map(|text| (ADDED, text)).into_iter().collect();
+    fn changed_files(&self, package: &Package, added: Option<(String, &[u8])>) -> Result<BTreeMap<String, String>> {
+        for name in &self.remove {
+            ensure!(package.go_files.contains(name), "{name} is not compiled");
+        }
+        let mut files = BTreeMap::from_iter(added.map(|(name, text)| (name, String::from_utf8_lossy(text).into())));
         for (name, old, new) in &self.edits {
-            let text = match files.remove(&**name) {
+            let text = match files.remove(name) {
                 Some(text) => text,
                 None => fs::read_to_string(package.dir.join(name)).with_context(|| format!("cannot read {name}"))?,
             };
-            if !text.contains(old) {
-                return Err(anyhow!("{name} does not hold `{old}`"));
-            }
-            files.insert(name, text.replace(old, new));
+            ensure!(text.contains(old), "{name} does not hold `{old}`");
+            files.insert(name.clone(), text.replace(old, new));
         }
         Ok(files)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_that_matches_nothing_is_an_error() {
+        let dir = tempfile::tempdir().unwrap();
+        fs::write(dir.path().join("a.go"), "one one").unwrap();
+        let package = Package { dir: dir.path().into(), ..Package::default() };
+        let edit = |old: &str| {
+            let patch = Patch { edits: vec![("a.go".into(), old.into(), "two".into())], ..Patch::default() };
+            patch.changed_files(&package, None)
+        };
+        assert_eq!(edit("one").unwrap()["a.go"], "two two");
+        assert_eq!(edit("three").unwrap_err().to_string(), "a.go does not hold `three`");
     }
 }

@@ -36,7 +36,8 @@ impl Toolchain {
             .with_context(|| format!("cannot run `go`; install Go 1.{OLDEST_MINOR} or later from https://go.dev/dl"))?;
         ensure!(output.status.success(), "`go env` failed in {}", dir.display());
         let go: Toolchain = serde_json::from_slice(&output.stdout).context("cannot read the output of `go env`")?;
-        let minor = go.version.split_once("go1.").and_then(|(_, rest)| rest.split(|c: char| !c.is_ascii_digit()).next());
+        let minor =
+            go.version.split_once("go1.").and_then(|(_, rest)| rest.split(|c: char| !c.is_ascii_digit()).next());
         ensure!(
             minor.and_then(|minor| minor.parse().ok()) >= Some(OLDEST_MINOR),
             "{} is too old; install Go 1.{OLDEST_MINOR} or later from https://go.dev/dl",
@@ -61,7 +62,8 @@ impl Toolchain {
 
     /// The packages that are still imported after patching. The error is Go's output.
     pub fn dependencies(&self, scratch: &Scratch, flags: &Flags) -> Result<BTreeSet<String>, String> {
-        let output = self.in_scratch(scratch, "list", flags).arg("-deps").output().map_err(|error| error.to_string())?;
+        let output =
+            self.in_scratch(scratch, "list", flags).arg("-deps").output().map_err(|error| error.to_string())?;
         match output.status.success() {
             true => Ok(String::from_utf8_lossy(&output.stdout).lines().map(String::from).collect()),
             false => Err(String::from_utf8_lossy(&output.stderr).into()),

@@ -1,0 +1,3 @@
+package common
+
+const MaxMapSize, MaxAllocSize = 1<<31 - 1, 1<<28 - 1

@@ -1,0 +1,3 @@
+package logrus
+
+func isTerminal(int) bool { return false }

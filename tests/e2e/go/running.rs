@@ -1,0 +1,144 @@
+//! One instance under load: overlapping calls, stop, streams, other components, and a long life.
+
+use std::thread;
+
+use serde_json::json;
+use tfwasm::rpc::proto::{
+    self, call_function, configure_state_store, delete_state, read_state_bytes, write_state_bytes,
+};
+
+use super::servers::Api;
+use super::{component, provider_block};
+use crate::harness::values::{decode, value};
+use crate::harness::{Cli, Plugin, Run, Workspace, eventually, under_each_cli};
+
+fn with_api(cli: Cli, resources: &str) -> (Workspace, Api) {
+    let (workspace, api) = (component(cli, "framework"), Api::start());
+    workspace.grant("fixture", &["--http", &api.origin()]);
+    workspace.config(provider_block(&api) + resources);
+    (workspace, api)
+}
+
+under_each_cli! {
+    fn ten_creates_overlap_and_configure_runs_once(cli: Cli) {
+        let resources = "resource \"fixture_object\" \"a\" {\n count = 10\n name = \"together-${count.index}\"\n}";
+        let (workspace, api) = with_api(cli, resources);
+        workspace.run(&["plan", "-out=plan"]).ok();
+        let apply = Run::of(workspace.cli_command(&["apply", "plan"]).env("TF_LOG", "info")).ok();
+        assert_eq!((api.seen().most_waiting, apply.count("configuring the fixture")), (10, 1));
+    }
+
+    fn a_provider_wide_mutex_excludes(cli: Cli) {
+        let resources = "resource \"fixture_object\" \"a\" {\n count = 10\n name = \"apart-${count.index}\"\n locked = true\n}";
+        let (workspace, api) = with_api(cli, resources);
+        workspace.apply().ok().says("10 added");
+        assert_eq!(api.seen().most_waiting, 1);
+    }
+
+    fn ctrl_c_cancels_a_waiter(cli: Cli) {
+        let (workspace, api) = with_api(cli, r#"resource "fixture_object" "a" { name = "never" }"#);
+        let mut apply = workspace.start(&["apply", "-auto-approve"]);
+        eventually("the create waits", || api.seen().waiting == 1);
+        apply.interrupt();
+        apply.finish().fails().says("The store failed").says("context canceled");
+    }
+
+    fn sdkv2_framework_and_rust_components_make_one_provider(cli: Cli) {
+        let (workspace, api) = (Workspace::new(cli), Api::start());
+        workspace.install("fixture", &["go-sdkv2", "go-framework", "null"]);
+        workspace.grant("fixture", &["--http", &api.origin()]);
+        workspace.config(
+            provider_block(&api)
+                + r#"
+                resource "fixture_legacy_object" "a" { name = "old" }
+                resource "fixture_object" "a" { name = "new" }
+                resource "null_resource" "a" { provider = fixture }"#,
+        );
+        workspace.init();
+        workspace.apply().ok().says("3 added");
+        workspace.destroy().ok().says("Warning: The object will be lost").says("3 destroyed");
+        assert!(api.seen().objects.is_empty());
+    }
+}
+
+#[test]
+fn actions_and_queries_stream() {
+    let workspace = component(Cli::Terraform, "framework");
+    workspace.config(r#"action "fixture_count" "a" {}"#);
+    let invoked = workspace.run(&["apply", "-auto-approve", "-invoke=action.fixture_count.a"]);
+    invoked.ok().says("counted 1").says("counted 3").says("Counting is over");
+
+    workspace.write("all.tfquery.hcl", "list \"fixture_object\" \"a\" {\n provider = fixture\n limit = 3\n}");
+    workspace.run(&["query"]).ok().says("object 2").lacks("object 3");
+}
+
+#[test]
+fn a_state_store_streams_both_ways_and_errors_become_diagnostics() {
+    let workspace = component(Cli::Terraform, "raw");
+    let (_plugin, client) = Plugin::start(&workspace, "fixture");
+    let (type_name, state_id) = (String::from("fixture_memory"), String::from("main"));
+    let configured: configure_state_store::Response = client.call(
+        "ConfigureStateStore",
+        configure_state_store::Request {
+            type_name: type_name.clone(),
+            config: value(json!({})),
+            capabilities: Some(proto::StateStoreClientCapabilities { chunk_size: 8 }),
+        },
+    );
+    assert_eq!(configured.capabilities.unwrap().chunk_size, 4);
+
+    let meta = proto::RequestChunkMeta { type_name: type_name.clone(), state_id: state_id.clone() };
+    let chunks =
+        [(Some(meta), "abcd", 0), (None, "ef", 4)].map(|(meta, text, start)| write_state_bytes::RequestChunk {
+            meta,
+            bytes: text.into(),
+            total_length: 6,
+            range: Some(proto::StateByteRange { start, end: start + text.len() as i64 - 1 }),
+        });
+    assert_eq!(client.upload::<write_state_bytes::Response>("WriteStateBytes", chunks.into()).diagnostics, []);
+
+    let request = read_state_bytes::Request { type_name: type_name.clone(), state_id: state_id.clone() };
+    let read = client.events("ReadStateBytes", request).flat_map(|chunk: read_state_bytes::ResponseChunk| chunk.bytes);
+    assert_eq!(read.collect::<Vec<_>>(), b"main:abcdef");
+
+    let deleted: delete_state::Response = client.call("DeleteState", delete_state::Request { type_name, state_id });
+    assert!(deleted.diagnostics[0].detail.contains("the store keeps everything"), "{deleted:?}");
+}
+
+/// `TFWASM_SOAK_CALLS=100000` makes it the full soak.
+fn soak(fixture: &str) {
+    let calls: usize = std::env::var("TFWASM_SOAK_CALLS").map_or(4000, |calls| calls.parse().unwrap());
+    let workspace = component(Cli::Terraform, fixture);
+    let (plugin, client) = Plugin::start(&workspace, "fixture");
+    let memory_after_a_quarter = || {
+        thread::scope(|scope| {
+            for seed in 0..10 {
+                let (client, mut random) = (client.clone(), fastrand::Rng::with_seed(seed));
+                let letters: String = (0..110_000).map(|_| random.alphanumeric()).collect();
+                scope.spawn(move || {
+                    for _ in 0..calls / 40 {
+                        let text = json!(letters[random.usize(..10_000)..]);
+                        let arguments = value(text.clone()).into_iter().collect();
+                        let reply: call_function::Response =
+                            client.call("CallFunction", call_function::Request { name: "echo".into(), arguments });
+                        assert!(decode(&reply.result) == text, "{:?}", reply.error);
+                    }
+                });
+            }
+        });
+        plugin.process.anonymous_kilobytes()
+    };
+    let kilobytes = [(); 4].map(|()| memory_after_a_quarter());
+    println!("{fixture}: {kilobytes:?} kB after each quarter of {calls} calls");
+    assert!(kilobytes[3] < kilobytes[0] + 16_000, "{kilobytes:?}");
+}
+
+#[test]
+fn soak_under_constant_collection() {
+    soak("raw");
+}
+
+#[test]
+fn soak_through_the_framework() {
+    soak("framework");
+}
