@@ -6,7 +6,7 @@ export CHECKPOINT_DISABLE := 1
 SHELL := /bin/bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
-.PHONY: demo build test lint bench host guests
+.PHONY: demo build test test-install lint bench host guests
 
 TFWASM := target/release/tfwasm
 HOST_PACKAGES := -p tfwasm -p tfwasm-tests
@@ -30,6 +30,10 @@ test: lint guests
 	cargo test --release --locked $(HOST_PACKAGES) --no-fail-fast
 	cargo test --locked $(OTHER_PACKAGES) --no-fail-fast
 	go -C guests/go test -trimpath ./...
+
+# Apart from `test`, because it builds the host twice more.
+test-install: host .tools/ready-test
+	scripts/test-install.sh
 
 lint: .tools/ready-test
 	cargo fmt --all --check

@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Installs the last commit with `cargo install`, from a git URL and from the packaged crate. Then, with those
+# sources gone, each binary must build a Go provider, install it and apply it.
+# Usage: test-install.sh [CARGO-INSTALL-FLAG...]
+set -euo pipefail
+repository=$(cd "$(dirname "$0")/.." && pwd)
+mkdir -p "$repository/target/release"
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+# Cargo names its own copies of a repository after the URL's last part.
+checkout=$scratch/tfwasm-$(basename "$scratch")
+git clone --quiet "$repository" "$checkout"
+cargo package --quiet --locked --no-verify -p tfwasm --manifest-path "$checkout/Cargo.toml" --target-dir packaged
+mkdir crate
+tar -xzf packaged/package/tfwasm-*.crate -C crate --strip-components=1
+
+# A copy of the build folder spares compiling wasmtime again. The crate lacks the workspace's profile.
+mkdir target
+cp -a "$repository/target/release" target/
+install=(cargo install --locked --target-dir target --config 'profile.release.strip="debuginfo"' "$@")
+"${install[@]}" --root from-git --git "file://$checkout" tfwasm
+"${install[@]}" --root from-crate --path crate
+rm -rf "$checkout" crate packaged target "${CARGO_HOME:-$HOME/.cargo}"/git/{db,checkouts}/"${checkout##*/}"-*
+
+check() (
+  local origin=$scratch/$1 cli=$2
+  export PATH=$origin/bin:$PATH TFWASM_CACHE_DIR=$origin/cache TFWASM_POLICY=$origin/policy.toml
+  export CHECKPOINT_DISABLE=1 TF_CLI_CONFIG_FILE=$origin/cli.tfrc
+  cd "$origin"
+  echo "provider_installation {
+    filesystem_mirror { path = \"$origin/mirror\" }
+  }" > cli.tfrc
+  cp -r "$repository/tests/guests/go" go
+  tfwasm build go/small -o fixture.wasm
+  tfwasm install test/fixture --version 1.0.0 fixture.wasm --mirror mirror
+  cat > main.tf <<'HCL'
+terraform {
+  required_providers {
+    fixture = { source = "test/fixture" }
+  }
+}
+resource "fixture_null" "it" {}
+HCL
+  "$cli" init -input=false
+  "$cli" apply -auto-approve
+  "$cli" plan -detailed-exitcode
+)
+
+check from-git terraform
+check from-crate tofu
+echo "Both installs build, install and apply a Go provider."
