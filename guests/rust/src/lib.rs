@@ -50,6 +50,8 @@ mod kinds;
 mod model;
 mod platform;
 mod serve;
+#[cfg(not(target_family = "wasm"))]
+pub mod testing;
 mod upgrade;
 pub mod value;
 #[doc(hidden)]
@@ -81,7 +83,7 @@ pub mod prelude {
     #[cfg(feature = "http")]
     pub use crate::http;
     pub use crate::{
-        Action, Choice, Context, DataSource, Deferral, Draft, Dynamic, Ephemeral, Error, Grant, List, Model, MoveFrom,
+        Action, Attribute, Choice, Context, DataSource, Deferral, Draft, Dynamic, Ephemeral, Error, Grant, List, Model, MoveFrom,
         MoveSource, Number, Plan, PlanDestroy, Progress, Provider, Resource, Result, ResultExt, Results, Set,
         StateStore, Stored, Value, WhenUnknown, bail, check, export, function, log,
     };

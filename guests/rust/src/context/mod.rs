@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 pub(crate) use call::{Call, Configured, unknown_arguments};
 pub(crate) use stop::Stop;
-#[cfg(all(target_family = "wasm", feature = "http"))]
+#[cfg(any(not(target_family = "wasm"), feature = "http"))]
 pub(crate) use wait::race;
 
 use crate::{Attribute, Error, Model, Provider, Resource, Result, Value};

@@ -2,7 +2,7 @@
 
 use super::compare::{Pattern, equivalent};
 use super::walk::{UNPAIRED, merge};
-use crate::model::schema::{Rule, Schema};
+use crate::model::schema::{Member, Rule, Schema};
 use crate::value::Value;
 
 /// The object that `create` or `update` starts from: the plan, with the write-only values from the configuration,
@@ -36,7 +36,7 @@ pub(crate) fn for_saving(schema: &Schema, object: &Value, before: &Value) -> Val
 /// The configuration that would produce `state`, with nothing in it that need not or should not be written.
 pub(crate) fn as_config(schema: &Schema, state: &Value) -> Value {
     let mut config = merge(schema, state, &Value::Null, UNPAIRED, &|member, state, _| {
-        let is_default = member.default.is_some_and(|default| equivalent(member, &default(), &state[member.name]));
+        let is_default = is_default(member, &state[member.name]);
         let is_obsolete = member.deprecated.is_some() && !member.is_required();
         let is_assigned_id = member.computed && member.name == "id";
         (!member.is_configurable() || is_default || is_obsolete || is_assigned_id).then(|| member.absent())
@@ -49,6 +49,18 @@ pub(crate) fn as_config(schema: &Schema, state: &Value) -> Value {
         }
     }
     config
+}
+
+/// `object` without the values that only the provider sets, or that need not be written.
+#[cfg(not(target_family = "wasm"))]
+pub(crate) fn arguments(schema: &Schema, object: &Value) -> Value {
+    merge(schema, object, &Value::Null, UNPAIRED, &|member, object, _| {
+        (!member.is_configurable() || is_default(member, &object[member.name])).then_some(Value::Null)
+    })
+}
+
+fn is_default(member: &Member, value: &Value) -> bool {
+    member.default.is_some_and(|default| equivalent(member, &default(), value))
 }
 
 /// The identity of `state`, if its type has one and it is known.
