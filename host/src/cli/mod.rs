@@ -10,6 +10,7 @@ mod list;
 mod package;
 mod plugin;
 mod push;
+mod new;
 mod revoke;
 mod serve;
 mod sources;
@@ -68,6 +69,7 @@ macro_rules! commands {
 
 // In the order that `--help` lists them: writing, then installing, running and shipping.
 commands! {
+    New => new,
     Build => build,
     Inspect => inspect,
     Install => install,
