@@ -7,3 +7,4 @@ mod harness;
 mod host;
 mod shipping;
 mod upgrade;
+mod sdk;
