@@ -83,8 +83,8 @@ pub mod prelude {
     #[cfg(feature = "http")]
     pub use crate::http;
     pub use crate::{
-        Action, Attribute, Choice, Context, DataSource, Deferral, Draft, Dynamic, Ephemeral, Error, Grant, List, Model, MoveFrom,
-        MoveSource, Number, Plan, PlanDestroy, Progress, Provider, Resource, Result, ResultExt, Results, Set,
+        Action, Attribute, Choice, Context, DataSource, Deferral, Draft, Dynamic, Ephemeral, Error, Grant, List, Model,
+        MoveFrom, MoveSource, Number, Plan, PlanDestroy, Progress, Provider, Resource, Result, ResultExt, Results, Set,
         StateStore, Stored, Value, WhenUnknown, bail, check, export, function, log,
     };
 }

@@ -1,6 +1,7 @@
 //! Turns a provider's source into a component.
 
 mod go;
+mod names;
 mod rust;
 
 use std::fs;

@@ -7,18 +7,21 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::Options;
+use super::{Options, names};
 
 const TARGET: &str = "wasm32-wasip2";
 
 /// A profile of our own leaves the workspace's release profile to its native programs.
 const PROFILE: &str = "tfwasm";
 const PROFILE_SETTINGS: &[&str] =
-    &["inherits=\"release\"", "opt-level=\"s\"", "lto=true", "codegen-units=1", "strip=\"debuginfo\""];
+    &["inherits=\"release\"", "opt-level=\"z\"", "lto=true", "codegen-units=1", "strip=\"debuginfo\""];
 
 /// wasi-libc resolves relative paths against the working directory only if `chdir` takes part in the link. This
 /// adds no code to a component that opens no files.
 const RELATIVE_PATHS: &str = "-Clink-arg=--undefined=chdir";
+
+/// Makes the code a tenth smaller. It cannot be combined with debugging information.
+const SHORT_INDICES: &str = "-Clink-arg=--compress-relocations";
 
 pub fn build(dir: &Path, options: &Options) -> Result<Vec<u8>> {
     let mut cargo = cargo(dir);
@@ -30,19 +33,25 @@ pub fn build(dir: &Path, options: &Options) -> Result<Vec<u8>> {
         "--target",
         TARGET,
     ]);
+    let is_small = !options.debug && !defines_profile(dir)?;
     if !options.debug {
         cargo.args(["--profile", PROFILE]);
-        if !defines_profile(dir)? {
-            cargo.args(PROFILE_SETTINGS.iter().map(|setting| format!("--config=profile.{PROFILE}.{setting}")));
-        }
     }
-    let messages = output(cargo.args(["--", RELATIVE_PATHS])).with_context(|| match has_target(dir) {
+    if is_small {
+        cargo.args(PROFILE_SETTINGS.iter().map(|setting| format!("--config=profile.{PROFILE}.{setting}")));
+    }
+    cargo.args(["--", RELATIVE_PATHS]).args(is_small.then_some(SHORT_INDICES));
+    let messages = output(&mut cargo).with_context(|| match has_target(dir) {
         true => format!("cannot build {}", dir.display()),
         false => format!("Rust lacks the {TARGET} target; add it with `rustup target add {TARGET}`"),
     })?;
     let file =
         last_wasm_file(&messages).with_context(|| format!("cargo built no .wasm file from {}", dir.display()))?;
-    fs::read(&file).with_context(|| format!("cannot read {}", file.display()))
+    let read = || {
+        let bytes = fs::read(&file)?;
+        if is_small { names::trim(&bytes) } else { Ok(bytes) }
+    };
+    read().with_context(|| format!("cannot read {}", file.display()))
 }
 
 /// Runs in the crate's folder, so that its toolchain file and its Cargo configuration apply.

@@ -104,8 +104,12 @@ under_each_cli! {
 
     fn null_takes_over_the_state_of_hashicorps(cli: Cli) {
         let workspace = Workspace::new(cli);
-        let native = repository().join(".tools/native-null/plugins/registry.terraform.io");
-        std::os::unix::fs::symlink(native, workspace.mirror().join("native.invalid")).unwrap();
+        let native = repository().join(".tools/native-null/plugins/registry.terraform.io/hashicorp/null");
+        let version = fs::read_dir(native).unwrap().next().unwrap().unwrap();
+        let platform = fs::read_dir(version.path()).unwrap().next().unwrap().unwrap();
+        let mirrored = workspace.mirror().join("native.invalid/hashicorp/null").join(version.file_name());
+        fs::create_dir_all(&mirrored).unwrap();
+        std::os::unix::fs::symlink(platform.path(), mirrored.join(platform.file_name())).unwrap();
         let source = "native.invalid/hashicorp/null";
         workspace.write("versions.tf", format!("terraform {{\n required_providers {{\n null = {{ source = {source:?} }}\n}}\n}}"));
         let config = |b: &str| workspace.config(format!(r#"

@@ -3,11 +3,12 @@
 use serde_json::json;
 
 use super::{events, kit};
-use crate::harness::{Cli, Workspace, eventually, under_each_cli};
+use crate::harness::{Workspace, eventually, under_each_cli};
 
 /// Two objects that fail alike, of which only the second saves how far it came.
 fn fail_in(workspace: &Workspace, step: &str) {
-    workspace.config(format!("resource \"kit_flaky\" \"a\" {{\ncount = 2\nsaves = count.index == 1\nfail_in = {step}\n}}"));
+    workspace
+        .config(format!("resource \"kit_flaky\" \"a\" {{\ncount = 2\nsaves = count.index == 1\nfail_in = {step}\n}}"));
 }
 
 fn progress(workspace: &Workspace) -> Vec<serde_json::Value> {
@@ -15,7 +16,9 @@ fn progress(workspace: &Workspace) -> Vec<serde_json::Value> {
 }
 
 fn ten(workspace: &Workspace, manner: &str) {
-    workspace.config(format!("resource \"kit_flaky\" \"a\" {{\ncount = 10\nsaves = true\nfail_in = \"create\"\nmanner = {manner:?}\n}}"));
+    workspace.config(format!(
+        "resource \"kit_flaky\" \"a\" {{\ncount = 10\nsaves = true\nfail_in = \"create\"\nmanner = {manner:?}\n}}"
+    ));
 }
 
 under_each_cli! {

@@ -49,7 +49,9 @@ fn a_new_project_passes_its_tests_and_runs_under_both_clis() {
         let user = install(cli);
         user.apply().ok().says("message = \"Hello, world!\"");
         let mut test = develop(&user, &project, "cargo");
-        Run::of(test.args(["test", "--", "--include-ignored"]).env("TFWASM_TEST_CLI", cli.program())).ok().says("2 passed");
+        Run::of(test.args(["test", "--", "--include-ignored"]).env("TFWASM_TEST_CLI", cli.program()))
+            .ok()
+            .says("2 passed");
     }
 
     let source = manuals_resource();
@@ -67,7 +69,9 @@ fn a_new_project_passes_its_tests_and_runs_under_both_clis() {
 
 fn manuals_resource_works(user: &Workspace) {
     let terraform = user.read("main.tf").split("resource").next().unwrap().to_owned();
-    let config = |text| user.config(format!("{terraform}resource \"hello_note\" \"a\" {{\nname = \"todo\"\ntext = {text:?}\n}}"));
+    let config = |text| {
+        user.config(format!("{terraform}resource \"hello_note\" \"a\" {{\nname = \"todo\"\ntext = {text:?}\n}}"))
+    };
     config("milk");
     user.apply().fails().says("tfwasm grant");
     fs::create_dir(user.dir().join("notes")).unwrap();

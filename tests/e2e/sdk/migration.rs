@@ -7,8 +7,10 @@ use crate::harness::{Cli, Workspace, under_each_cli};
 
 fn store_account(workspace: &Workspace, instance: Value) {
     let provider = format!("provider[\"{}/test/kit\"]", workspace.cli.registry());
-    let resource = json!({"mode": "managed", "type": "kit_account", "name": "a", "provider": provider, "instances": [instance]});
-    let state = json!({"version": 4, "terraform_version": "1.0.0", "serial": 1, "lineage": "test", "resources": [resource]});
+    let resource =
+        json!({"mode": "managed", "type": "kit_account", "name": "a", "provider": provider, "instances": [instance]});
+    let state =
+        json!({"version": 4, "terraform_version": "1.0.0", "serial": 1, "lineage": "test", "resources": [resource]});
     workspace.write("terraform.tfstate", state.to_string());
 }
 
@@ -94,13 +96,20 @@ fn generated_configuration_has_no_deprecated_or_default_values() {
     workspace.run(&["plan", "-generate-config-out=generated.tf"]).ok();
     let generated = workspace.read("generated.tf");
     let set = generated.lines().filter_map(|line| line.split_once('=')).filter(|(_, value)| !value.contains("null"));
-    assert_eq!(set.map(|(name, _)| name.trim()).filter(|name| *name != "provider").collect::<Vec<_>>(), ["groups", "name", "quota"]);
+    assert_eq!(
+        set.map(|(name, _)| name.trim()).filter(|name| *name != "provider").collect::<Vec<_>>(),
+        ["groups", "name", "quota"]
+    );
 }
 
 #[test]
 fn an_identity_imports_an_object_and_may_not_change() {
     let workspace = kit(Cli::Terraform);
-    let import = |name| format!("import {{\nto = kit_account.a\nidentity = {{ name = {name:?} }}\n}}\nresource \"kit_account\" \"a\" {{ name = {name:?} }}");
+    let import = |name| {
+        format!(
+            "import {{\nto = kit_account.a\nidentity = {{ name = {name:?} }}\n}}\nresource \"kit_account\" \"a\" {{ name = {name:?} }}"
+        )
+    };
     workspace.config(import("fickle"));
     workspace.plan().fails().says("The object's identity changed");
     workspace.config(import("missing"));
@@ -118,7 +127,10 @@ fn an_identity_imports_an_object_and_may_not_change() {
 fn a_query_stops_an_endless_list_at_its_limit() {
     let workspace = kit(Cli::Terraform);
     let query = |arguments: &str, config: &str| {
-        workspace.write("a.tfquery.hcl", format!("list \"kit_account\" \"a\" {{\nprovider = kit\n{arguments}\nconfig {{\n{config}\n}}\n}}"));
+        workspace.write(
+            "a.tfquery.hcl",
+            format!("list \"kit_account\" \"a\" {{\nprovider = kit\n{arguments}\nconfig {{\n{config}\n}}\n}}"),
+        );
     };
     query("", "prefix = \"\"");
     workspace.run(&["query"]).fails().says("length of at least 1");

@@ -12,18 +12,19 @@ mod unknown_provider;
 
 use crate::harness::{Cli, Workspace};
 
-/// An initialised module with `kit`, which may write to it, and `null`.
+/// An initialised module with `kit`, which may write to its folder `data`, and `null`.
 fn kit(cli: Cli) -> Workspace {
     let workspace = Workspace::new(cli);
     workspace.install("kit", &["kit"]);
     workspace.install("null", &["null"]);
-    workspace.grant("kit", &["--write", "."]);
+    std::fs::create_dir(workspace.dir().join("data")).unwrap();
+    workspace.grant("kit", &["--write", "data"]);
     workspace.init();
     workspace
 }
 
 /// What `kit` has recorded.
 fn events(workspace: &Workspace) -> Vec<String> {
-    let events = std::fs::read_to_string(workspace.dir().join("events")).unwrap_or_default();
+    let events = std::fs::read_to_string(workspace.dir().join("data/events")).unwrap_or_default();
     events.lines().map(String::from).collect()
 }

@@ -98,7 +98,10 @@ async fn answer(request: Request<Incoming>, data: Arc<Mutex<Data>>) -> Result<Re
         "DELETE" => (204, data.objects.remove(path).and(None)),
         _ => (200, data.objects.get(path).cloned()),
     };
-    Ok(Response::builder().status(status).body(reply.map(|reply| reply.to_string()).unwrap_or_default().into()).unwrap())
+    Ok(Response::builder()
+        .status(status)
+        .body(reply.map(|reply| reply.to_string()).unwrap_or_default().into())
+        .unwrap())
 }
 
 const WIDGET: &str = "/v1/widgets/w%201";

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::kit;
-use crate::harness::{Cli, Workspace, under_each_cli};
+use crate::harness::{Workspace, under_each_cli};
 
 const EVERYTHING: &str = r#"
     title    = "Mixed Case"
@@ -34,7 +34,8 @@ const EVERYTHING: &str = r#"
     mount "data" { label = "data" }"#;
 
 fn shapes(workspace: &Workspace, body: &str) {
-    workspace.config(format!("resource \"null_resource\" \"later\" {{}}\nresource \"kit_shapes\" \"a\" {{\n{body}\n}}"));
+    workspace
+        .config(format!("resource \"null_resource\" \"later\" {{}}\nresource \"kit_shapes\" \"a\" {{\n{body}\n}}"));
 }
 
 under_each_cli! {

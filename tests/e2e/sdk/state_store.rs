@@ -43,7 +43,10 @@ fn a_store_keeps_whole_states_and_locks_them() {
     assert!(invalid.diagnostics[0].detail.contains("at least 1"));
     assert!(call!("GetStates", get_states {}).diagnostics[0].summary.contains("is not configured"));
     let capabilities = StateStoreClientCapabilities { chunk_size: CHUNK as i64 };
-    let configured = call!("ConfigureStateStore", configure_state_store { config: value(json!({"name": "m"})), capabilities: capabilities });
+    let configured = call!(
+        "ConfigureStateStore",
+        configure_state_store { config: value(json!({"name": "m"})), capabilities: capabilities }
+    );
     assert_eq!(configured.capabilities.unwrap().chunk_size, CHUNK as i64);
 
     assert!(read(&client).is_empty());

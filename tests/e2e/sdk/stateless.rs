@@ -34,12 +34,12 @@ under_each_cli! {
             ephemeral "kit_lease" "a" { name = "slow" }
             resource "null_resource" "a" {
               provisioner "local-exec" {
-                command     = "until grep -q renew events; do sleep 0.05; done"
+                command     = "until grep -q renew data/events; do sleep 0.05; done"
                 environment = { SECRET = ephemeral.kit_lease.a.secret }
               }
             }"#);
         workspace.run(&["plan", "-out=plan"]).ok();
-        workspace.write("events", "");
+        workspace.write("data/events", "");
         workspace.start(&["apply", "plan"]).finish().ok();
         assert_eq!(events(&workspace), ["open slow", "renew slow", "close slow Some(42)"]);
 
@@ -131,7 +131,7 @@ fn an_action_is_checked_and_shows_its_progress_while_it_runs() {
     config("hello");
     let mut apply = workspace.start(&["apply", "-auto-approve"]);
     apply.wait_for("sending hello");
-    workspace.write("seen", "");
+    workspace.write("data/seen", "");
     apply.finish().ok();
     assert_eq!(events(&workspace), ["sent hello"]);
 }

@@ -10,7 +10,9 @@ use crate::harness::{Cli, Plugin, under_each_cli};
 const NAMES_IT: &str = "`token` will not be known until apply";
 
 fn config(round: u8, rest: &str) -> String {
-    format!("resource \"null_resource\" \"token\" {{ triggers = {{ round = {round} }} }}\nprovider \"kit\" {{ token = null_resource.token.id }}\n{rest}")
+    format!(
+        "resource \"null_resource\" \"token\" {{ triggers = {{ round = {round} }} }}\nprovider \"kit\" {{ token = null_resource.token.id }}\n{rest}"
+    )
 }
 
 under_each_cli! {
@@ -38,7 +40,8 @@ under_each_cli! {
 }
 
 fn account(mut given: Value) -> Option<DynamicValue> {
-    let names = "name region quota admin groups labels size password check_at_plan password_length created_by module writes";
+    let names =
+        "name region quota admin groups labels size password check_at_plan password_length created_by module writes";
     names.split(' ').for_each(|name| _ = given.as_object_mut().unwrap().entry(name).or_insert(Value::Null));
     value(given)
 }
@@ -67,13 +70,19 @@ fn calls_that_need_the_provider_are_deferred_where_that_is_allowed() {
         }
         let (name, ann) = (|| "kit_account".into(), || account(json!({"name": "ann", "check_at_plan": true})));
         let read = held_up!("ReadResource", read_resource { type_name: name(), current_state: ann() });
-        let plan = held_up!("PlanResourceChange", plan_resource_change { type_name: name(), config: ann(), proposed_new_state: ann() });
+        let plan = held_up!(
+            "PlanResourceChange",
+            plan_resource_change { type_name: name(), config: ann(), proposed_new_state: ann() }
+        );
         held_up!("ImportResourceState", import_resource_state { type_name: name(), id: "ann".into() });
         let caller = value(json!({"salutation": null, "text": null}));
         let data = held_up!("ReadDataSource", read_data_source { type_name: "kit_caller".into(), config: caller });
         let lease = value(json!({"name": "a", "secret": null, "renewals": null}));
         held_up!("OpenEphemeralResource", open_ephemeral_resource { type_name: "kit_lease".into(), config: lease });
-        held_up!("PlanAction", plan_action { action_type: "kit_notify".into(), config: value(json!({"message": "a"})) });
+        held_up!(
+            "PlanAction",
+            plan_action { action_type: "kit_notify".into(), config: value(json!({"message": "a"})) }
+        );
         if deferral_allowed {
             assert_eq!(decode(&read.new_state), decode(&ann()));
             assert_eq!(decode(&plan.planned_state)["created_by"], UNKNOWN);
@@ -87,7 +96,8 @@ fn a_write_only_value_is_refused_from_a_cli_that_would_store_it() {
     let workspace = kit(Cli::Terraform);
     let (_plugin, client) = Plugin::start(&workspace, "kit");
     let config = account(json!({"name": "ann", "password": "hunter2"}));
-    let request = validate_resource_config::Request { type_name: "kit_account".into(), config, client_capabilities: None };
+    let request =
+        validate_resource_config::Request { type_name: "kit_account".into(), config, client_capabilities: None };
     let reply: validate_resource_config::Response = client.call("ValidateResourceConfig", request);
     assert_eq!(reply.diagnostics[0].summary, "Write-only arguments are not supported");
 }

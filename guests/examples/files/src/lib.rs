@@ -125,5 +125,5 @@ fn gone_or_failure(verb: &str, path: &Path, error: io::Error) -> Error {
 export! {
     resources: [File],
     data_sources: [Existing],
-    grants: [Grant::write(".", "Holds the files to manage; any other folder will do")],
+    grants: [Grant::write("out", "Holds the files to manage; any other folder will do")],
 }

@@ -13,7 +13,7 @@ use crate::Value;
 /// `tfwasm` must be on PATH. The CLI is the one named by `TFWASM_TEST_CLI`, or else `terraform`.
 ///
 /// ```no_run
-/// let session = tfwasm_sdk::testing::Acceptance::new("acme/notes").grant(["--write", "."]).start();
+/// let session = tfwasm_sdk::testing::Acceptance::new("acme/notes").grant(["--write", "notes"]).start();
 /// session.apply(r#"resource "notes_note" "a" { title = "a" }"#);
 /// assert_eq!(session.attributes("notes_note.a")["title"], "a".into());
 /// session.assert_import("notes_note.a", "a", &[]);
@@ -97,7 +97,10 @@ impl Session {
         let (code, output) = run(&mut self.cli(&["apply", "-auto-approve", "-input=false"]));
         self.configure(&before);
         let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-        assert!(code != Some(0) && words(&output).contains(&words(message)), "expected the error {message:?}:\n{output}");
+        assert!(
+            code != Some(0) && words(&output).contains(&words(message)),
+            "expected the error {message:?}:\n{output}"
+        );
     }
 
     /// Whether a plan would change anything, as after drift.
@@ -135,7 +138,8 @@ impl Session {
     fn require_provider(&self) {
         let address = &self.setup.address;
         let name = address.rsplit('/').next().unwrap_or(address).replace('-', "");
-        let block = format!("terraform {{\n  required_providers {{\n    {name} = {{ source = {address:?} }}\n  }}\n}}\n");
+        let block =
+            format!("terraform {{\n  required_providers {{\n    {name} = {{ source = {address:?} }}\n  }}\n}}\n");
         fs::write(self.dir().join("versions.tf"), block).expect("cannot write versions.tf");
     }
 
@@ -158,7 +162,8 @@ impl Session {
         let logs = BufReader::new(server.stderr.take().expect("it is piped"));
         let logs = thread::spawn(|| logs.lines().map_while(Result::ok).for_each(|line| eprintln!("{line}")));
         let mut lines = BufReader::new(server.stdout.as_mut().expect("it is piped")).lines().map_while(Result::ok);
-        let Some(reattach) = lines.find_map(|line| Some(line.strip_prefix("TF_REATTACH_PROVIDERS=")?.to_owned())) else {
+        let Some(reattach) = lines.find_map(|line| Some(line.strip_prefix("TF_REATTACH_PROVIDERS=")?.to_owned()))
+        else {
             _ = logs.join();
             panic!("`tfwasm serve` ended, for the reason above");
         };
@@ -175,7 +180,9 @@ impl Session {
     fn attributes_in(&self, state_file: &str, address: &str) -> Value {
         let shown = succeed(self.cli(&["show", "-json"]).arg(state_file));
         let state = Value::from_json(shown.lines().next().unwrap_or_default()).expect("`show -json` prints JSON");
-        find(&state["values"]["root_module"], address).unwrap_or_else(|| panic!("{address} is not in the state")).clone()
+        find(&state["values"]["root_module"], address)
+            .unwrap_or_else(|| panic!("{address} is not in the state"))
+            .clone()
     }
 
     fn plan(&self) -> Command {

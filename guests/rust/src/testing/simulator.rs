@@ -174,7 +174,11 @@ impl<P: Provider> Simulator<P> {
         self.objects.get(R::TYPE_NAME).cloned().unwrap_or_default()
     }
 
-    fn plan_change<R: Resource<P>>(&mut self, prior: &Object, config: &wit::Value) -> Result<wit::PlanResourceChangeResponse> {
+    fn plan_change<R: Resource<P>>(
+        &mut self,
+        prior: &Object,
+        config: &wit::Value,
+    ) -> Result<wit::PlanResourceChangeResponse> {
         let mut plan = self.run(self.component.plan_resource_change(wit::PlanResourceChangeRequest {
             type_name: R::TYPE_NAME.into(),
             prior_state: prior.state.clone(),
@@ -190,7 +194,12 @@ impl<P: Provider> Simulator<P> {
     }
 
     /// Applies a plan, and stores what Terraform would.
-    fn commit<R: Resource<P>>(&mut self, config: wit::Value, planned_state: wit::Value, planned_private: Vec<u8>) -> Result {
+    fn commit<R: Resource<P>>(
+        &mut self,
+        config: wit::Value,
+        planned_state: wit::Value,
+        planned_private: Vec<u8>,
+    ) -> Result {
         let prior = self.object::<R>();
         let is_create = decode::<R>(&prior.state)?.is_null();
         let applied = self.run(self.component.apply_resource_change(wit::ApplyResourceChangeRequest {
@@ -205,7 +214,8 @@ impl<P: Provider> Simulator<P> {
         let outcome = self.check(applied.diagnostics);
         if !decode::<R>(&applied.new_state)?.is_null() {
             let tainted = prior.tainted || (is_create && outcome.is_err());
-            let object = Object { state: applied.new_state, private: applied.private, identity: applied.new_identity, tainted };
+            let object =
+                Object { state: applied.new_state, private: applied.private, identity: applied.new_identity, tainted };
             self.objects.insert(R::TYPE_NAME, object);
         } else if outcome.is_ok() {
             self.objects.remove(R::TYPE_NAME);

@@ -47,7 +47,7 @@ impl Value {
             (mut stored @ Value::Map(_), Type::Object(types)) => {
                 let mut attributes = BTreeMap::new();
                 for (name, ty) in types {
-                    attributes.insert(name.clone(), stored.take(name).conform(ty).map_err(|error| error.at(name))?);
+                    attributes.insert(name.clone(), stored.vacate(name).conform(ty).map_err(|error| error.at(name))?);
                 }
                 Value::Map(attributes)
             }
@@ -60,7 +60,7 @@ impl Value {
 fn dynamic(mut stored: Value) -> Result<Dynamic> {
     let is_pair = matches!(&stored, Value::Map(entries) if entries.len() == 2 && entries.contains_key("value"));
     match Type::from_notation(&stored["type"]) {
-        Ok(ty) if is_pair => Ok(Dynamic { value: stored.take("value").conform(&ty)?, ty }),
+        Ok(ty) if is_pair => Ok(Dynamic { value: stored.vacate("value").conform(&ty)?, ty }),
         _ => Ok(Dynamic::new(stored)),
     }
 }

@@ -1,7 +1,5 @@
 //! The state format of Terraform before 0.12: dotted keys, and strings for every value.
 
-use std::collections::BTreeMap;
-
 use super::{MAX_DEPTH, Value};
 
 /// What a failed apply could leave in place of a value.
@@ -27,30 +25,23 @@ fn container(mut entries: Entries, depth: usize) -> Value {
 
     // A map's keys may hold dots, so only a count of its own shows that an entry is a collection.
     let collections: Vec<_> = entries.iter().filter(|(key, _)| matches!(split(key).1, "#" | "%")).collect();
-    let mut children = Value::Map(BTreeMap::new());
-    let mut groups = BTreeMap::<&str, Entries>::new();
+    let mut children = Vec::<(&str, Entries)>::new();
     for &(key, text) in &entries {
-        let (name, rest) = split(key);
-        let is_dotted_key = is_map && !collections.iter().any(|(count, _)| split(count).0 == name);
-        if rest.is_empty() || is_dotted_key || depth == MAX_DEPTH {
-            children.set(key, if text == UNKNOWN { Value::Null } else { text.into() });
-        } else {
-            groups.entry(name).or_default().push((rest, text));
+        let is_dotted_key = is_map && !collections.iter().any(|(count, _)| split(count).0 == split(key).0);
+        let (name, rest) = if is_dotted_key || depth == MAX_DEPTH { (key, "") } else { split(key) };
+        let order = |name| (if is_list { position(name) } else { None }, name);
+        match children.binary_search_by_key(&order(name), |(other, _)| order(other)) {
+            Ok(index) => children[index].1.push((rest, text)),
+            Err(index) => children.insert(index, (name, vec![(rest, text)])),
         }
     }
-    for (name, group) in groups {
-        children.set(name, container(group, depth + 1));
-    }
-
-    match children {
-        Value::Map(children) if is_list => {
-            // Sorting as values reuses the routine that sets already link.
-            let numbered = children.into_iter().map(|(key, child)| Value::List(vec![position(&key).into(), child]));
-            let sorted = super::Elements::from(numbered.collect::<Vec<_>>());
-            Value::List(sorted.iter().map(|pair| pair.elements()[1].clone()).collect())
-        }
-        children => children,
-    }
+    let children = children.into_iter().map(|(name, entries)| match entries[..] {
+        [("", UNKNOWN)] => (name, Value::Null),
+        [("", text)] => (name, text.into()),
+        _ if depth == MAX_DEPTH => (name, Value::Null),
+        _ => (name, container(entries, depth + 1)),
+    });
+    if is_list { Value::List(children.map(|(_, child)| child).collect()) } else { Value::object(children) }
 }
 
 fn split(key: &str) -> (&str, &str) {

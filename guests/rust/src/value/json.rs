@@ -1,4 +1,9 @@
-use json_event_parser::{JsonEvent, SliceJsonParser, WriterJsonSerializer};
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use hifijson::SliceLexer;
+use hifijson::token::Lex;
+use hifijson::value::{Value as Json, parse_bounded};
 
 use super::{MAX_DEPTH, Value};
 use crate::{Error, Result};
@@ -12,78 +17,91 @@ impl Value {
 
     /// Writes compact JSON with sorted keys. It cannot hold an unknown or an infinity.
     pub fn to_json(&self) -> Result<String> {
-        let mut writer = WriterJsonSerializer::new(Vec::new());
-        write(self, &mut writer)?;
-        String::from_utf8(writer.finish().map_err(malformed)?).map_err(malformed)
+        let mut json = String::new();
+        write(self, &mut json).map(|()| json)
     }
-}
-
-fn malformed(cause: impl ToString) -> Error {
-    Error::new("Invalid JSON").detail(cause.to_string())
 }
 
 fn parse(json: &[u8]) -> Result<Value> {
-    let mut parser = SliceJsonParser::new(json);
-    let first = parser.parse_next().map_err(malformed)?;
-    let value = read(first, &mut parser, 0)?;
-    // The parser objects to trailing text only when asked for more.
-    parser.parse_next().map_err(malformed)?;
-    Ok(value)
+    let mut lexer = SliceLexer::new(json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json));
+    match lexer.exactly_one(Lex::ws_peek, |next, lexer| parse_bounded(MAX_DEPTH, next, lexer)) {
+        Ok(parsed) => convert(parsed),
+        Err(error) => {
+            let position = json.len() - lexer.as_slice().len();
+            Err(Error::new("Invalid JSON").detail(format!("At byte {position}: {error}.")))
+        }
+    }
 }
 
-fn read<'a>(event: JsonEvent<'a>, parser: &mut SliceJsonParser<'a>, depth: usize) -> Result<Value> {
-    if depth > MAX_DEPTH {
-        return Err(malformed(format!("It nests more than {MAX_DEPTH} levels deep.")));
-    }
-    Ok(match event {
-        JsonEvent::Null => Value::Null,
-        JsonEvent::Boolean(flag) => Value::Bool(flag),
-        JsonEvent::Number(text) => Value::Number(text.parse()?),
-        JsonEvent::String(text) => Value::String(text.into_owned()),
-        JsonEvent::StartArray => {
-            let mut elements = Vec::new();
-            loop {
-                match parser.parse_next().map_err(malformed)? {
-                    JsonEvent::EndArray => break Value::List(elements),
-                    event => elements.push(read(event, parser, depth + 1)?),
-                }
+fn convert(json: Json<&str, Cow<str>>) -> Result<Value> {
+    Ok(match json {
+        Json::Null => Value::Null,
+        Json::Bool(flag) => Value::Bool(flag),
+        Json::Number((text, _)) => Value::Number(text.parse()?),
+        Json::String(text) => Value::String(text.into_owned()),
+        Json::Array(items) => {
+            let mut elements = Vec::with_capacity(items.len());
+            for item in items {
+                elements.push(convert(item)?);
             }
+            Value::List(elements)
         }
-        JsonEvent::StartObject => {
+        Json::Object(entries) => {
             let mut object = Value::Map(Default::default());
-            while let JsonEvent::ObjectKey(key) = parser.parse_next().map_err(malformed)? {
-                let event = parser.parse_next().map_err(malformed)?;
-                object.set(&key, read(event, parser, depth + 1)?);
+            for (key, entry) in entries {
+                object.set(&key, convert(entry)?);
             }
             object
         }
-        _ => return Err(malformed("Expected a value.")),
     })
 }
 
-fn write(value: &Value, writer: &mut WriterJsonSerializer<Vec<u8>>) -> Result {
-    let last = match value {
-        Value::Null => JsonEvent::Null,
-        Value::Bool(flag) => JsonEvent::Boolean(*flag),
-        Value::Number(number) if number.is_finite() => JsonEvent::Number(number.to_string().into()),
-        Value::Number(_) | Value::Unknown(_) => return Err(malformed("It cannot hold an unknown or an infinity.")),
-        Value::String(text) => JsonEvent::String(text.into()),
+fn write(value: &Value, out: &mut String) -> Result {
+    match value {
+        Value::Null => out.push_str("null"),
+        Value::Bool(flag) => out.push_str(if *flag { "true" } else { "false" }),
+        Value::Number(number) if number.is_finite() => _ = write!(out, "{number}"),
+        Value::Number(_) | Value::Unknown(_) => {
+            return Err(Error::invalid("JSON cannot hold an unknown or an infinity."));
+        }
+        Value::String(text) => quote(text, out),
         Value::List(_) | Value::Set(_) => {
-            writer.serialize_event(JsonEvent::StartArray).map_err(malformed)?;
-            value.elements().iter().try_for_each(|element| write(element, writer))?;
-            JsonEvent::EndArray
+            out.push('[');
+            for (index, element) in value.elements().iter().enumerate() {
+                out.push_str(if index == 0 { "" } else { "," });
+                write(element, out)?;
+            }
+            out.push(']');
         }
         Value::Map(entries) => {
-            writer.serialize_event(JsonEvent::StartObject).map_err(malformed)?;
-            for (key, entry) in entries {
-                writer.serialize_event(JsonEvent::ObjectKey(key.into())).map_err(malformed)?;
-                write(entry, writer)?;
+            out.push('{');
+            for (index, (key, entry)) in entries.iter().enumerate() {
+                out.push_str(if index == 0 { "" } else { "," });
+                quote(key, out);
+                out.push(':');
+                write(entry, out)?;
             }
-            JsonEvent::EndObject
+            out.push('}');
         }
         Value::Dynamic(dynamic) => {
-            return write(&Value::object([("type", dynamic.ty.notation()), ("value", dynamic.value.clone())]), writer);
+            _ = write!(out, "{{\"type\":{},\"value\":", dynamic.ty.to_json());
+            write(&dynamic.value, out)?;
+            out.push('}');
         }
-    };
-    writer.serialize_event(last).map_err(malformed)
+    }
+    Ok(())
+}
+
+/// hifijson's own writer leaves some control characters bare.
+fn quote(text: &str, out: &mut String) {
+    out.push('"');
+    for character in text.chars() {
+        match character {
+            '"' | '\\' => out.extend(['\\', character]),
+            '\n' => out.push_str("\\n"),
+            ..' ' => _ = write!(out, "\\u{:04x}", u32::from(character)),
+            _ => out.push(character),
+        }
+    }
+    out.push('"');
 }

@@ -151,6 +151,14 @@ impl Value {
         }
     }
 
+    /// Like [`take`](Self::take), but leaves a null behind, which needs far less code.
+    pub(crate) fn vacate(&mut self, name: &str) -> Value {
+        match self {
+            Self::Map(entries) => entries.get_mut(name).map(std::mem::take).unwrap_or_default(),
+            _ => Self::Null,
+        }
+    }
+
     fn untyped(&self) -> &Value {
         match self {
             Self::Dynamic(dynamic) => dynamic.value.untyped(),

@@ -69,16 +69,11 @@ impl<'a> Reader<'a> {
                 }
                 ty.sequence(elements)
             }
-            (Token::Map(length), Type::Map(_) | Type::Object(_)) => {
+            (Token::Map(length), _) if ty.holds_entries(length) => {
                 let mut entries = BTreeMap::new();
                 for _ in 0..length {
                     let key = text(self.token()?)?;
-                    let ty = match ty {
-                        Type::Map(element) => Some(&**element),
-                        Type::Object(types) if types.len() == length => types.get(key),
-                        _ => None,
-                    };
-                    entries.insert(key.to_owned(), self.value(ty.ok_or_else(malformed)?, depth + 1)?);
+                    entries.insert(key.to_owned(), self.value(ty.entry(key).ok_or_else(malformed)?, depth + 1)?);
                 }
                 Value::Map(entries)
             }

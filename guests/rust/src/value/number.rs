@@ -27,13 +27,13 @@ impl Number {
         if float.is_infinite() {
             return Some(Self { negative: float < 0.0, digits: "1".into(), point: INFINITE, float: Some(float) });
         }
-        float.to_string().parse().ok()
+        ryu::Buffer::new().format(float).parse().ok()
     }
 
     /// Terraform compares whole numbers exactly, and others by their shortest decimal text.
     pub(super) fn from_wire(float: f64) -> Option<Self> {
-        if float.fract() == 0.0 {
-            return format!("{float:.0}").parse().ok();
+        if float.fract() == 0.0 && float.abs() < i128::MAX as f64 {
+            return Some((float as i128).into());
         }
         Some(Self { float: Some(float), ..Self::from_f64(float)? })
     }
@@ -95,7 +95,10 @@ impl fmt::Display for Number {
             point if point < -MAX_PADDING || point > length + MAX_PADDING => write!(f, "{sign}0.{digits}e{point}"),
             point if point <= 0 => write!(f, "{sign}0.{}{digits}", zeros(-point)),
             point if point >= length => write!(f, "{sign}{digits}{}", zeros(point - length)),
-            point => write!(f, "{sign}{}.{}", &digits[..point as usize], &digits[point as usize..]),
+            point => {
+                let (whole, fraction) = digits.split_at_checked(point as usize).ok_or(fmt::Error)?;
+                write!(f, "{sign}{whole}.{fraction}")
+            }
         }
     }
 }

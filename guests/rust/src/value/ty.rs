@@ -1,5 +1,3 @@
-use std::collections::BTreeMap;
-
 use super::Value;
 use crate::{Error, Result};
 
@@ -15,14 +13,18 @@ pub enum Type {
     Set(Box<Type>),
     Map(Box<Type>),
     Tuple(Vec<Type>),
-    Object(BTreeMap<String, Type>),
+    /// Sorted by name. Make one with [`Type::object`].
+    Object(Vec<(String, Type)>),
 }
 
 impl Type {
     pub fn object<K: Into<String>>(attributes: impl IntoIterator<Item = (K, Type)>) -> Self {
-        let mut map = BTreeMap::new();
-        map.extend(attributes.into_iter().map(|(name, ty)| (name.into(), ty)));
-        Self::Object(map)
+        let mut sorted = Vec::<(String, Type)>::new();
+        for (name, ty) in attributes {
+            let name = name.into();
+            sorted.insert(sorted.partition_point(|(other, _)| *other < name), (name, ty));
+        }
+        Self::Object(sorted)
     }
 
     /// Reads cty's JSON notation, such as `["list","string"]`.
@@ -31,7 +33,8 @@ impl Type {
     }
 
     pub fn to_json(&self) -> String {
-        self.notation().to_json().expect("a type's notation holds only strings, lists and maps")
+        // Only strings, lists and maps are in it, so this cannot fail.
+        self.notation().to_json().unwrap_or_default()
     }
 
     pub(super) fn of(value: &Value) -> Self {
@@ -63,9 +66,9 @@ impl Type {
                     Self::Tuple(types.iter().map(Self::from_notation).collect::<Result<_>>()?)
                 }
                 (Some("object"), Value::Map(attributes)) => {
-                    let mut types = BTreeMap::new();
+                    let mut types = Vec::new();
                     for (name, notation) in attributes {
-                        types.insert(name.clone(), Self::from_notation(notation)?);
+                        types.push((name.clone(), Self::from_notation(notation)?));
                     }
                     Self::Object(types)
                 }
@@ -75,7 +78,7 @@ impl Type {
         })
     }
 
-    pub(super) fn notation(&self) -> Value {
+    fn notation(&self) -> Value {
         let argument = match self {
             Self::Bool | Self::Number | Self::String | Self::Dynamic => return self.keyword().into(),
             Self::List(element) | Self::Set(element) | Self::Map(element) => element.notation(),
@@ -106,6 +109,20 @@ impl Type {
             Self::Tuple(types) => types.get(index),
             _ => None,
         }
+    }
+
+    /// The type of the entry `key`, for a map or an object.
+    pub(super) fn entry(&self, key: &str) -> Option<&Type> {
+        match self {
+            Self::Map(element) => Some(element),
+            Self::Object(types) => Some(&types[types.binary_search_by_key(&key, |(name, _)| name).ok()?].1),
+            _ => None,
+        }
+    }
+
+    /// Whether this is a map, or an object of `length` attributes.
+    pub(super) fn holds_entries(&self, length: usize) -> bool {
+        matches!(self, Self::Map(_)) || matches!(self, Self::Object(types) if types.len() == length)
     }
 
     /// Whether this is a list, a set, or a tuple of `length` elements.

@@ -50,7 +50,7 @@ impl Flaky {
                 }
                 Manner::MeetTen => {
                     record("waiting")?;
-                    let all_started = async || Ok(std::fs::read_to_string("events")?.lines().count() >= 10);
+                    let all_started = async || Ok(std::fs::read_to_string("data/events")?.lines().count() >= 10);
                     ctx.wait_until("the others", Duration::from_secs(120), all_started).await?;
                 }
             }

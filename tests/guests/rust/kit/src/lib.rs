@@ -1,4 +1,4 @@
-//! Uses every feature of the Rust SDK. What cannot be seen in the state is appended to the file `events`.
+//! Uses every feature of the Rust SDK. What cannot be seen in the state is appended to the file `data/events`.
 
 mod account;
 mod flaky;
@@ -30,7 +30,7 @@ struct Meta {
 }
 
 fn record(event: &str) -> Result {
-    Ok(OpenOptions::new().create(true).append(true).open("events")?.write_all(format!("{event}\n").as_bytes())?)
+    Ok(OpenOptions::new().create(true).append(true).open("data/events")?.write_all(format!("{event}\n").as_bytes())?)
 }
 
 export! {
@@ -43,5 +43,5 @@ export! {
     lists: [account::Search],
     actions: [stateless::Notify],
     state_stores: [store::Memory],
-    grants: [Grant::write(".", "Holds the events")],
+    grants: [Grant::write("data", "Holds the events")],
 }

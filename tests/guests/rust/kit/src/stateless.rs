@@ -74,10 +74,10 @@ impl Action<Kit> for Notify {
         Ok(())
     }
 
-    /// Ends only once someone who has seen its progress makes the file `seen`.
+    /// Ends only once someone who has seen its progress makes the file `data/seen`.
     async fn invoke(&self, progress: &Progress, ctx: &Context<Kit>) -> Result {
         progress.send(format!("sending {}", self.message)).await;
-        ctx.wait_until("a reader", Duration::from_secs(120), async || Ok(std::fs::exists("seen")?)).await?;
+        ctx.wait_until("a reader", Duration::from_secs(120), async || Ok(std::fs::exists("data/seen")?)).await?;
         record(&format!("sent {}", self.message))
     }
 }
