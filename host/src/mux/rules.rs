@@ -22,6 +22,11 @@ pub trait Routed: Export<Response: Reply + Send> {
     fn check(_response: &mut Self::Response, _target: &Target, _asked: &Asked) -> Result<()> {
         Ok(())
     }
+
+    /// Whether the reply takes an object out of the state.
+    fn forgets(_response: &Self::Response, _asked: &Asked) -> bool {
+        false
+    }
 }
 
 pub enum Step<R> {
@@ -52,6 +57,7 @@ macro_rules! routed {
     ($($export:ident: $kind:ident by $name:ident $(in $phase:ident)? {
         $(prepare |$request:ident, $before:pat_param| $prepare:block)?
         $(check |$response:ident, $after:pat_param, $asked:pat_param| $check:block)?
+        $(forgets |$reply:ident, $context:pat_param| $forgets:block)?
     })*) => {$(
         impl Routed for $export {
             const KIND: Kind = Kind::$kind;
@@ -64,6 +70,8 @@ macro_rules! routed {
             $(fn prepare($request: &mut Self::Request, $before: &Target) -> Step<Self::Response> $prepare)?
 
             $(fn check($response: &mut Self::Response, $after: &Target, $asked: &Asked) -> Result<()> $check)?
+
+            $(fn forgets($reply: &Self::Response, $context: &Asked) -> bool $forgets)?
         }
     )*};
 }
@@ -85,6 +93,7 @@ routed! {
             asked.check_deferral(response.deferred)?;
             target.check_object(&mut response.new_state, &mut response.new_identity)
         }
+        forgets |response, _| { response.new_state.is_null() && response.deferred.is_none() }
     }
     PlanResourceChange: Resource by type_name {
         prepare |request, target| {
@@ -106,6 +115,7 @@ routed! {
             Step::Forward(Asked { deferral_allowed: false, creates: request.prior_state.is_null() })
         }
         check |response, target, _| { target.check_object(&mut response.new_state, &mut response.new_identity) }
+        forgets |response, asked| { response.new_state.is_null() && !asked.creates }
     }
     ImportResourceState: Resource by type_name {
         prepare |request, _| { forward(&request.client_capabilities) }

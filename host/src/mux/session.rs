@@ -45,6 +45,13 @@ impl Session {
             response.with_diagnostics(|diagnostics| explanation = std::mem::take(diagnostics));
             called.outcome = Err(Fault::bad_reply(target.component().name(), format_args!("{problem:#}")));
         }
+        if let Ok(response) = &mut called.outcome
+            && called.hid_files
+            && R::forgets(response, &asked)
+        {
+            response.with_diagnostics(|diagnostics| explanation = std::mem::take(diagnostics));
+            called.outcome = Err(Fault::misled(target.component().name()));
+        }
         if asked.creates && called.outcome.as_ref().is_err_and(|fault| fault.reached_guest) {
             explanation.push(Diagnostic::warning(
                 "An object may have been left behind",

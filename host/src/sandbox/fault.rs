@@ -31,6 +31,16 @@ impl Fault {
         Fault { diagnostic: Diagnostic::error(summary, format!("{problem}.\n\n{REPORT_IT}")), reached_guest: true }
     }
 
+    /// The guest took an object for gone, perhaps only because it was not allowed to see its file.
+    pub fn misled(component: &str) -> Self {
+        let detail = format!(
+            "Component {component:?} reported that this object no longer exists, but the sandbox hid a file from it \
+             meanwhile. So the object is kept in the state. Run the `tfwasm grant` command in the sandbox's denial \
+             and try again, or forget the object with `state rm` if it is really gone."
+        );
+        Fault { diagnostic: Diagnostic::error("The object may still exist", detail), reached_guest: true }
+    }
+
     /// The instance ended with `error`, after printing `last_words`.
     pub(super) fn ended(component: &str, address: &Address, error: &wasmtime::Error, last_words: &str) -> Self {
         let exceeded = error.downcast_ref::<Exceeded>();

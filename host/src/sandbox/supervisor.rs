@@ -36,6 +36,8 @@ struct History {
 pub struct Called<R> {
     pub outcome: Result<R, Fault>,
     pub monitor: Option<Monitor>,
+    /// The sandbox hid an existing file from this call, or from one that overlapped it.
+    pub hid_files: bool,
 }
 
 /// Whether a call switches on the grants that hold only at apply.
@@ -55,12 +57,24 @@ impl Supervisor {
     pub async fn call<E: Export>(&self, request: E::Request, stream: E::Stream, phase: Phase) -> Called<E::Response> {
         let instance = match self.instance().await {
             Ok(instance) => instance,
-            Err(fault) => return Called { outcome: Err(Fault { reached_guest: false, ..fault }), monitor: None },
+            Err(fault) => {
+                return Called {
+                    outcome: Err(Fault { reached_guest: false, ..fault }),
+                    monitor: None,
+                    hid_files: false,
+                };
+            }
         };
         if phase == Phase::Apply {
             instance.monitor.begin_apply();
         }
-        Called { outcome: instance.call::<E>(request, stream).await, monitor: Some(instance.monitor.clone()) }
+        let hidden_before = instance.monitor.hidden_files();
+        let outcome = instance.call::<E>(request, stream).await;
+        Called {
+            outcome,
+            monitor: Some(instance.monitor.clone()),
+            hid_files: instance.monitor.hidden_files() > hidden_before,
+        }
     }
 
     /// Records a configuration that the guest accepted, for its replacements.

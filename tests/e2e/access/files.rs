@@ -205,6 +205,31 @@ under_each_cli! {
             .says("tfwasm grant test/access --read settings");
     }
 
+    fn an_object_whose_file_is_hidden_stays_in_the_state(cli: Cli) {
+        let workspace = workspace(cli);
+        (0..3).for_each(|index| workspace.write(format!("out/{index}"), ""));
+        workspace.config(
+            "resource \"access_change\" \"it\" {\n count = 3\n on_plan = []\n on_apply = []\n file = \"out/${count.index}\"\n}",
+        );
+        workspace.apply().ok();
+
+        for command in [["apply", "-auto-approve", "-refresh-only"], ["destroy", "-auto-approve", "-refresh=false"]] {
+            let run = workspace.run(&command).fails();
+            assert_eq!(
+                (run.count("The object may still exist"), run.count("tfwasm grant test/access --read out")),
+                (3, 1)
+            );
+            assert_eq!(workspace.instances("access_change.it").len(), 3);
+        }
+
+        workspace.grant("access", &["--write", "out"]);
+        fs::remove_file(workspace.dir().join("out/0")).unwrap();
+        workspace.run(&["apply", "-auto-approve", "-refresh-only"]).ok();
+        assert_eq!(workspace.instances("access_change.it").len(), 2);
+        workspace.destroy().ok();
+        assert_eq!(fs::read_dir(workspace.dir().join("out")).unwrap().count(), 0);
+    }
+
     fn the_scratch_folder_is_private_and_short_lived(cli: Cli) {
         let workspace = workspace(cli);
         let steps = [

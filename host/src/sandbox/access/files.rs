@@ -22,8 +22,27 @@ const MAX_PATH_BYTES: usize = 4096;
 const MAX_REPORTED_FOLDERS: usize = 256;
 /// The host does not look at these on a guest's behalf: their links are magic, or a look can mount a remote host.
 const UNRESOLVED: [&str; 4] = ["/proc", "/sys", "/dev", "/net"];
-/// Runtimes probe these for optional files, so a miss is worth a word only when a call fails.
-const OFTEN_PROBED: [&str; 2] = ["/etc", "/usr"];
+/// Language runtimes probe these and manage without, so a miss is worth a word only when a call fails.
+const OFTEN_PROBED: [&str; 18] = [
+    "/etc/localtime",
+    "/usr/share/zoneinfo",
+    "/usr/share/mime",
+    "/etc/mime.types",
+    "/etc/apache2/mime.types",
+    "/etc/ssl/cert.pem",
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/passwd",
+    "/etc/group",
+    "/etc/hosts",
+    "/etc/resolv.conf",
+    "/etc/nsswitch.conf",
+    "/etc/services",
+    "/etc/protocols",
+    "/etc/os-release",
+    "/usr/lib/os-release",
+    "/etc/machine-id",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Intent {
@@ -207,12 +226,15 @@ impl Files {
 
     fn refuse(&mut self, named: &Path, real: &Path, intent: Intent, refusal: Refusal) -> Refused {
         let writes = intent.writes();
-        let may_look = !is_under_any(real, &UNRESOLVED);
+        let may_look = may_look_at(real);
         let is_folder = intent == Intent::MakeDirectory || (may_look && real.is_dir());
         let folder = if is_folder { real } else { real.parent().unwrap_or(real) };
         let within_grant = self.mounts.iter().any(|mount| named.starts_with(&mount.named));
-        let matters = writes || within_grant || (may_look && !is_under_any(real, &OFTEN_PROBED) && real.exists());
-        if !matters {
+        let hides_file = !writes && may_look && !is_under_any(named, &OFTEN_PROBED) && real.symlink_metadata().is_ok();
+        if hides_file {
+            self.monitor.count_hidden_file();
+        }
+        if !(writes || within_grant || hides_file) {
             self.monitor.hint(self.explain(named, real, folder, writes, refusal));
         } else if self.reported.len() < MAX_REPORTED_FOLDERS && self.reported.insert((folder.into(), writes)) {
             let denial = self.explain(named, real, folder, writes, refusal);
@@ -266,10 +288,14 @@ impl Files {
 
 fn resolve(path: &Path, follow_last: bool) -> PathBuf {
     match path.parent().zip(path.file_name()) {
-        _ if is_under_any(path, &UNRESOLVED) => path.into(),
+        _ if !may_look_at(path) => path.into(),
         Some((parent, name)) if !follow_last => real_path(parent).join(name),
         _ => real_path(path),
     }
+}
+
+fn may_look_at(path: &Path) -> bool {
+    !is_under_any(path, &UNRESOLVED) || path.starts_with("/dev/shm")
 }
 
 fn is_under_any(path: &Path, folders: &[&str]) -> bool {

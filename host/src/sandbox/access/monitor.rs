@@ -1,7 +1,7 @@
 //! Watches one instance: its phase, its audit records, and the denials that the operator has yet to see.
 
 use std::collections::{HashSet, VecDeque};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 use std::{env, mem};
@@ -55,6 +55,7 @@ struct Watched {
     component: String,
     digest: Digest,
     applying: AtomicBool,
+    hidden_files: AtomicU64,
     reports: Mutex<Reports>,
 }
 
@@ -70,12 +71,13 @@ struct Reports {
 
 impl Monitor {
     pub(super) fn start(access: &Arc<Access>, component: &str, digest: Digest) -> Result<Monitor> {
-        let (applying, reports) = Default::default();
+        let (applying, hidden_files, reports) = Default::default();
         let monitor = Monitor(Arc::new(Watched {
             access: access.clone(),
             component: component.into(),
             digest,
             applying,
+            hidden_files,
             reports,
         }));
         monitor.write_audit(|| Event {
@@ -90,6 +92,11 @@ impl Monitor {
     /// Switches on the `--apply-only` grants, for the rest of the instance's life.
     pub fn begin_apply(&self) {
         self.0.applying.store(true, Ordering::Relaxed);
+    }
+
+    /// How often the guest has been kept from a file that exists. It may take that for the file being gone.
+    pub fn hidden_files(&self) -> u64 {
+        self.0.hidden_files.load(Ordering::Relaxed)
     }
 
     /// The denials since the last call. They are errors only if the call failed, and then hints follow them.
@@ -136,6 +143,10 @@ impl Monitor {
 
     pub(super) fn phase(&self) -> Phase {
         if self.0.applying.load(Ordering::Relaxed) { Phase::Apply } else { Phase::Plan }
+    }
+
+    pub(super) fn count_hidden_file(&self) {
+        self.0.hidden_files.fetch_add(1, Ordering::Relaxed);
     }
 
     pub(super) fn deny(&self, denial: Denial) {

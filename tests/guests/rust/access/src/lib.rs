@@ -10,6 +10,7 @@ mod http;
 mod sockets;
 
 use std::env;
+use std::path::PathBuf;
 
 use tfwasm_sdk::{Context, DataSource, Error, Model, Plan, Resource, Result};
 
@@ -40,6 +41,9 @@ struct Change {
     on_plan: Vec<String>,
     #[tf(replace)]
     on_apply: Vec<String>,
+    /// The object exists for as long as this file does.
+    #[tf(replace)]
+    file: Option<PathBuf>,
 }
 
 impl Resource for Change {
@@ -53,8 +57,12 @@ impl Resource for Change {
         run_all(&self.on_apply, true).await.map(drop)
     }
 
+    async fn read(&mut self, _: &Context) -> Result {
+        if self.file.as_ref().is_some_and(|file| !file.exists()) { Err(Error::gone()) } else { Ok(()) }
+    }
+
     async fn delete(&mut self, _: &Context) -> Result {
-        Ok(())
+        Ok(self.file.iter().filter(|file| file.exists()).try_for_each(std::fs::remove_file)?)
     }
 }
 
