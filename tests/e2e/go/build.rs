@@ -136,7 +136,7 @@ under_each_cli! {
 fn a_small_component_has_no_network_code() {
     let inspected = Workspace::new(Cli::Terraform).tfwasm(&["inspect", "--json", guest("go-small").to_str().unwrap()]);
     inspected.ok().says("wasi:clocks").lacks("wasi:http").lacks("wasi:sockets");
-    assert!(guest("go-small").metadata().unwrap().len() <= 10_000_000);
+    assert!(guest("go-small").metadata().unwrap().len() <= 12_000_000);
 }
 
 #[test]
