@@ -2,6 +2,7 @@
 //!
 //! The CLI installs and starts providers as it always does, so versions, lock files and saved plans behave as usual.
 //! But a launcher only relays to this process, which holds the components, their grants and their secrets.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code))]
 
 mod environment;
 mod invocation;
@@ -46,7 +47,6 @@ pub struct Options {
 }
 
 /// All that the CLI and its children may use, beside the system's own files. Every path is a real one.
-#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 struct Allowance<'a> {
     cli: PathBuf,
     places: &'a Places,

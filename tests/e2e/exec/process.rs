@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use rustix::fs::{FlockOperation, fcntl_lock};
 use rustix::process::Signal;
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
@@ -54,6 +55,19 @@ under_each_cli! {
         let code = session.wait().unwrap().code();
         assert_stopped_gracefully(&workspace, Run { code, stdout: shown(), stderr: String::new() });
     }
+}
+
+#[test]
+fn killing_exec_ends_the_cli() {
+    let workspace = waiting_workspace(Cli::Terraform);
+    let mut exec = Background::start(&mut workspace.exec_command(&[], &["apply", "-auto-approve"]));
+    exec.wait_for("all have arrived");
+    let state = fs::File::open(workspace.dir().join("terraform.tfstate")).unwrap();
+    let is_locked = || fcntl_lock(&state, FlockOperation::NonBlockingLockShared).is_err();
+    assert!(is_locked());
+    exec.signal(Signal::KILL);
+    eventually("the CLI lets go of the state", || !is_locked());
+    assert!(workspace.dir().join(".terraform.tfstate.lock.info").exists(), "it was killed, and did not end by itself");
 }
 
 #[test]

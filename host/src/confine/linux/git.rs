@@ -103,8 +103,8 @@ mod tests {
             let tail: String = (0..random.usize(..7)).filter_map(|_| random.choice(pieces)).collect();
             let line = format!("git-upload-pack '{tail}");
             if is_upload_pack(line.as_ref()) {
-                let word = shlex::split(&line).unwrap().remove(1);
-                assert_eq!(format!("git-upload-pack '{}'", word.replace('\'', r"'\''").replace('!', r"'\!'")), line);
+                // A space in the place of each operator shows whether the shell would see it outside quotes.
+                assert_eq!(shlex::split(&line.replace(';', " ")).map(|words| words.len()), Some(2), "{line}");
                 accepted += 1;
             }
         }

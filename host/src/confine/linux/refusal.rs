@@ -105,7 +105,7 @@ impl Refusal {
             }
             Refusal::Unseen => {
                 return "exec could not inspect a process that it started, and so refused its calls.\n\
-                        It needs /proc, and kernel.yama.ptrace_scope at 0 or 1. Otherwise there is only --unconfined."
+                        It needs kernel.yama.ptrace_scope at 0 or 1. Otherwise there is only --unconfined."
                     .into();
             }
         };

@@ -74,7 +74,11 @@ impl Supervisor {
             self.cli_has_started = call == libc::SYS_execve;
             return Ok(());
         }
-        let caller = Caller::open(thread).map_err(|_| self.refuse(Refusal::Unseen))?;
+        let caller = Caller::open(thread).map_err(|error| match error.kind() {
+            io::ErrorKind::PermissionDenied => self.refuse(Refusal::Unseen),
+            // It has been killed meanwhile.
+            _ => error,
+        })?;
         match call {
             libc::SYS_execve => self.check_start(&caller, arguments),
             libc::SYS_connect => self.check_connect(&caller, arguments),
