@@ -154,9 +154,7 @@ impl File {
             let mut bytes = Vec::new();
             fs::File::open(&path)?.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes)?;
             ensure!(bytes.len() as u64 <= MAX_FILE_SIZE, "it is over {} MiB. Split it", MAX_FILE_SIZE >> 20);
-            // UTF-16 without a mark is valid UTF-8, but full of NULs.
-            let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-            text.context("it is not UTF-8 text. Save it in that encoding")
+            String::from_utf8(bytes).ok().context("it is not UTF-8 text. Save it in that encoding")
         };
         let text = read().with_context(|| format!("cannot read {}", path.display()))?;
         let unmarked = text.strip_prefix(BYTE_ORDER_MARK).map(String::from);

@@ -74,7 +74,7 @@ under_each_cli! {
         apply_and_upgrade(cli, |text| format!("\u{feff}{}", text.replace('\n', "\r\n")));
     }
 
-    fn an_import_block_follows_its_resource(cli: Cli) {
+    fn import_blocks_follow_a_new_type_and_older_moves_lead_to_it(cli: Cli) {
         let workspace = Workspace::new(cli);
         workspace.install("shop", &["shop-v1"]);
         let resource = "resource \"shop_item\" \"a\" {\n  name = \"a\"\n}\n";
@@ -82,10 +82,25 @@ under_each_cli! {
         workspace.init();
         workspace.apply().ok();
         workspace.write("import.tf", "import {\n  to = shop_item.a\n  id = \"a\"\n}\n");
+        workspace.write("moved.tf", "moved {\n  from = shop_item.first\n  to   = shop_item.a\n}\n");
         workspace.try_install("shop", "2.0.0", &["shop-v2"]).ok();
         workspace.tfwasm(&["upgrade-config", "--write"]).ok().says("+  to = shop_product.a");
         workspace.run(&["init", "-upgrade"]).ok();
         plan_without_changes(&workspace);
+    }
+
+    fn a_small_rust_component_upgrades_the_types_of_a_go_provider(cli: Cli) {
+        let workspace = Workspace::new(cli);
+        workspace.install("fixture", &["go-small", "sibling-upgrades"]);
+        workspace.config(
+            "resource \"fixture_null\" \"a\" {\n  keepers = { k = \"v\" }\n}\n\n\
+             output \"k\" {\n  value = fixture_null.a.keepers.k\n}\n",
+        );
+        workspace.init();
+        workspace.plan().fails().says("An argument named \"keepers\" is not expected");
+        workspace.tfwasm(&["upgrade-config", "--write"]).ok().says("+  triggers = { k = \"v\" }");
+        workspace.apply().ok();
+        assert_eq!(workspace.output("k"), "v");
     }
 
     fn former_names_are_deprecated_and_left_out_of_generated_configuration(cli: Cli) {

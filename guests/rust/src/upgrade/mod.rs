@@ -55,6 +55,19 @@ pub fn convert<Old: Attribute, New: Attribute>(function: impl Fn(Old) -> New, ol
     Ok(function(Old::from_value(&old.conform(&Old::ty())?)?).to_value())
 }
 
+/// Stops an author from upgrading the state but not the configuration:
+///
+/// ```compile_fail,E0080
+/// use tfwasm_sdk::prelude::*;
+///
+/// #[derive(Model)]
+/// #[upgrade(version = 1, removed = "region")]
+/// struct Cloud {}
+/// impl Provider for Cloud {}
+///
+/// export! { provider: Cloud }
+/// # fn main() {}
+/// ```
 pub const fn expect_no_changes<M: Model>() {
     assert!(M::SCHEMA.last_change() == 0, "this model has an `#[upgrade]`: add `upgrade_config: true` to `export!`");
 }
