@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use hcl_edit::structure::{Block, Body};
 use serde_json::Value as Json;
 
-use super::hcl::{self, Scope};
+use super::hcl::{self, Scope, SyntaxError};
 use crate::address::Address;
 
 const MAX_FILE_SIZE: u64 = 16 << 20;
@@ -68,14 +68,12 @@ impl Module {
         for path in files_in(folder)? {
             if has_suffix(&path, &[".tf", ".tofu"]) {
                 let file = File::read(path)?;
-                let body = hcl::parse(&file.text).map_err(|error| {
-                    file.syntax_error(error.location().line(), error.location().column(), error.message())
-                })?;
+                let body = hcl::parse(&file.text).map_err(|error| file.syntax_error(error))?;
                 module.files.push((file, body));
             } else if has_suffix(&path, &[".tf.json", ".tofu.json"]) {
                 let file = File::read(path)?;
-                let json = serde_json::from_str(&file.text)
-                    .map_err(|error| file.syntax_error(error.line(), error.column(), "invalid JSON"))?;
+                let json =
+                    serde_json::from_str(&file.text).map_err(|error| file.syntax_error(SyntaxError::in_json(error)))?;
                 module.json_files.push((file, json));
             }
         }
@@ -166,11 +164,8 @@ impl File {
         stem == "override" || stem.ends_with("_override")
     }
 
-    fn syntax_error(&self, line: usize, column: usize, message: &str) -> anyhow::Error {
-        anyhow!(
-            "{}:{line}:{column}: {message}\nNo file was changed. Fix the syntax and run again.",
-            self.path.display()
-        )
+    fn syntax_error(&self, error: SyntaxError) -> anyhow::Error {
+        anyhow!("{}:{error}\nNo file was changed. Fix the syntax and run again.", self.path.display())
     }
 }
 

@@ -193,7 +193,7 @@ pub fn describe(edit: &Edit, path: &[String]) -> String {
 }
 
 fn parse_block(text: &str) -> Result<Block> {
-    let body = hcl::parse(text).map_err(|error| anyhow::anyhow!("{}", error.message()))?;
+    let body = hcl::parse(text)?;
     let block = (body.len() == 1).then(|| body.into_blocks().next()).flatten();
     block.context("expected exactly one block")
 }

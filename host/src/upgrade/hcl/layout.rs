@@ -4,11 +4,11 @@ use hcl_edit::structure::Structure;
 use hcl_edit::visit::Visit;
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Span, Splice, Strings, leading_comment, parse, span, splice};
+use super::{Span, Splice, Strings, SyntaxError, leading_comment, parse, span, splice};
 
 /// Lays out again each top-level block of `new` that was formatted in `old`. The two have the same blocks in the same
 /// order. A block that the user laid out some other way is left so.
-pub fn keep_formatted(old: &str, new: &str) -> Result<String, hcl_edit::parser::Error> {
+pub fn keep_formatted(old: &str, new: &str) -> Result<String, SyntaxError> {
     let mut splices = Vec::new();
     for (before, after) in parse(old)?.iter().zip(&parse(new)?) {
         if old[span(before)] != new[span(after)] && corrections(old, before).is_empty() {

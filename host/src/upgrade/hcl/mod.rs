@@ -3,6 +3,7 @@
 
 mod layout;
 mod outline;
+mod parse;
 mod scope;
 
 use std::borrow::Cow;
@@ -12,38 +13,18 @@ use std::ops::Range;
 
 use hcl_edit::Ident;
 use hcl_edit::expr::Expression;
-use hcl_edit::structure::Body;
 use hcl_edit::visit::{self, Visit};
 use similar::{Algorithm, DiffOp};
 
 pub use layout::keep_formatted;
 pub use outline::Outline;
+pub use parse::{SyntaxError, parse};
 pub use scope::{Form, Item, Scope};
 
 pub type Span = Range<usize>;
 
 /// Text to put in a span's place.
 pub type Splice = (Span, String);
-
-pub fn parse(text: &str) -> Result<Body, hcl_edit::parser::Error> {
-    hcl_edit::parser::parse_body(&mask_misread_forms(text))
-}
-
-/// hcl-edit misreads two forms that the CLIs accept. Each is swapped for one of the same length, so spans still hold.
-fn mask_misread_forms(text: &str) -> String {
-    let mut masked = text.replace("for\r\n", "for \n");
-    // An empty heredoc would run on to the end of the next one.
-    for (start, _) in text.match_indices("<<") {
-        let mut lines = text[start..].split_inclusive('\n');
-        let (Some(opening), Some(next)) = (lines.next(), lines.next()) else { continue };
-        let marker = opening[2..].trim_start_matches('-').trim_end();
-        if is_identifier(marker) && next.trim() == marker {
-            let length = opening.len() + next.trim_end().len();
-            masked.replace_range(start..start + length, &format!("\"{}\"", " ".repeat(length - 2)));
-        }
-    }
-    masked
-}
 
 /// Every parsed node has one.
 pub fn span(node: &impl hcl_edit::Span) -> Span {
@@ -190,12 +171,6 @@ mod tests {
             assert_eq!(crate::text::line(&quoted), quoted);
             assert_eq!(hcl_edit::parser::parse_expr(&quoted).unwrap().as_str(), Some(&*text), "{quoted}");
         }
-    }
-
-    #[test]
-    fn forms_that_the_parser_misreads_are_read() {
-        let body = parse("a = <<EOT\nEOT\nb = <<EOT\nx\nEOT\nc = [for\r\n x in y : x]\r\n").unwrap();
-        assert_eq!(body.attributes().map(|attribute| attribute.key.as_str()).collect::<String>(), "abc");
     }
 
     #[test]

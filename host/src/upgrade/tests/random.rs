@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use hcl_edit::expr::Traversal;
+use hcl_edit::expr::{Traversal, TraversalOperator};
 use hcl_edit::visit::{self, Visit};
 
 use super::*;
@@ -62,7 +62,19 @@ struct Variables(BTreeSet<String>);
 
 impl Visit for Variables {
     fn visit_traversal(&mut self, node: &Traversal) {
-        self.0.insert(hcl_edit::expr::Expression::from(node.clone()).to_string());
+        let names = node.operators.iter().filter_map(|step| match step.value() {
+            TraversalOperator::GetAttr(name) => Some(name),
+            _ => None,
+        });
+        self.0.insert(
+            node.expr
+                .as_variable()
+                .into_iter()
+                .chain(names.map(|name| name.value()))
+                .map(|name| name.as_str())
+                .collect::<Vec<_>>()
+                .join("."),
+        );
         visit::visit_traversal(self, node);
     }
 }
