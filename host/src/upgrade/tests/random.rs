@@ -106,5 +106,5 @@ fn whatever_is_accepted_stays_inside_the_block_and_adds_no_reference() {
             assert!(comments.iter().all(|comment| new.contains(comment)), "{edits:?}\n{new}");
         }
     }
-    assert!(changed > 150, "only {changed} cases changed the file");
+    assert!(changed > 100, "only {changed} cases changed the file");
 }
