@@ -39,7 +39,8 @@ lint: .tools/ready-test
 	cargo fmt --all --check
 	cargo clippy --release --locked $(HOST_PACKAGES) --all-targets -- -D warnings
 	cargo clippy --locked $(OTHER_PACKAGES) --all-targets -- -D warnings
-	! gofmt -l guests/go tests/guests/go | grep .
+	! gofmt -l guests/go guests/rust/tests tests/guests/go | grep .
+	go -C guests/rust/tests/go_cty vet -trimpath .
 	GOOS=wasip1 GOARCH=wasm go -C guests/go vet -trimpath ./...
 	go -C tests/guests/go vet -trimpath ./...
 	go -C tests/guests/go/oldest vet -trimpath .

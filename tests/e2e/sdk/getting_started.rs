@@ -17,8 +17,8 @@ fn develop(workspace: &Workspace, project: &Path, program: impl AsRef<std::ffi::
     let isolated = workspace.command("unused");
     let mut command = Command::new(program);
     command.envs(isolated.get_envs().filter(|(name, _)| *name != "HOME").map(|(name, value)| (name, value.unwrap())));
-    // Kept between runs, so that the SDK's dependencies are compiled once.
-    command.env("CARGO_TARGET_DIR", repository().join("target/new-project")).env("CARGO_NET_OFFLINE", "true");
+    // The SDK's dependencies are already compiled there.
+    command.env("CARGO_TARGET_DIR", repository().join("target")).env("CARGO_NET_OFFLINE", "true");
     command.current_dir(project);
     command
 }

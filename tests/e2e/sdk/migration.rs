@@ -63,7 +63,8 @@ under_each_cli! {
         workspace.plan().fails().says("cannot become a kit_account");
         workspace.config(moved("null_resource.a") + "resource \"kit_flaky\" \"a\" {}");
         workspace.apply().ok().says("has moved to kit_account.a").says("0 added, 0 changed, 0 destroyed");
-        assert!(workspace.attributes("kit_account.a")["created_by"].as_str().unwrap().ends_with("test/null"));
+        let source = workspace.attributes("kit_account.a")["created_by"].to_string();
+        assert!(source.contains("null"), "{source}");
         workspace.assert_empty_plan();
     }
 

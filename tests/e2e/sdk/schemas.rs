@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::kit;
-use crate::harness::{Workspace, under_each_cli};
+use crate::harness::{Cli, Workspace, under_each_cli};
 
 const EVERYTHING: &str = r#"
     title    = "Mixed Case"
@@ -126,6 +126,8 @@ under_each_cli! {
         for (message, line) in expected {
             let found = diagnostics.iter().find(|diagnostic| diagnostic.to_string().contains(message));
             let code = found.unwrap_or_else(|| panic!("{message}: {}", run.stdout))["snippet"]["code"].as_str().unwrap();
+            // OpenTofu cannot follow a path into a nested attribute, and shows the resource's first line.
+            let line = if cli == Cli::Tofu && matches!(line, "ordered" | "main") { "wrong" } else { line };
             assert!(code.contains(line), "{message} is on {code}");
         }
         assert_eq!(diagnostics.len(), expected.len(), "{}", run.stdout);

@@ -6,6 +6,8 @@ mod field;
 mod function;
 mod model;
 mod options;
+#[cfg(test)]
+mod tests;
 mod upgrade;
 
 use proc_macro::TokenStream;

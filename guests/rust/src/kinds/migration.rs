@@ -40,7 +40,7 @@ impl Stored {
 /// The object that a `moved` block starts from. See [`MoveFrom`](crate::MoveFrom).
 #[non_exhaustive]
 pub struct MoveSource {
-    /// `host/namespace/type`. The host differs between Terraform and OpenTofu.
+    /// `host/namespace/type` from Terraform. OpenTofu 1.11 spells it otherwise, so prefer to go by `type_name`.
     pub provider: String,
     pub type_name: String,
     pub version: i64,

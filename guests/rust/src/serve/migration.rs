@@ -27,11 +27,15 @@ impl Component {
     ) -> wit::UpgradeResourceIdentityResponse {
         let call = self.begin();
         let upgraded = self.resource(&request.type_name).and_then(|resource| {
+            // Terraform also asks about an object that has no identity yet. The refresh gives it one.
+            if matches!(&request.raw_identity, wit::RawState::Flatmap(entries) if entries.is_empty()) {
+                return Ok(None);
+            }
             let (ty, current) = (resource.identity_type(), resource.identity_version);
             let identity = upgrade(&request.raw_identity, request.version, current, resource.upgrade_identity, &ty);
-            wit::encode(&identity.context("Cannot read a stored identity")?, &ty)
+            wit::encode(&identity.context("Cannot read a stored identity")?, &ty).map(Some)
         });
-        let upgraded_identity = call.settle(upgraded);
+        let upgraded_identity = call.settle(upgraded).flatten();
         wit::UpgradeResourceIdentityResponse { upgraded_identity, diagnostics: call.diagnostics.take() }
     }
 
@@ -48,8 +52,7 @@ impl Component {
                 type_name: request.source_type_name.clone(),
                 version: request.source_schema_version,
                 state: Stored::parse(&request.source_state)?,
-                // The CLIs send an empty identity for an object that has none.
-                identity: request.source_identity.and_then(|identity| Stored::parse(&identity).ok()),
+                identity: request.source_identity.as_ref().map(Stored::parse).transpose()?,
                 identity_version: request.source_identity_schema_version,
             };
             let object = resource.move_from.map_or(Ok(None), |move_from| move_from(source, call.clone()))?;

@@ -39,7 +39,7 @@ impl Acceptance {
         self
     }
 
-    /// Flags for `tfwasm grant`. They go to a policy of the test's own, and paths start in the test's module.
+    /// Flags for `tfwasm grant`. They go to a policy of the test's own. Relative folders are made in its module.
     pub fn grant(mut self, flags: impl IntoIterator<Item: Into<OsString>>) -> Self {
         self.grants.extend(flags.into_iter().map(Into::into));
         self
@@ -152,6 +152,11 @@ impl Session {
             self.setup.components.push(file);
         }
         let Acceptance { address, grants, components, .. } = &self.setup;
+        for flag in grants.windows(2).filter(|flag| flag[0] == "--read" || flag[0] == "--write") {
+            if Path::new(&flag[1]).is_relative() {
+                fs::create_dir_all(self.dir().join(&flag[1])).expect("cannot make a granted folder");
+            }
+        }
         if !grants.is_empty() {
             succeed(self.command("tfwasm").args(["grant", address]).args(grants));
         }
