@@ -34,9 +34,7 @@ pub fn build(dir: &Path, options: &Options) -> Result<Vec<u8>> {
         TARGET,
     ]);
     let is_small = !options.debug && !defines_profile(dir)?;
-    if !options.debug {
-        cargo.args(["--profile", PROFILE]);
-    }
+    cargo.arg(if options.debug { "--config=profile.dev.debug=true".into() } else { format!("--profile={PROFILE}") });
     if is_small {
         cargo.args(PROFILE_SETTINGS.iter().map(|setting| format!("--config=profile.{PROFILE}.{setting}")));
     }

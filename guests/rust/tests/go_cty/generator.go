@@ -79,7 +79,12 @@ func (g generator) value(ty cty.Type) cty.Value {
 func (g generator) collection(ty cty.Type) cty.Value {
 	var elements []cty.Value
 	entries := map[string]cty.Value{}
-	for range []int{0, 1, 2, 3, 4, 17}[g.Intn(6)] {
+	size := g.Intn(4)
+	// Past 15 elements msgpack uses another header. cty is too slow for many such collections.
+	if ty.ElementType().IsPrimitiveType() && g.Intn(20) == 0 {
+		size = 17
+	}
+	for range size {
 		elements = append(elements, g.value(ty.ElementType()))
 		entries[cty.NormalizeString(g.text())] = elements[len(elements)-1]
 	}
@@ -143,7 +148,7 @@ func (g generator) number() cty.Value {
 	case 3:
 		return cty.MustParseNumberVal(fmt.Sprintf("%s%d%d.%d%d", sign, g.Int63(), g.Int63(), g.Int63(), g.Int63()))
 	case 4:
-		return cty.MustParseNumberVal(fmt.Sprintf("%s%de%d", sign, 1+g.Intn(999), g.Intn(600)-550))
+		return cty.MustParseNumberVal(fmt.Sprintf("%s%de%d", sign, 1+g.Intn(999), []int{-420, -30, -3, 3, 17, 40}[g.Intn(6)]))
 	case 5:
 		return cty.MustParseNumberVal(fmt.Sprintf("%s%d.%d", sign, g.Intn(3), 1+g.Intn(99)))
 	case 6:
