@@ -204,3 +204,18 @@ fn plain_http_never_goes_through_a_proxy() {
     install(&workspace, &registry.tag().replace("127.0.0.1", "localhost")).ok();
     assert_eq!(proxy.connections(), 0);
 }
+
+#[test]
+fn a_credential_helper_is_asked() {
+    let mut workspace = workspace();
+    let registry = Registry::start(&workspace, true);
+    let (helper, reply) = (workspace.path("docker-credential-vault"), json!({ "Username": "ada", "Secret": "sesame" }));
+    workspace
+        .write(&helper, format!("#!/bin/sh\nread -r host\n[ \"$host\" = {} ] && echo '{reply}'\n", registry.host()));
+    Run::of(workspace.command("chmod").arg("+x").arg(&helper)).ok();
+    workspace.write("../docker/config.json", r#"{ "credsStore": "vault" }"#);
+    workspace.set_env("DOCKER_CONFIG", workspace.path("docker"));
+    workspace.set_env("PATH", workspace.path(""));
+    push(&workspace, &registry.tag()).ok();
+    install(&workspace, &registry.tag()).ok();
+}
