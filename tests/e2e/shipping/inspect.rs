@@ -52,7 +52,8 @@ fn a_guests_text_stays_text() {
 /// Only Terraform judges this: OpenTofu leaves out the kinds of type that it lacks.
 #[test]
 fn the_schema_is_what_terraform_prints() {
-    let providers: [(&str, &[&str]); 3] = [("demo", &["files", "random"]), ("raw", &["raw"]), ("rest", &["rest"])];
+    let providers: [(&str, &[&str]); 4] =
+        [("demo", &["files", "random"]), ("kit", &["kit"]), ("raw", &["raw"]), ("rest", &["rest"])];
     let workspace = workspace();
     for (name, guests) in providers {
         workspace.install(name, guests);
