@@ -1,6 +1,8 @@
 //! Objects of any JSON API that takes POST on a collection, and GET, PUT and DELETE on its members.
 
 mod api;
+#[cfg(test)]
+mod tests;
 
 use api::{Api, Meta};
 use http::Method;
