@@ -26,6 +26,9 @@ demo: build
 
 build: host $(EXAMPLES)
 
+bench: guests .tools/ready-test
+	cargo bench --locked -p tfwasm-tests --bench bench -- $(SECTIONS)
+
 test: lint guests
 	cargo test --release --locked $(HOST_PACKAGES) --no-fail-fast
 	cargo test --locked $(OTHER_PACKAGES) --no-fail-fast

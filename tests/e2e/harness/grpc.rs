@@ -1,5 +1,6 @@
 //! Speaks to a provider as a CLI would, for what no released CLI does.
 
+use std::ffi::OsStr;
 use std::process::Command;
 use std::sync::{Arc, LazyLock};
 use std::task::{Context, Poll};
@@ -31,7 +32,11 @@ pub struct Plugin {
 impl Plugin {
     /// The command for an installed provider, without TLS.
     pub fn command(workspace: &Workspace, provider: &str) -> Command {
-        let mut command = workspace.command(workspace.launcher(provider));
+        Plugin::command_for(workspace, workspace.launcher(provider))
+    }
+
+    pub fn command_for(workspace: &Workspace, program: impl AsRef<OsStr>) -> Command {
+        let mut command = workspace.command(program);
         command.env("TF_PLUGIN_MAGIC_COOKIE", "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2");
         command.env("PLUGIN_PROTOCOL_VERSIONS", "6,5");
         command

@@ -76,6 +76,17 @@ pub fn guest(name: &str) -> PathBuf {
     built(&format!("guests/{name}.wasm"))
 }
 
+/// Writes a copy of the raw guest with these settings, as the component `name`, and returns its path.
+pub fn raw(workspace: &Workspace, name: &str, settings: &str) -> String {
+    const MARKER: &[u8] = b"RAW-SETTINGS:  ";
+    let mut bytes = std::fs::read(guest("raw")).unwrap();
+    let start = bytes.windows(MARKER.len()).position(|window| window == MARKER).unwrap() + MARKER.len();
+    bytes[start..start + settings.len()].copy_from_slice(settings.as_bytes());
+    let path = workspace.path(&format!("{name}.wasm"));
+    std::fs::write(&path, bytes).unwrap();
+    path.to_str().unwrap().into()
+}
+
 /// Waits for something that must happen. The deadline only keeps a failure from hanging.
 #[track_caller]
 pub fn eventually(what: &str, mut happened: impl FnMut() -> bool) {

@@ -67,8 +67,7 @@ fn a_killed_compile_and_cut_off_entries_are_made_again() {
 fn a_cache_that_cannot_be_written_or_trusted_is_done_without() {
     let mut workspace = cold(Cli::Terraform);
     // Writes fail part of the way through, as on a full disk.
-    let mut limited = workspace.command("sh");
-    limited.envs(Plugin::command(&workspace, "raw").get_envs().map(|(name, value)| (name, value.unwrap())));
+    let mut limited = Plugin::command_for(&workspace, "sh");
     limited.args(["-c", "trap '' XFSZ; ulimit -f 400; exec \"$0\""]).arg(workspace.launcher("raw"));
     assert!(exercise(Plugin::spawn(&mut limited)).contains("cannot write to the cache"));
     assert!(entries(&workspace).iter().all(|entry| entry.extension().is_some_and(|kind| kind != "cwasm")));

@@ -13,18 +13,7 @@ mod wire;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Cli, Workspace, guest};
-
-/// Writes a copy of the raw guest with these settings, as the component `name`, and returns its path.
-fn raw(workspace: &Workspace, name: &str, settings: &str) -> String {
-    const MARKER: &[u8] = b"RAW-SETTINGS:  ";
-    let mut bytes = std::fs::read(guest("raw")).unwrap();
-    let start = bytes.windows(MARKER.len()).position(|window| window == MARKER).unwrap() + MARKER.len();
-    bytes[start..start + settings.len()].copy_from_slice(settings.as_bytes());
-    let path = workspace.path(&format!("{name}.wasm"));
-    std::fs::write(&path, bytes).unwrap();
-    path.to_str().unwrap().into()
-}
+use crate::harness::{Cli, Workspace, raw};
 
 /// A provider `raw` of two components. `plain` has `raw_thing` and no capabilities; `able` has `raw_able` and all.
 fn two_components(cli: Cli) -> Workspace {

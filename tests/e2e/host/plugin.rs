@@ -111,9 +111,7 @@ fn messages_may_be_far_larger_than_grpcs_default() {
 #[test]
 fn it_ends_when_its_parent_dies_before_connecting() {
     let workspace = two_components(Cli::Terraform);
-    let mut command = workspace.command("sh");
-    let variables = Plugin::command(&workspace, "raw");
-    command.envs(variables.get_envs().map(|(name, value)| (name, value.unwrap())));
+    let mut command = Plugin::command_for(&workspace, "sh");
     let mut parent = Background::start(command.args(["-c", "\"$0\" & wait"]).arg(workspace.launcher("raw")));
     let socket = parent.first_line().split('|').nth(3).unwrap().to_owned();
     assert!(Path::new(&socket).exists());

@@ -1,0 +1,150 @@
+//! `make bench`: tfwasm against native providers, under the real CLI. `docs/performance.md` explains the table.
+//!
+//! Arguments choose sections by name. `BENCH_CLI=tofu` chooses the other CLI.
+
+mod api;
+mod contenders;
+#[allow(dead_code, unused_imports, unused_macros, reason = "the tests use the rest")]
+#[path = "../e2e/harness/mod.rs"]
+mod harness;
+mod measure;
+
+use std::time::Instant;
+
+use contenders::{Contender, GoSdk, native_null_provider};
+use harness::{Plugin, built, guest, raw};
+use measure::{medians, seconds, watch};
+
+const SECTIONS: [(&str, fn()); 6] =
+    [("rust", rust), ("start", start), ("go", go), ("sizes", sizes), ("growth", growth), ("extremes", extremes)];
+
+fn main() {
+    let chosen: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    println!("| Measure | tfwasm | Compared with | Ratio | Target |\n|---|---:|---|---:|---|");
+    for (name, section) in SECTIONS {
+        if chosen.is_empty() || chosen.iter().any(|choice| choice == name) {
+            section();
+        }
+    }
+}
+
+type Unit = fn(f64) -> String;
+const TIME: Unit = |seconds| format!("{:.*} ms", usize::from(seconds < 0.1), seconds * 1e3);
+const SHORT_TIME: Unit = |seconds| format!("{:.0} µs", seconds * 1e6);
+const SIZE: Unit = |bytes| if bytes < 1e6 { format!("{:.0} kB", bytes / 1e3) } else { format!("{:.1} MB", bytes / 1e6) };
+
+fn verdict(met: bool) -> &'static str {
+    if met { "met" } else { "**missed**" }
+}
+
+fn compare(measure: &str, unit: Unit, ours: f64, (rival, theirs): (&str, f64), target: Option<f64>) {
+    let ratio = ours / theirs;
+    let target = target.map(|most| format!("{most:.2}, {}", verdict(ratio <= most))).unwrap_or_default();
+    println!("| {measure} | {} | {rival}: {} | {ratio:.2} | {target} |", unit(ours), unit(theirs));
+}
+
+fn report(measure: &str, ours: String, target: &str) {
+    println!("| {measure} | {ours} | | | {target} |");
+}
+
+fn rounds(resources: usize) -> usize {
+    if resources == 1 { 41 } else { 7 }
+}
+
+fn rust() {
+    let all = [Contender::rust_null(), Contender::native_null(), Contender::native_null().quiet(), Contender::floor()];
+    let race = |measure: &str, count, targets: [Option<f64>; 2]| {
+        let [ours, native, quiet, floor] = medians(rounds(count), &all, |one| seconds(|| one.workspace.plan().ok()));
+        compare(measure, TIME, ours, ("native", native), targets[0]);
+        compare("", TIME, ours, ("native, SDK logs off", quiet), targets[1]);
+        compare("", TIME, ours, ("floor", floor), None);
+    };
+    all.iter().for_each(|one| one.declare(1));
+    race("Rust, plan of 1", 1, [Some(0.5), None]);
+    all.iter().for_each(|one| one.declare(1000));
+    race("Rust, plan of 1,000", 1000, [Some(0.45), Some(0.85)]);
+    let [ours, native] = medians(3, &[&all[0], &all[1]], |one| watch(&one.workspace, &["plan"]).peak_bytes);
+    compare("Rust, peak memory in that plan", SIZE, ours, ("native", native), Some(0.6));
+    all.iter().for_each(Contender::store_thousand);
+    race("Rust, refresh plan of 1,000", 1000, [Some(0.45), Some(0.85)]);
+}
+
+fn start() {
+    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P521_SHA512).unwrap();
+    let certificate = rcgen::CertificateParams::new(["localhost".into()]).unwrap().self_signed(&key).unwrap().pem();
+    let [ours, native] = medians(101, &[Contender::rust_null(), Contender::native_null()], |one| {
+        let mut command = Plugin::command_for(&one.workspace, one.executable());
+        measure::until_first_line(command.env("PLUGIN_CLIENT_CERT", &certificate).env("PLUGIN_PROTOCOL_VERSIONS", "5,6"))
+    });
+    compare("Rust, start to handshake", TIME, ours, ("native", native), Some(0.25));
+}
+
+fn go() {
+    for (sdk, name, targets) in [(GoSdk::Framework, "Go framework", [Some(0.7), Some(0.9)]), (GoSdk::Legacy, "Go SDKv2", [None, Some(1.5)])] {
+        let pair = [Contender::go_component(sdk), Contender::go_native(sdk)];
+        for ((count, shown), target) in [(1, "1"), (1000, "1,000")].into_iter().zip(targets) {
+            pair.iter().for_each(|one| one.declare(count));
+            let [ours, native] = medians(rounds(count), &pair, |one| seconds(|| one.workspace.plan().ok()));
+            compare(&format!("{name}, plan of {shown}"), TIME, ours, ("native", native), target);
+        }
+    }
+    let endpoint = api::start();
+    let pair = [Contender::go_component(GoSdk::Framework), Contender::go_native(GoSdk::Framework)];
+    pair[0].workspace.grant("fixture", &["--http", &endpoint]);
+    let [ours, native] = medians(7, &pair, |Contender { workspace, .. }| {
+        workspace.config(format!(
+            "provider \"fixture\" {{ endpoint = \"{endpoint}\" }}\n\
+             resource \"fixture_object\" \"it\" {{\n count = 100\n name = \"n${{count.index}}\"\n}}"
+        ));
+        let took = seconds(|| workspace.apply().ok().says("100 added"));
+        std::fs::remove_file(workspace.dir().join("terraform.tfstate")).unwrap();
+        took
+    });
+    compare("Go framework, apply of 100 with a 50 ms API", TIME, ours, ("native", native), Some(1.05));
+}
+
+fn sizes() {
+    let size = |path: std::path::PathBuf| path.metadata().unwrap().len() as f64;
+    for (measure, name, native, most) in [
+        ("Rust `null`", "null", native_null_provider(), 250e3),
+        ("Small Go framework provider", "go-small", built("native/go-small"), 10e6),
+    ] {
+        let (ours, native) = (size(guest(name)), size(native));
+        let target = format!("{}, {}", SIZE(most), verdict(ours <= most));
+        println!("| {measure}, size | {} | native: {} | {:.2} | {target} |", SIZE(ours), SIZE(native), ours / native);
+        let mut workspace = contenders::workspace();
+        workspace.set_env("TFWASM_CACHE_DIR", workspace.path("cache"));
+        report(&format!("{measure}, install with its first compile"), TIME(seconds(|| workspace.install("it", &[name]))), "");
+    }
+}
+
+fn growth() {
+    let ours = Contender::rust_null();
+    let [small, large] = [1000, 10_000].map(|count| {
+        ours.declare(count);
+        let mut runs: Vec<_> = (0..3).map(|_| watch(&ours.workspace, &["plan"])).collect();
+        runs.sort_by(|a, b| a.cpu_seconds.total_cmp(&b.cpu_seconds));
+        (runs[1].cpu_seconds / count as f64, runs[1].peak_bytes)
+    });
+    compare("Host CPU for each of 10,000 resources", SHORT_TIME, large.0, ("of 1,000", small.0), Some(1.2));
+    compare("Host peak memory at 10,000 resources", SIZE, large.1, ("at 1,000", small.1), Some(1.1));
+}
+
+fn extremes() {
+    let run = |measure: &str, settings: &[String], config: String, command: &[&str]| {
+        let workspace = contenders::workspace();
+        let files: Vec<_> = settings.iter().enumerate().map(|(n, s)| raw(&workspace, &format!("c{n}"), s)).collect();
+        workspace.install("raw", &files.iter().map(String::as_str).collect::<Vec<_>>());
+        workspace.config(config);
+        workspace.init();
+        let start = Instant::now();
+        let peak = watch(&workspace, command).peak_bytes;
+        report(measure, format!("{}, {}", TIME(start.elapsed().as_secs_f64()), SIZE(peak)), "works");
+    };
+    let one = |ty: &str| format!("resource \"{ty}\" \"it\" {{}}\n");
+    run("1,500 types of 50 attributes, plan of 1", &["types=1500".into()], one("raw_thing"), &["plan"]);
+    let vast = r#"resource "raw_thing" "it" { do = { create = "grow:48" } }"#;
+    run("A 50 MB value, apply", &[String::new()], vast.into(), &["apply", "-auto-approve"]);
+    let settings: Vec<_> = (0..20).map(|n| format!("name=n{n}")).collect();
+    run("20 components, plan of 1 each", &settings, (0..20).map(|n| one(&format!("raw_n{n}"))).collect(), &["plan"]);
+}
