@@ -1,4 +1,6 @@
 //! What an object's `do` map can ask for. An order is a list of these, run in turn.
+//!
+//! `NAME=HEX` sets an attribute, or `self` or `identity`, to any msgpack.
 
 use std::cell::Cell;
 use std::hint::black_box;
@@ -36,6 +38,10 @@ fn give_up() {
 
 pub async fn perform(order: &str, object: &mut Object, diagnostics: &mut Vec<Diagnostic>) {
     for step in order.split_whitespace() {
+        if let Some((name, hex)) = step.split_once('=') {
+            object.put(name, hex);
+            continue;
+        }
         let (verb, amount) = step.split_once(':').map_or((step, 0), |(verb, amount)| (verb, amount.parse().unwrap()));
         match verb {
             "sleep" => sleep(amount.into()).await,
@@ -100,7 +106,7 @@ pub async fn perform(order: &str, object: &mut Object, diagnostics: &mut Vec<Dia
                 (0..300).for_each(|_| logging::log(Level::Warn, &line, &[]));
             }
             // The caller acts on these.
-            "defer" => {}
+            "defer" | "legacy" => {}
             other => panic!("no behaviour is called {other}"),
         }
     }

@@ -2,6 +2,15 @@
 
 use crate::tfwasm::provider::types::Value;
 
+thread_local! {
+    /// Takes the place of the next identity that is returned.
+    static IDENTITY: std::cell::Cell<Option<Value>> = const { std::cell::Cell::new(None) };
+}
+
+pub fn identity_or(usual: Option<Value>) -> Option<Value> {
+    IDENTITY.take().or(usual)
+}
+
 #[derive(Clone)]
 pub struct Object(rmpv::Value);
 
@@ -22,6 +31,11 @@ impl Object {
         Value::Msgpack(bytes)
     }
 
+    pub fn blank() -> Self {
+        let attributes = ["id", "do", "note", "old", "seen", "numbers", "anything"].map(|name| (name.into(), rmpv::Value::Nil));
+        Object(rmpv::Value::Map(attributes.into_iter().chain([("rule".into(), rmpv::Value::Array(Vec::new()))]).collect()))
+    }
+
     pub fn identity(id: &str) -> Value {
         Object(rmpv::Value::Map(vec![("id".into(), id.into())])).encode()
     }
@@ -36,6 +50,16 @@ impl Object {
 
     pub fn order(&self, stage: &str) -> String {
         self.0["do"][stage].as_str().unwrap_or_default().into()
+    }
+
+    pub fn put(&mut self, name: &str, hex: &str) {
+        let bytes = (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap());
+        let value = Value::Msgpack(bytes.collect());
+        match name {
+            "self" => *self = Object::decode(&value),
+            "identity" => IDENTITY.set(Some(value)),
+            _ => self.set(name, Object::decode(&value).0),
+        }
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<rmpv::Value>) {

@@ -6,7 +6,7 @@ use crate::behaviour::{perform, sleep};
 use crate::exports::tfwasm::provider::{
     actions, data_sources, ephemeral_resources as ephemeral, functions, list_resources as list, state_stores as stores,
 };
-use crate::object::Object;
+use crate::object::{Object, identity_or};
 use crate::resource::deferral;
 use crate::tfwasm::provider::logging::{self, Level};
 use crate::tfwasm::provider::streams::*;
@@ -52,9 +52,11 @@ impl ephemeral::Guest for Raw {
     async fn open_ephemeral_resource(
         request: ephemeral::OpenEphemeralResourceRequest,
     ) -> ephemeral::OpenEphemeralResourceResponse {
+        let (mut diagnostics, mut object) = (echo(&request), Object::decode(&request.config));
+        perform(&object.order("open"), &mut object, &mut diagnostics).await;
         ephemeral::OpenEphemeralResourceResponse {
-            diagnostics: echo(&request),
-            result: request.config,
+            diagnostics,
+            result: object.encode(),
             private: b"lease".into(),
             renew_at: RENEW_AT,
             deferred: deferral(request.client_capabilities),
@@ -87,7 +89,7 @@ impl list::Guest for Raw {
                 perform(&object.order("list"), &mut object, &mut response.diagnostics).await;
             }
             let event = ListEvent {
-                identity: Some(Object::identity(&n.to_string())),
+                identity: identity_or(Some(Object::identity(&n.to_string()))),
                 display_name: format!("result\t{n}"),
                 resource_object: request.include_resource_object.then(|| object.encode()),
                 diagnostics: Vec::new(),

@@ -2,7 +2,7 @@
 
 use crate::behaviour::perform;
 use crate::exports::tfwasm::provider::resources::*;
-use crate::object::{Object, unknown};
+use crate::object::{Object, identity_or, unknown};
 use crate::tfwasm::provider::types::PathStep;
 use crate::{CONFIGURED, LABEL, Raw, acknowledge, echo, error, settings};
 
@@ -44,7 +44,7 @@ impl Guest for Raw {
             // Untouched, so that a test can make it return any bytes.
             new_state: if order.is_empty() { request.current_state } else { object.encode() },
             private: request.private,
-            new_identity: request.current_identity,
+            new_identity: identity_or(request.current_identity),
             deferred: deferral(request.client_capabilities),
             diagnostics,
         }
@@ -65,8 +65,8 @@ impl Guest for Raw {
             planned_state: object.encode(),
             requires_replace: echoing.then(|| replace.into()).into_iter().collect(),
             planned_private: request.prior_private,
-            planned_identity: request.prior_identity,
-            legacy_type_system: echoing,
+            planned_identity: identity_or(request.prior_identity),
+            legacy_type_system: echoing || order.contains("legacy"),
             deferred: deferral(request.client_capabilities).or((order == "defer").then_some(Deferred::AbsentPrereq)),
             diagnostics,
         }
@@ -94,24 +94,29 @@ impl Guest for Raw {
         ApplyResourceChangeResponse {
             new_state: object.encode(),
             private: PRIVATE.into(),
-            new_identity: (!object.is_null()).then(|| Object::identity("made")),
-            legacy_type_system: settings::get("echo").is_some(),
+            new_identity: identity_or((!object.is_null()).then(|| Object::identity("made"))),
+            legacy_type_system: settings::get("echo").is_some() || order.contains("legacy"),
             diagnostics,
         }
     }
 
-    /// The id is the state in JSON, or the name of a type to claim.
+    /// The id is the state in JSON, an order, or the name of a type to claim.
     async fn import_resource_state(request: ImportResourceStateRequest) -> ImportResourceStateResponse {
-        let diagnostics = echo(&request);
-        let (type_name, state) = match request.id.starts_with('{') {
-            true => (request.type_name, request.id),
-            false => (request.id, "{}".into()),
+        let mut diagnostics = echo(&request);
+        let (type_name, state) = match request.id.as_str() {
+            json if json.starts_with('{') => (request.type_name, Value::Json(json.into())),
+            order if order.contains('=') => {
+                let mut object = Object::blank();
+                perform(order, &mut object, &mut diagnostics).await;
+                (request.type_name, object.encode())
+            }
+            name => (name.into(), Object::blank().encode()),
         };
-        let identity = request.identity.or(Some(Object::identity("made")));
+        let identity = identity_or(request.identity.or(Some(Object::identity("made"))));
         ImportResourceStateResponse {
             imported_resources: vec![ImportedResource {
                 type_name,
-                state: Value::Json(state.into()),
+                state,
                 private: PRIVATE.into(),
                 identity,
             }],
