@@ -3,6 +3,7 @@
 
 use anyhow::{Result, ensure};
 
+use super::cty::Need;
 use super::diagnostics::{Reply, safe_line};
 use super::{Kind, Outcome, Target, generate};
 use crate::sandbox::Phase;
@@ -144,7 +145,10 @@ routed! {
                 false => Step::Answer(generate::from_state(&mut request.state, target)),
             }
         }
-        check |response, target, _| { target.check_value(&mut response.config).map(drop) }
+        check |response, target, _| {
+            let failed = response.diagnostics.iter().any(Diagnostic::is_error);
+            target.value_as(&mut response.config, if failed { Need::Any } else { Need::Complete }).map(drop)
+        }
     }
 
     ValidateDataResourceConfig: DataSource by type_name {}

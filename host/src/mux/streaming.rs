@@ -3,9 +3,10 @@
 use std::ops::ControlFlow;
 use std::pin::pin;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use tokio::sync::mpsc;
 
+use super::cty::Need;
 use super::diagnostics::{safe_line, sanitise};
 use super::rules::Routed;
 use super::{Session, Target};
@@ -31,14 +32,24 @@ impl Streaming for ListResource {
         target: &'a Target,
     ) -> impl FnMut(&mut ListEvent) -> Result<ControlFlow<()>> + Send + use<'a> {
         let (name, limit, mut results) = (request.type_name.clone(), request.limit, 0);
+        let wants_objects = request.include_resource_object;
         move |event| {
             sanitise(&mut event.diagnostics, target.access());
             event.display_name = safe_line(std::mem::take(&mut event.display_name), target.access());
+            event.resource_object.take_if(|_| !wants_objects);
+            // The CLI stops at an error, and reads no more of an event that has no identity.
+            if event.diagnostics.iter().any(Diagnostic::is_error) || event.identity.is_none() {
+                ensure!(!event.diagnostics.is_empty(), "A result has no identity");
+                (event.identity, event.resource_object) = (None, None);
+                return Ok(ControlFlow::Continue(()));
+            }
             let resource = target.sibling_resource(&name)?;
-            resource.check_identity(&mut event.identity)?;
-            event.resource_object.iter_mut().try_for_each(|object| resource.check_value(object).map(drop))?;
-            ensure!(event.identity.is_some() || !event.diagnostics.is_empty(), "A result has no identity");
-            results += i64::from(event.identity.is_some());
+            resource.identity_as(&mut event.identity, Need::Complete)?;
+            if wants_objects {
+                let object = event.resource_object.as_mut().context("A result lacks the object that was asked for")?;
+                resource.value_as(object, Need::Complete)?;
+            }
+            results += 1;
             Ok(if limit > 0 && results >= limit { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
         }
     }

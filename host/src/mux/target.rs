@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail};
 
-use super::cty::{self, Type};
+use super::cty::{self, Need, Type};
 use super::provider::Route;
 use super::{Component, Kind, Provider};
 use crate::sandbox::access::Access;
@@ -62,19 +62,27 @@ impl<'a> Target<'a> {
 
     /// Checks an object of this type, or a function's result, and returns its msgpack.
     pub(super) fn check_value<'v>(&self, value: &'v mut Value) -> Result<&'v [u8]> {
+        self.value_as(value, Need::Any)
+    }
+
+    pub(super) fn value_as<'v>(&self, value: &'v mut Value, need: Need) -> Result<&'v [u8]> {
         let ty = cached(&self.route.value_type, || match self.kind {
             Kind::Function => Type::parse(&self.component().schema().functions[self.route.index].1.return_type),
             _ => Type::of_block(self.schema(), 0),
         })?;
-        cty::check(value, ty).context("A value does not fit its schema")
+        cty::check(value, ty, need).context("A value does not fit its schema")
     }
 
     pub(super) fn check_identity(&self, identity: &mut Option<Value>) -> Result<()> {
+        self.identity_as(identity, Need::Any)
+    }
+
+    pub(super) fn identity_as(&self, identity: &mut Option<Value>, need: Need) -> Result<()> {
         match (identity.as_mut(), self.route.identity) {
             (Some(value), Some(index)) => {
                 let schema = &self.component().schema().identities[index].1;
                 let ty = cached(&self.route.identity_type, || Type::of_identity(schema))?;
-                cty::check(value, ty).context("An identity does not fit its schema")?;
+                cty::check(value, ty, need).context("An identity does not fit its schema")?;
             }
             (Some(value), None) if !value.is_null() => bail!("It returned an identity for a type that has none"),
             _ => *identity = None,

@@ -69,6 +69,22 @@ fn arbitrary_replies_are_passed_whole_or_refused() {
     assert!((100..400).contains(&refused), "{refused}");
 }
 
+/// Each of these panics Terraform if it gets there. OpenTofu has no `query`.
+#[test]
+fn an_incomplete_list_result_is_an_error() {
+    let workspace = initialised(Cli::Terraform, "provider \"raw\" {}");
+    for (order, problem) in [
+        ("self=c0", "it is null"),
+        ("rule=91d40000", "at .rule[0], it is unknown"),
+        ("identity=81a26964d40000", "at .id, it is unknown"),
+    ] {
+        let arguments = "provider = raw\n limit = 3\n include_resource = true";
+        let config = format!("config {{\n do = {{ list = \"{order}\" }}\n}}");
+        workspace.write("all.tfquery.hcl", format!("list \"raw_thing\" \"it\" {{\n{arguments}\n{config}\n}}"));
+        workspace.run(&["query", "-generate-config-out=found.tf"]).fails().says("invalid reply").says(problem);
+    }
+}
+
 under_each_cli! {
     fn values_that_would_panic_the_cli_are_errors_that_keep_the_state(cli: Cli) {
         let workspace = initialised(cli, &thing(""));

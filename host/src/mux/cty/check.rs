@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::msgpack::{Reader, Token};
-use super::{MAX_DEPTH, Type};
+use super::{MAX_DEPTH, Need, Type};
 use crate::text;
 
 const REFINED_UNKNOWN: i8 = 12;
@@ -17,8 +17,12 @@ const MAX_EXPONENT: u32 = 9999;
 /// The CLI turns an unknown collection of known length into that many unknown elements.
 const MAX_PROMISED_ELEMENTS: u64 = 1 << 20;
 
-pub fn check(bytes: &[u8], ty: &Type) -> Result<()> {
-    let mut checker = Checker { reader: Reader(bytes), path: Vec::new(), depth: 0, promised_elements: 0 };
+pub fn check(bytes: &[u8], ty: &Type, need: Need) -> Result<()> {
+    ensure!(need == Need::Any || !matches!(bytes, [] | [0xc0]), "it is null");
+    if bytes.is_empty() {
+        return Ok(());
+    }
+    let mut checker = Checker { reader: Reader(bytes), need, path: Vec::new(), depth: 0, promised_elements: 0 };
     let outcome = checker.value(ty).and_then(|_| {
         ensure!(checker.reader.0.is_empty(), "other bytes follow it");
         Ok(())
@@ -45,6 +49,7 @@ impl Step<'_> {
 
 struct Checker<'a> {
     reader: Reader<'a>,
+    need: Need,
     /// Left as it is by an error, to say where that was.
     path: Vec<Step<'a>>,
     depth: usize,
@@ -134,6 +139,7 @@ impl<'a> Checker<'a> {
     }
 
     fn unknown(&mut self, kind: i8, payload: &[u8], ty: &Type) -> Result<()> {
+        ensure!(self.need == Need::Any, "it is unknown");
         if payload.len() <= 1 {
             return Ok(());
         }

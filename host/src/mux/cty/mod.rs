@@ -15,14 +15,20 @@ use crate::sandbox::wit::Value;
 /// Deeper than any real value, and shallow enough for our stack and the CLI's.
 const MAX_DEPTH: usize = 200;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    /// The CLI judges nulls and unknowns for itself.
+    Any,
+    /// Not null, and with no unknown anywhere: for values that Terraform prints without looking.
+    Complete,
+}
+
 /// Makes sure that the CLI can decode `value` as `ty`, and leaves it in msgpack form.
-pub fn check<'a>(value: &'a mut Value, ty: &Type) -> Result<&'a [u8]> {
+pub fn check<'a>(value: &'a mut Value, ty: &Type, need: Need) -> Result<&'a [u8]> {
     if let Value::Json(text) = value {
         *value = Value::Msgpack(json::to_msgpack(text, ty)?);
     }
     let (Value::Msgpack(bytes) | Value::Json(bytes)) = value;
-    if !bytes.is_empty() {
-        check::check(bytes, ty)?;
-    }
+    check::check(bytes, ty, need)?;
     Ok(bytes)
 }

@@ -5,7 +5,7 @@ use super::*;
 
 fn verdict(ty: &str, bytes: &[u8]) -> Result<(), String> {
     let ty = Type::parse(ty.as_bytes()).unwrap();
-    check(&mut Value::Msgpack(bytes.into()), &ty).map(drop).map_err(|error| error.to_string())
+    check(&mut Value::Msgpack(bytes.into()), &ty, Need::Any).map(drop).map_err(|error| error.to_string())
 }
 
 #[test]
@@ -63,11 +63,11 @@ fn valid_values_pass_and_damaged_ones_never_panic() {
     for _ in 0..1000 {
         let (ty, json) = sample(&mut random, 4);
         let (ty, json) = (Type::parse(ty.to_string().as_bytes()).unwrap(), json.to_string().into_bytes());
-        let msgpack = check(&mut Value::Json(json.clone()), &ty).unwrap().to_vec();
+        let msgpack = check(&mut Value::Json(json.clone()), &ty, Need::Any).unwrap().to_vec();
         assert_eq!(msgpack::Reader(&msgpack).value().unwrap(), msgpack);
         for _ in 0..10 {
             let cut = msgpack[..random.usize(..msgpack.len())].to_vec();
-            assert!(cut.is_empty() || check(&mut Value::Msgpack(cut), &ty).is_err());
+            assert!(cut.is_empty() || check(&mut Value::Msgpack(cut), &ty, Need::Any).is_err());
             let mut damage = |bytes: &[u8]| {
                 let mut bytes = bytes.to_vec();
                 let at = random.usize(..bytes.len());
@@ -75,7 +75,7 @@ fn valid_values_pass_and_damaged_ones_never_panic() {
                 bytes
             };
             for mut value in [Value::Msgpack(damage(&msgpack)), Value::Json(damage(&json))] {
-                if let Ok(passed) = check(&mut value, &ty) {
+                if let Ok(passed) = check(&mut value, &ty, Need::Any) {
                     assert!(passed.is_empty() || msgpack::Reader(passed).value().unwrap() == passed);
                 }
             }
