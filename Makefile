@@ -29,8 +29,10 @@ build: host $(EXAMPLES)
 bench: guests .tools/ready-test
 	cargo bench --locked -p tfwasm-tests --bench bench -- $(SECTIONS)
 
+# Optimising the host a second time, for its unit tests, would take minutes.
 test: lint guests
-	cargo test --release --locked $(HOST_PACKAGES) --no-fail-fast
+	cargo test --release --locked -p tfwasm --lib --config profile.release.package.tfwasm.opt-level=0
+	cargo test --release --locked -p tfwasm-tests
 	cargo test --locked $(OTHER_PACKAGES) --no-fail-fast
 	go -C guests/go test -trimpath ./...
 
@@ -44,6 +46,7 @@ lint: .tools/ready-test
 	cargo clippy --locked $(OTHER_PACKAGES) --all-targets -- -D warnings
 	! gofmt -l guests/go guests/rust/tests tests/guests/go | grep .
 	go -C guests/rust/tests/go_cty vet -trimpath .
+	cargo clippy --locked $(OTHER_PACKAGES) --target wasm32-wasip2 -- -D warnings
 	GOOS=wasip1 GOARCH=wasm go -C guests/go vet -trimpath ./...
 	go -C tests/guests/go vet -trimpath ./...
 	go -C tests/guests/go/oldest vet -trimpath .
@@ -53,7 +56,7 @@ lint: .tools/ready-test
 host: .tools/ready-build
 	cargo build --release --locked -p tfwasm
 
-guests: build $(TEST_GUESTS) $(GO_FIXTURES) $(GO_NATIVE)
+guests: .tools/ready-test build $(TEST_GUESTS) $(GO_FIXTURES) $(GO_NATIVE)
 
 .tools/ready-%: scripts/setup.sh
 	scripts/setup.sh $*
