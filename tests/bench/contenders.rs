@@ -92,7 +92,9 @@ impl Contender {
 
     pub fn declare(&self, count: usize) {
         let Contender { resource, argument, .. } = self;
-        self.workspace.config(format!("resource \"{resource}\" \"it\" {{\n count = {count}\n {argument} = {{ key = \"value\" }}\n}}"));
+        self.workspace.config(format!(
+            "resource \"{resource}\" \"it\" {{\n count = {count}\n {argument} = {{ key = \"value\" }}\n}}"
+        ));
     }
 
     /// Applies one resource and repeats it in the state. The CLI would take minutes to apply them all, because it

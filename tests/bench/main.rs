@@ -31,7 +31,8 @@ fn main() {
 type Unit = fn(f64) -> String;
 const TIME: Unit = |seconds| format!("{:.*} ms", usize::from(seconds < 0.1), seconds * 1e3);
 const SHORT_TIME: Unit = |seconds| format!("{:.0} µs", seconds * 1e6);
-const SIZE: Unit = |bytes| if bytes < 1e6 { format!("{:.0} kB", bytes / 1e3) } else { format!("{:.1} MB", bytes / 1e6) };
+const SIZE: Unit =
+    |bytes| if bytes < 1e6 { format!("{:.0} kB", bytes / 1e3) } else { format!("{:.1} MB", bytes / 1e6) };
 
 fn verdict(met: bool) -> &'static str {
     if met { "met" } else { "**missed**" }
@@ -74,13 +75,17 @@ fn start() {
     let certificate = rcgen::CertificateParams::new(["localhost".into()]).unwrap().self_signed(&key).unwrap().pem();
     let [ours, native] = medians(101, &[Contender::rust_null(), Contender::native_null()], |one| {
         let mut command = Plugin::command_for(&one.workspace, one.executable());
-        measure::until_first_line(command.env("PLUGIN_CLIENT_CERT", &certificate).env("PLUGIN_PROTOCOL_VERSIONS", "5,6"))
+        measure::until_first_line(
+            command.env("PLUGIN_CLIENT_CERT", &certificate).env("PLUGIN_PROTOCOL_VERSIONS", "5,6"),
+        )
     });
     compare("Rust, start to handshake", TIME, ours, ("native", native), Some(0.25));
 }
 
 fn go() {
-    for (sdk, name, targets) in [(GoSdk::Framework, "Go framework", [Some(0.7), Some(0.9)]), (GoSdk::Legacy, "Go SDKv2", [None, Some(1.5)])] {
+    for (sdk, name, targets) in
+        [(GoSdk::Framework, "Go framework", [Some(0.7), Some(0.9)]), (GoSdk::Legacy, "Go SDKv2", [None, Some(1.5)])]
+    {
         let pair = [Contender::go_component(sdk), Contender::go_native(sdk)];
         for ((count, shown), target) in [(1, "1"), (1000, "1,000")].into_iter().zip(targets) {
             pair.iter().for_each(|one| one.declare(count));
@@ -114,7 +119,11 @@ fn sizes() {
         println!("| {measure}, size | {} | native: {} | {:.2} | {target} |", SIZE(ours), SIZE(native), ours / native);
         let mut workspace = contenders::workspace();
         workspace.set_env("TFWASM_CACHE_DIR", workspace.path("cache"));
-        report(&format!("{measure}, install with its first compile"), TIME(seconds(|| workspace.install("it", &[name]))), "");
+        report(
+            &format!("{measure}, install with its first compile"),
+            TIME(seconds(|| workspace.install("it", &[name]))),
+            "",
+        );
     }
 }
 

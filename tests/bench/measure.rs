@@ -50,21 +50,28 @@ pub struct Usage {
 pub fn watch(workspace: &Workspace, args: &[&str]) -> Usage {
     let mut cli = workspace.start(args);
     let (mut nanoseconds, mut peak_kilobytes) = (HashMap::new(), 0);
-    let threads = |pid: &str| fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten().map(|t| t.path());
+    let threads =
+        |pid: &str| fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten().map(|t| t.path());
     let read = |path: std::path::PathBuf| fs::read_to_string(path).unwrap_or_default();
     let first_number = |text: &str| text.split_whitespace().next()?.parse::<u64>().ok();
     let parent = format!("\nPPid:\t{}\n", cli.pid());
     let is_child = |pid: &str| read(format!("/proc/{pid}/status").into()).contains(&parent);
     while cli.is_running() {
-        let processes = fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| entry.file_name().into_string().ok());
+        let processes =
+            fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| entry.file_name().into_string().ok());
         for pid in &processes.filter(|pid| is_child(pid)).collect::<Vec<_>>() {
             // Until it has called exec, a child is the CLI's own memory.
             if !read(format!("/proc/{pid}/cmdline").into()).contains("terraform-provider-") {
                 continue;
             }
             let status = read(format!("/proc/{pid}/status").into());
-            peak_kilobytes = peak_kilobytes.max(status.split_once("VmHWM:").and_then(|(_, rest)| first_number(rest)).unwrap_or(0));
-            nanoseconds.extend(threads(pid).filter_map(|thread| Some((first_number(&read(thread.join("schedstat")))?, thread))).map(|(ran, thread)| (thread, ran)));
+            peak_kilobytes =
+                peak_kilobytes.max(status.split_once("VmHWM:").and_then(|(_, rest)| first_number(rest)).unwrap_or(0));
+            nanoseconds.extend(
+                threads(pid)
+                    .filter_map(|thread| Some((first_number(&read(thread.join("schedstat")))?, thread)))
+                    .map(|(ran, thread)| (thread, ran)),
+            );
         }
         std::thread::sleep(Duration::from_millis(5));
     }

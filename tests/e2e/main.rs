@@ -5,6 +5,6 @@ mod exec;
 mod go;
 mod harness;
 mod host;
+mod sdk;
 mod shipping;
 mod upgrade;
-mod sdk;

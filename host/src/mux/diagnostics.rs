@@ -11,6 +11,8 @@ const MAX_PATH_STEPS: usize = 200;
 
 /// A response that can carry diagnostics.
 pub trait Reply {
+    const CAN_WARN: bool = true;
+
     fn with_diagnostics(&mut self, edit: impl FnOnce(&mut Vec<Diagnostic>));
 }
 
@@ -33,6 +35,8 @@ replies! {
 
 /// A function has one error text in place of diagnostics, and no way to warn.
 impl Reply for wit::CallFunctionResponse {
+    const CAN_WARN: bool = false;
+
     fn with_diagnostics(&mut self, edit: impl FnOnce(&mut Vec<Diagnostic>)) {
         let function_argument = self.error.as_ref().and_then(|error| error.function_argument);
         let mut diagnostics = Vec::from_iter(self.error.take().map(|error| Diagnostic::error("", error.text)));

@@ -70,12 +70,14 @@ impl Session {
     fn conclude<R: Reply>(&self, called: Called<R>, mut explanation: Vec<Diagnostic>) -> Outcome<R> {
         let finish = |diagnostics: &mut Vec<Diagnostic>| {
             diagnostics::sanitise(diagnostics, &self.provider.access);
-            if let Some(monitor) = &called.monitor {
+            let failed = diagnostics.iter().any(Diagnostic::is_error);
+            // Each denial is shown once, so it waits for a reply that can carry it.
+            if let Some(monitor) = called.monitor.as_ref().filter(|_| failed || R::CAN_WARN) {
                 for error in diagnostics.iter().filter(|diagnostic| diagnostic.is_error()) {
                     monitor.notice_error(&error.summary);
                     monitor.notice_error(&error.detail);
                 }
-                diagnostics.extend(monitor.take_denials(diagnostics.iter().any(Diagnostic::is_error)));
+                diagnostics.extend(monitor.take_denials(failed));
             }
         };
         match called.outcome {

@@ -131,7 +131,11 @@ impl Session {
         sanitise(&mut diagnostics, target.access());
         let outcome = match outcome {
             Some(outcome) => outcome,
-            None => call.await,
+            None => tokio::select! {
+                outcome = call => outcome,
+                // Waiting on with nobody to tell would keep the session's instances alive.
+                () = out.closed() => return diagnostics,
+            },
         };
         diagnostics.extend(outcome.map_or_else(|diagnostics| diagnostics, |response| response.diagnostics));
         diagnostics

@@ -80,7 +80,8 @@ async fn connect(stream: Stream, acceptor: Option<TlsAcceptor>, backend: Backend
 
 /// Ends when the process should exit although no connection has said so.
 ///
-/// Ctrl-C is caught and dropped: it reaches the whole process group, and the CLI wants running calls to finish.
+/// Ctrl-C and a hangup are caught and dropped. They reach the whole process group, and the CLI decides what they
+/// mean: it wants running calls to finish, and under `nohup` it carries on.
 #[cfg(unix)]
 fn abandoned() -> Result<impl Future<Output = ()>> {
     use std::os::unix::process::parent_id;
@@ -88,8 +89,8 @@ fn abandoned() -> Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
 
     // tokio's handler stays in place after its stream is dropped.
-    drop(signal(SignalKind::interrupt())?);
-    let (mut terminate, mut hangup) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    drop((signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?));
+    let mut terminate = signal(SignalKind::terminate())?;
     let parent = parent_id();
     Ok(async move {
         // For a CLI that dies before it connects.
@@ -100,7 +101,6 @@ fn abandoned() -> Result<impl Future<Output = ()>> {
         };
         tokio::select! {
             _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
             () = orphaned => {}
         }
     })

@@ -132,15 +132,18 @@ impl Grants {
     }
 
     /// Whether a granted destination may be reached at `ip`, an address that its name resolved to.
-    pub fn reaches(&self, to: &Destination, ip: IpAddr) -> bool {
-        let is_named =
-            |to: &Destination| self.patterns().any(|(pattern, _)| !pattern.is_wildcard() && pattern.matches(to));
+    pub fn reaches(&self, to: &Destination, ip: IpAddr, phase: Phase) -> bool {
+        let naming =
+            |to: &Destination, phase| self.check(|pattern| !pattern.is_wildcard() && pattern.matches(to), phase);
+        let is_named = |to| naming(to, Phase::Apply).is_ok();
         let by_name = match Scope::of(ip) {
             Scope::Public => true,
             Scope::Private => is_named(to),
             Scope::Local => to.host.is_loopback() && ip.is_loopback() && is_named(to),
         };
-        by_name || is_named(&to.at(ip))
+        // Only the name's rule judges each request. If that lets all through, the address's `--apply-only` holds here.
+        let is_judged = self.check_connection(to, phase).is_err();
+        by_name || naming(&to.at(ip), if is_judged { Phase::Apply } else { phase }).is_ok()
     }
 
     fn check(&self, matches: impl Fn(&Pattern) -> bool, phase: Phase) -> Result<(), Refusal> {

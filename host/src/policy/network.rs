@@ -131,7 +131,10 @@ pub struct Destination {
 impl Destination {
     pub fn of_uri(uri: &http::Uri) -> Result<Destination> {
         let (scheme, authority) = uri.scheme_str().zip(uri.authority()).context("the URL has no scheme or no host")?;
-        Destination::parse_origin(&format!("{scheme}://{authority}"))
+        let to = Destination::parse_origin(&format!("{scheme}://{authority}"))?;
+        // A grant may spell a port in ways that a URL may not, and the client would then dial the default one.
+        ensure!(uri.port_u16().or(to.protocol.default_port()) == Some(to.port), "the port is not a number");
+        Ok(to)
     }
 
     fn parse_origin(text: &str) -> Result<Destination> {

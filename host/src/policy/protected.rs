@@ -69,8 +69,11 @@ pub(super) fn objection_to_contents(grant: &Grant, folder: &Path) -> Option<Obje
     {
         return Some(forbidden("an installed provider", package.path()));
     }
-    let configuration = find(|name| is_configuration(name) || name == ".terraform").filter(|_| !grant.force)?;
-    Some(needs_force("the configuration", configuration.path()))
+    let code = find(|name| is_configuration(name) || CODE_FOLDERS.contains(&name)).filter(|_| !grant.force)?;
+    Some(needs_force(
+        if code.file_name() == ".git" { "a repository's hooks" } else { "the configuration" },
+        code.path(),
+    ))
 }
 
 fn forbidden(what: &str, path: &Path) -> Objection {

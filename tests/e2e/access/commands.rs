@@ -50,7 +50,8 @@ fn folders_that_would_undo_the_sandbox_are_refused() {
         refused(&workspace, &["--write", folder, "--force"], &format!("could change {what}"));
     }
     let tools = repository().join(".tools/bin");
-    let needs_force = [".", "./.terraform/providers", "../other", ".git/hooks", tools.to_str().unwrap()];
+    workspace.write("../site/.git/config", "");
+    let needs_force = [".", "../site", "./.terraform/providers", "../other", ".git/hooks", tools.to_str().unwrap()];
     for folder in needs_force {
         refused(&workspace, &["--write", folder], "add --force");
     }

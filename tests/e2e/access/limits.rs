@@ -13,6 +13,14 @@ under_each_cli! {
         run.says("are open already, which is the limit");
     }
 
+    fn directory_listings_are_bounded(cli: Cli) {
+        let workspace = workspace(cli);
+        (0..1000).for_each(|file| workspace.write(format!("data/{file}"), ""));
+        workspace.grant("access", &["--read", "data"]);
+        let (_, results) = workspace.attempt(&["hoard listings data", "p2 list data"]);
+        assert_eq!((&results[0][..], results[1].split(' ').count()), ("500", 1000));
+    }
+
     fn too_many_handles_are_a_fault(cli: Cli) {
         workspace(cli).insist(&["hoard handles"]).fails().says("the limit on open handles");
     }

@@ -39,6 +39,7 @@ fn it_announces_a_private_socket_ignores_ctrl_c_and_ends_on_shutdown() {
     assert_eq!(folder.metadata().unwrap().permissions().mode() & 0o777, 0o700);
 
     plugin.process.interrupt();
+    plugin.process.signal(Signal::HUP);
     let _stdio = client.events::<plugin::StdioData, _>("/plugin.GRPCStdio/StreamStdio", ());
     assert_eq!(health(&client).unwrap(), health::health_check_response::ServingStatus::Serving as i32);
     let unknown = client.try_call::<()>("Teleport", ()).unwrap_err();

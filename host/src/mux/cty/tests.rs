@@ -26,6 +26,7 @@ fn what_would_panic_the_cli_is_refused() {
     for (ty, bytes, problem) in cases {
         assert!(verdict(ty, bytes).is_err_and(|error| error.contains(problem)), "{problem}: {:?}", verdict(ty, bytes));
     }
+    assert!(Type::parse(&vec![b' '; 5 << 20]).unwrap_err().to_string().contains("longer than"));
     let deep = [b"\x92\xc4\x09\"dynamic\"".repeat(100_000), vec![0xc0]].concat();
     assert!(verdict(r#""dynamic""#, &deep).unwrap_err().contains("nested"));
 }

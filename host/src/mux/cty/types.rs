@@ -4,9 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
+use bytesize::ByteSize;
 use serde_json::Value as Json;
 
 use crate::sandbox::wit::{Attribute, AttributeType, IdentitySchema, Nesting, Schema};
+
+/// Parsing can take a hundred times the memory of the text.
+const MAX_TEXT: ByteSize = ByteSize::mib(4);
 
 /// Cheap to clone and to compare with a clone, whatever its size.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,6 +39,7 @@ impl Type {
     }
 
     fn from_text(json: &[u8], allow_optional: bool) -> Result<Type> {
+        ensure!(json.len() as u64 <= MAX_TEXT.as_u64(), "its type is longer than {MAX_TEXT}");
         let parse = || Self::from_json(&serde_json::from_slice(json)?, allow_optional);
         parse().map_err(|why| anyhow::anyhow!("its type is not valid cty JSON: {why}"))
     }

@@ -52,11 +52,15 @@ fn a_name_reaches_an_address_only_as_far_as_its_grant_is_explicit() {
     ];
     for (addresses, expected) in [(&public[..], (true, true)), (&private, (false, true)), (&local, (false, false))] {
         for ip in addresses.iter().map(|ip| ip.parse::<IpAddr>().unwrap()) {
-            assert_eq!((wildcard.reaches(&api, ip), named.reaches(&api, ip)), expected, "{ip}");
+            assert_eq!(
+                (wildcard.reaches(&api, ip, Phase::Plan), named.reaches(&api, ip, Phase::Plan)),
+                expected,
+                "{ip}"
+            );
             assert_eq!(allows(&wildcard, &api.at(ip).to_string()), expected.0, "{ip}");
             let literal = |port| grants(&["http *.example.com", &format!("http {}:{port}", Host::from(ip))]);
-            assert!(literal(443).reaches(&api, ip), "{ip}");
-            assert_eq!(literal(444).reaches(&api, ip), expected.0, "{ip}");
+            assert!(literal(443).reaches(&api, ip, Phase::Plan), "{ip}");
+            assert_eq!(literal(444).reaches(&api, ip, Phase::Plan), expected.0, "{ip}");
         }
     }
     assert!(!allows(&wildcard, "https://localhost") && !allows(&wildcard, "https://a.localhost"));
@@ -119,4 +123,24 @@ fn a_grant_covers_only_what_it_allows() {
     {
         assert!(!held.covers(&grant(wider)), "{wider}");
     }
+}
+
+#[test]
+fn a_url_cannot_spell_its_port_as_a_range() {
+    assert!(Destination::of_uri(&"https://api.example.com:8443-8443/".parse().unwrap()).is_err());
+}
+
+#[test]
+fn a_name_does_not_lift_the_apply_only_of_its_address() {
+    let grant = |origin, apply_only| {
+        crate::policy::Grant::parse(crate::policy::Kind::Http, origin).unwrap().marked(apply_only, false)
+    };
+    let reaches = |name_is_marked, phase| {
+        let grants = Grants::from_iter([grant("*.example.com", name_is_marked), grant("10.0.0.5", true)]);
+        grants.reaches(&to("https://api.example.com"), Ipv4Addr::new(10, 0, 0, 5).into(), phase)
+    };
+    assert_eq!(
+        [reaches(false, Phase::Plan), reaches(false, Phase::Apply), reaches(true, Phase::Plan)],
+        [false, true, true]
+    );
 }

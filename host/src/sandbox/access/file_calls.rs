@@ -102,7 +102,14 @@ pub(super) fn link_p2(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         };
     }
     path_functions!(define);
-    Ok(())
+    types.func_wrap_async("[method]descriptor.read-directory", |mut store, (fd,): (Fd,)| {
+        Box::new(async move {
+            let Wasi { listings, table, .. } = &mut store.data_mut().wasi;
+            let Some(size) = listings.admit(table, &fd) else { return Ok((Err(ErrorCode::InsufficientMemory),)) };
+            let listing = store.data_mut().filesystem().read_directory(fd).await;
+            lower(listing.inspect(|listing| store.data_mut().wasi.listings.opened(listing, size)))
+        })
+    })
 }
 
 #[allow(unused_mut, reason = "only the arguments that hold a path are rewritten")]

@@ -9,6 +9,8 @@ pub const AUTHORITY_BYTES: usize = 1024;
 /// What the host buffers of a request body at a time. Bodies are streamed, so their total size needs no bound.
 pub const BODY_CHUNK_BYTES: usize = 64 * 1024;
 pub const RANDOM_BYTES: u64 = 1 << 20;
+/// Directory entries in all the listings that are open at once.
+pub const LISTED_ENTRIES: usize = 500_000;
 /// Further requests wait until one of these has its response headers.
 pub const WAITING_REQUESTS: usize = 256;
 /// Each lookup occupies a thread. Further ones wait.

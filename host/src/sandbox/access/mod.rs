@@ -7,6 +7,7 @@ mod file_calls;
 mod files;
 mod http;
 mod limits;
+mod listings;
 mod monitor;
 mod mount;
 mod network;
@@ -110,6 +111,7 @@ pub struct Wasi {
     context: WasiCtx,
     http_context: WasiHttpCtx,
     files: Files,
+    listings: listings::Listings,
     network: Arc<Network>,
     http: Http,
 }
@@ -141,7 +143,7 @@ impl Wasi {
         let mut http_context = WasiHttpCtx::new();
         http_context.set_field_size_limit(limits::HEADER_BYTES);
         let (files, http) = (Files::new(monitor.clone()), Http::new(network.clone()));
-        Ok((Wasi { table, context, http_context, files, network, http }, monitor))
+        Ok((Wasi { table, context, http_context, files, listings: Default::default(), network, http }, monitor))
     }
 
     pub fn table(&mut self) -> &mut ResourceTable {

@@ -136,7 +136,9 @@ impl Network {
             self.resolved().iter().filter(|(at, _)| *at == ip).map(|(_, name)| literal.at(name.clone())).collect();
         spellings.push(literal.clone());
         let verdict = |to: &Destination| {
-            grants.check_connection(to, phase).and(grants.reaches(to, ip).then_some(()).ok_or(Refusal::NotGranted))
+            grants
+                .check_connection(to, phase)
+                .and(grants.reaches(to, ip, phase).then_some(()).ok_or(Refusal::NotGranted))
         };
         let to = spellings.iter().find(|to| verdict(to).is_ok()).unwrap_or(&spellings[0]);
         let needs: Vec<_> = [grant(to)].into_iter().chain(address_needs(to, ip)).collect();
@@ -154,7 +156,8 @@ impl Network {
         let (Some(to), Some(&first)) = (destinations.first(), addresses.first()) else {
             return Err(LookupError::NotFound);
         };
-        addresses.retain(|ip| destinations.iter().any(|to| self.monitor.grants().reaches(to, *ip)));
+        addresses
+            .retain(|ip| destinations.iter().any(|to| self.monitor.grants().reaches(to, *ip, self.monitor.phase())));
         if !addresses.is_empty() {
             return Ok(addresses);
         }

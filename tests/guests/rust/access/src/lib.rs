@@ -97,6 +97,9 @@ async fn run(words: &[&str]) -> Outcome {
         ["random", count] => Ok(wasip3::random::random::get_random_bytes(count.parse()?).len().to_string()),
         ["hoard", "handles"] => Ok(hoard(|| Some(Fields::new()))),
         ["hoard", "sockets"] => Ok(hoard(|| TcpSocket::create(IpAddressFamily::Ipv4).ok())),
+        ["hoard", "listings", path] => {
+            Ok(hoard(|| std::fs::read_dir(path).ok().and_then(|mut listing| listing.next()?.ok().map(|_| listing))))
+        }
         ["hoard", path] => Ok(hoard(|| std::fs::File::open(path).ok())),
         ["p2", "http", method, url, ref options @ ..] => http::Request::parse(method, url, options)?.send_p2(),
         ["p3", "http", method, url, ref options @ ..] => http::Request::parse(method, url, options)?.send_p3().await,

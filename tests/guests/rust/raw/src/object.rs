@@ -32,8 +32,11 @@ impl Object {
     }
 
     pub fn blank() -> Self {
-        let attributes = ["id", "do", "note", "old", "seen", "numbers", "anything"].map(|name| (name.into(), rmpv::Value::Nil));
-        Object(rmpv::Value::Map(attributes.into_iter().chain([("rule".into(), rmpv::Value::Array(Vec::new()))]).collect()))
+        let attributes =
+            ["id", "do", "note", "old", "seen", "numbers", "anything"].map(|name| (name.into(), rmpv::Value::Nil));
+        Object(rmpv::Value::Map(
+            attributes.into_iter().chain([("rule".into(), rmpv::Value::Array(Vec::new()))]).collect(),
+        ))
     }
 
     pub fn identity(id: &str) -> Value {

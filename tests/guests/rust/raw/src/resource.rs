@@ -114,12 +114,7 @@ impl Guest for Raw {
         };
         let identity = identity_or(request.identity.or(Some(Object::identity("made"))));
         ImportResourceStateResponse {
-            imported_resources: vec![ImportedResource {
-                type_name,
-                state,
-                private: PRIVATE.into(),
-                identity,
-            }],
+            imported_resources: vec![ImportedResource { type_name, state, private: PRIVATE.into(), identity }],
             deferred: deferral(request.client_capabilities),
             diagnostics,
         }
