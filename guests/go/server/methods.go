@@ -9,8 +9,6 @@ import "reflect"
 // there, the linker would keep every exported method of the whole program.
 func method(s reflect.Value, function string) reflect.Value {
 	switch function {
-	case "get-metadata":
-		return s.MethodByName("GetMetadata")
 	case "get-provider-schema":
 		return s.MethodByName("GetProviderSchema")
 	case "get-resource-identity-schemas":

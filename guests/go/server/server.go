@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 	"sync"
 
 	"tfwasm/bridge/convert"
@@ -108,13 +109,12 @@ func restoreEmptyBlock(config *wit.Value) {
 	}
 }
 
-// prime asks for the schema if the provider counts on that coming first. The host asked another instance.
+// prime asks for the schema, in case the server counts on that coming first: the host asked another instance.
+// HashiCorp's servers do not. GetMetadata could tell, but it leaves the mux unable to route.
 func (p *provider) prime(ctx context.Context) {
-	if metadata, err := p.call(ctx, "get-metadata", nil); err == nil {
-		capabilities := metadata.FieldByName("ServerCapabilities")
-		if !capabilities.IsNil() && capabilities.Elem().FieldByName("GetProviderSchemaOptional").Bool() {
-			return
-		}
+	library, _ := strings.CutPrefix(reflect.Indirect(p.server).Type().PkgPath(), "github.com/hashicorp/terraform-plugin-")
+	if strings.HasPrefix(library, "framework/") || strings.HasPrefix(library, "sdk/") || strings.HasSuffix(library, "muxserver") {
+		return
 	}
 	// The other instance has reported any error.
 	_, _ = p.call(ctx, "get-provider-schema", nil)

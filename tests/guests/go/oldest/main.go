@@ -17,10 +17,6 @@ type server struct {
 	proto.ProviderServer // the calls that no test makes
 }
 
-func (server) GetMetadata(context.Context, *proto.GetMetadataRequest) (*proto.GetMetadataResponse, error) {
-	return &proto.GetMetadataResponse{}, nil
-}
-
 func (server) GetProviderSchema(context.Context, *proto.GetProviderSchemaRequest) (*proto.GetProviderSchemaResponse, error) {
 	block := &proto.SchemaBlock{Attributes: []*proto.SchemaAttribute{{Name: "report", Type: tftypes.String, Computed: true}}}
 	return &proto.GetProviderSchemaResponse{DataSourceSchemas: map[string]*proto.Schema{"fixture_old": {Block: block}}}, nil

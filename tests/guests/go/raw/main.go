@@ -25,10 +25,6 @@ type server struct {
 	state                []byte
 }
 
-func (*server) GetMetadata(context.Context, *proto.GetMetadataRequest) (*proto.GetMetadataResponse, error) {
-	return &proto.GetMetadataResponse{}, nil
-}
-
 func (s *server) GetProviderSchema(context.Context, *proto.GetProviderSchemaRequest) (*proto.GetProviderSchemaResponse, error) {
 	s.described = true
 	return &proto.GetProviderSchemaResponse{

@@ -104,6 +104,7 @@ func (o object) Update(ctx context.Context, req resource.UpdateRequest, resp *re
 	resp.Diagnostics.Append(req.Plan.Get(ctx, &model)...)
 	o.send(ctx, http.MethodPut, model, &resp.Diagnostics)
 	resp.State.Raw = req.Plan.Raw
+	resp.Diagnostics.Append(resp.Identity.SetAttribute(ctx, name, model.Name)...)
 }
 
 func (o object) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
