@@ -15,6 +15,7 @@ import (
 func Register(main func()) {
 	start := sync.OnceFunc(func() {
 		logs.Capture()
+		spaceOutCollections()
 		go func() {
 			main()
 			fmt.Fprintln(os.Stderr, "main returned without serving a provider: it must call providerserver.Serve, plugin.Serve, tf5server.Serve or tf6server.Serve")
@@ -23,6 +24,7 @@ func Register(main func()) {
 		<-serving
 	})
 	wit.Handle = func(function string, result any, params ...any) {
+		growStack(false)
 		start()
 		if err := handle(function, result, params); err != nil {
 			fail(result, function, err)

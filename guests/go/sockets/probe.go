@@ -22,10 +22,12 @@ func DialsPlainly(address string, dial func() (net.Conn, error)) bool {
 	p := &probe{address: address}
 	probes.Store(goroutineID(), p)
 	defer probes.Delete(goroutineID())
-	if conn, err := dial(); !p.seen && err == nil && conn != nil {
+	conn, err := dial()
+	if !p.seen && err == nil && conn != nil {
 		conn.Close()
 	}
-	return p.seen
+	// A dialer that goes on to use the connection, say for its own TLS, fails on the stand-in.
+	return p.seen && err == nil
 }
 
 // Intercepted reports whether a dial comes from [DialsPlainly], and so should not be made.

@@ -84,6 +84,10 @@ under_each_cli! {
         ];
         check(&workspace, denied);
 
+        // The URL says http, but the dialer adds TLS, so the host must not send it in the clear.
+        workspace.grant("fixture", &["--http", &plain.origin()]);
+        check(&workspace, &[("dials_tls", &["http", "GET", &plain.origin(), "dial-tls"], "tfwasm grant --tcp")]);
+
         for target in [&echo, &named_echo, &closed, &tunnel, &format!("localhost:{}", secure.port)] {
             workspace.grant("fixture", &["--tcp", target]);
         }

@@ -48,6 +48,8 @@ func request(ctx context.Context, args []string) (string, error) {
 		case "dial":
 			// As an SSH tunnel would, or with the URL's own address, as a dialer that only logs.
 			transport.DialContext = func(_ context.Context, network, _ string) (net.Conn, error) { return net.Dial(network, value) }
+		case "dial-tls":
+			transport.DialContext = (&tls.Dialer{}).DialContext
 		case "ca":
 			transport.TLSClientConfig.RootCAs = x509.NewCertPool()
 			transport.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(value))
