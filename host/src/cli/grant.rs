@@ -30,7 +30,7 @@ pub struct Args {
     /// Until apply, let this command's --http only GET and HEAD, its --write only read, and its --tcp do nothing
     #[arg(long)]
     apply_only: bool,
-    /// Allow a --write that can change the configuration or .terraform
+    /// Allow a --write that can change the configuration or .terraform. With --from-audit, the same as --yes
     #[arg(long)]
     force: bool,
     /// Propose the smallest grants that would have let the run in this audit log pass

@@ -66,10 +66,11 @@ pub fn run(args: Args) -> Result<()> {
     let mut replaced = digests_installed_as(&package, &mirror)?;
     replaced.retain(|digest| !digests.contains(digest));
     let staged = locked.stage(&package, args.force)?;
+    let replaces = staged.replaces;
     // In this order, whichever package a kill leaves behind has its grants.
     editor.save()?;
     staged.commit()?;
-    uninstall::distrust_unused(&mut editor, &mirror, address, replaced.clone())?;
+    uninstall::distrust_unused(&mut editor, &mirror, address, replaced)?;
     let policy = editor.policy().clone();
     drop((locked, editor));
 
@@ -83,7 +84,7 @@ pub fn run(args: Args) -> Result<()> {
     if bytes_are_new && !held.is_empty() {
         warn(format_args!("these new bytes inherit the grants of {address}:\n{held}\n`tfwasm revoke` takes one back."));
     }
-    advice::give(&package, &mirror, !replaced.is_empty());
+    advice::give(&package, &mirror, replaces);
     Ok(())
 }
 
@@ -101,8 +102,12 @@ fn grant(editor: &mut Editor, address: &Address, request: &GrantRequest) -> Resu
         _ => None,
     };
     for grant in origin.into_iter().chain([requested]) {
-        if !is_granted(&grant, &editor.policy().grants_trusting(address)) {
-            editor.grant(address, &grant)?;
+        let held = editor.policy().grants_trusting(address);
+        if !is_granted(&grant, &held) {
+            // A wider request would lift the mark of a narrower grant.
+            let wider = Grants::from_iter([grant.clone()]);
+            let waits = held.iter().any(|held| held.apply_only && wider.covers(&held.clone().marked(true, false)));
+            editor.grant(address, &grant.marked(waits, false))?;
         }
     }
     Ok(())

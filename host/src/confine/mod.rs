@@ -63,7 +63,8 @@ pub async fn run(options: Options, warn: impl Fn(String)) -> Result<ExitStatus> 
     let (program, arguments) = options.command.split_first().context("name the CLI to run, such as terraform")?;
     let invocation = Invocation::parse(arguments);
     let policy = Policy::load()?;
-    let settings = Settings::read(Path::new(program), options.mirror.as_deref(), &warn)?;
+    let secrets = policy.secret_names();
+    let settings = Settings::read(Path::new(program), options.mirror.as_deref(), &secrets, &warn)?;
     let places = Places::find(&options, &invocation, settings.mirrors())?;
     let cli = places.program(Path::new(program))?;
     let programs = options.programs.iter().map(|name| places.program(name)).collect::<Result<_>>()?;
@@ -72,7 +73,7 @@ pub async fn run(options: Options, warn: impl Fn(String)) -> Result<ExitStatus> 
     let private = Private::create().context("cannot make a temporary folder; set TMPDIR")?;
     fs::write(private.settings(), settings.render(&providers)).context("cannot write the CLI's settings")?;
     let servers = relay::bind(&providers.components, &policy, &places.working_dir, &private.relays())?;
-    let environment = Environment::new(&options.variables, &policy.secret_names(), &places, &private, &warn)?;
+    let environment = Environment::new(&options.variables, &secrets, &places, &private, &warn)?;
 
     let mut command = Command::new(&cli);
     command.arg0(program).args(arguments).env_clear().envs(environment.iter());

@@ -39,10 +39,11 @@ impl Places {
         let own = OwnFiles::list(&here, mirrors);
         let checkout = match &options.checkout {
             Some(folder) => existing("--checkout", folder)?,
+            // Any other reason to pass over a repository would leave the rest of a stranger's files trusted.
             None => [repository(&working_dir), Some(here.as_path())]
                 .into_iter()
                 .flatten()
-                .find(|folder| working_dir.starts_with(folder) && own.keep_out_of(folder).is_ok())
+                .find(|folder| working_dir.starts_with(folder) && !is_operators_own(folder))
                 .unwrap_or(&working_dir)
                 .into(),
         };
@@ -162,6 +163,12 @@ fn named(here: &Path, base: &Path, path: &Path) -> Result<PathBuf> {
         }
     }
     Ok(resolved.real)
+}
+
+/// Such as a home folder that is under version control.
+fn is_operators_own(folder: &Path) -> bool {
+    let own = dirs::home_dir().into_iter().chain([env::temp_dir()]);
+    own.filter_map(|path| path.canonicalize().ok()).any(|path| path.starts_with(folder))
 }
 
 fn repository(folder: &Path) -> Option<&Path> {

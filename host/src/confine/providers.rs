@@ -87,7 +87,7 @@ impl Providers {
     /// Says why `init` may not have found a provider.
     pub fn explain_withheld(&self, warn: &impl Fn(String)) {
         let mut text = String::from(
-            "if a provider was not found: under exec, init finds only tfwasm packages, and native providers allowed with \
+            "if a provider was not found: under exec, init finds only what `tfwasm install` installed, and native providers allowed with \
              `tfwasm grant ADDRESS --native h1:...`",
         );
         for (address, folder) in self.withheld.iter().take(MAX_EXPLAINED) {

@@ -31,7 +31,13 @@ pub struct Settings {
 
 impl Settings {
     /// Reads what the plain CLI would. `mirror` replaces all of its sources of providers.
-    pub fn read(program: &Path, mirror: Option<&Path>, warn: &impl Fn(String)) -> Result<Settings> {
+    /// A token in one of `secrets` is left out.
+    pub fn read(
+        program: &Path,
+        mirror: Option<&Path>,
+        secrets: &BTreeSet<String>,
+        warn: &impl Fn(String),
+    ) -> Result<Settings> {
         let is_tofu = program.file_name().is_some_and(|name| name.to_string_lossy().contains("tofu"));
         let cli = if is_tofu { Cli::Tofu } else { Cli::Terraform };
         let mut settings = Settings::default();
@@ -40,8 +46,11 @@ impl Settings {
             added.with_context(|| format!("cannot use the CLI's settings in {}", file.display()))?;
         }
         for (name, token) in env::vars_os() {
-            if let Some((host, token)) =
-                name.to_str().and_then(|name| name.strip_prefix(TOKEN_PREFIX)).zip(token.to_str())
+            if let Some((host, token)) = name
+                .to_str()
+                .filter(|name| !secrets.contains(*name))
+                .and_then(|name| name.strip_prefix(TOKEN_PREFIX))
+                .zip(token.to_str())
             {
                 settings.tokens.insert(host.replace("__", "-").replace('_', ".").to_lowercase(), token.into());
             }

@@ -39,6 +39,8 @@ pub struct Locked<'a> {
 
 /// A version that is written out but not yet visible to the CLIs. Dropping it removes the scratch folders.
 pub struct Staged {
+    /// Whether other contents are installed as this version.
+    pub replaces: bool,
     targets: Vec<PathBuf>,
 }
 
@@ -101,10 +103,12 @@ impl Locked<'_> {
         let addresses = package.address.qualified();
         let folder = |address: &Address| self.mirror.root.join(address.to_string()).join(package.version.to_string());
         let targets: Vec<_> = addresses.iter().map(folder).collect();
-        for target in targets.iter().filter(|target| !force && target.exists()) {
+        let mut replaces = false;
+        for target in targets.iter().filter(|target| target.exists()) {
             let same = holds_only(target, &platforms).with_context(|| format!("cannot read {}", target.display()))?;
+            replaces |= !same;
             ensure!(
-                same,
+                same || force,
                 "{} {} is already installed with other contents, in {}\n\
                  Lock files record those contents. Install under a new --version, or pass --force to replace them.",
                 package.address,
@@ -112,7 +116,7 @@ impl Locked<'_> {
                 target.display()
             );
         }
-        let staged = Staged { targets };
+        let staged = Staged { replaces, targets };
         let mut written = HashMap::new();
         for scratch in staged.targets.iter().map(|target| target.with_file_name(SCRATCH)) {
             write_version(&scratch, &platforms, &mut written)
@@ -124,6 +128,10 @@ impl Locked<'_> {
     /// Removes the version that `package` belongs to, for every platform at once.
     pub fn remove(&self, package: &Installed) -> Result<()> {
         let target = package.folder.parent().unwrap_or(&package.folder);
+        let mut platforms = fs::read_dir(target).into_iter().flatten().flatten().map(|entry| entry.path());
+        if let Some(native) = platforms.find(|folder| matches!(Launcher::find(folder), Ok(None))) {
+            anyhow::bail!("{} holds a native package; move it away, then uninstall again", native.display());
+        }
         let scratch = target.with_file_name(SCRATCH);
         clear(&scratch)
             .and_then(|()| fs::rename(target, &scratch))

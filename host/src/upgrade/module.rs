@@ -103,19 +103,26 @@ impl Module {
     }
 
     fn read_requirements(&self) -> HashMap<String, Requirement> {
-        let lists = self.blocks("terraform").flat_map(|settings| settings.body.get_blocks("required_providers"));
-        let native = lists.flat_map(|list| list.body.attributes()).map(|entry| {
-            let field = |name| Scope::Object(entry.value.as_object()?).argument(name)?.as_str();
-            (entry.key.as_str(), field("source"), field("version").or(entry.value.as_str()))
-        });
-        let json = self.json_blocks(&["terraform", "required_providers"]).into_iter();
-        let json =
-            json.map(|(name, entry)| (name, entry["source"].as_str(), entry["version"].as_str().or(entry.as_str())));
-        let mut requirements: HashMap<String, Requirement> = HashMap::new();
-        for (name, source, version) in native.chain(json) {
-            let requirement = requirements.entry(name.into()).or_default();
-            requirement.source = source.map(String::from).or(requirement.source.take());
-            requirement.constraints.extend(version.map(String::from));
+        let mut entries = Vec::new();
+        for (file, body) in &self.files {
+            let lists =
+                body.get_blocks("terraform").flat_map(|settings| settings.body.get_blocks("required_providers"));
+            entries.extend(lists.flat_map(|list| list.body.attributes()).map(|entry| {
+                let field = |name| Scope::Object(entry.value.as_object()?).argument(name)?.as_str();
+                (file, entry.key.as_str(), field("source"), field("version").or(entry.value.as_str()))
+            }));
+        }
+        for (file, json) in &self.json_files {
+            for (name, entry) in json_members(json, &["terraform", "required_providers"]) {
+                entries.push((file, name, entry["source"].as_str(), entry["version"].as_str().or(entry.as_str())));
+            }
+        }
+        // An override file replaces the whole entry.
+        entries.sort_by_key(|(file, ..)| (file.is_override(), &file.path));
+        let mut requirements = HashMap::new();
+        for (_, name, source, version) in entries {
+            let constraints = version.into_iter().map(String::from).collect();
+            requirements.insert(name.into(), Requirement { source: source.map(String::from), constraints });
         }
         requirements
     }
@@ -160,7 +167,8 @@ impl File {
     }
 
     pub fn is_override(&self) -> bool {
-        let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        let stem = name.trim_end_matches(".json").rsplit_once('.').map_or("", |(stem, _)| stem);
         stem == "override" || stem.ends_with("_override")
     }
 

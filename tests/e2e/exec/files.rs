@@ -148,6 +148,11 @@ fn the_operators_own_files_must_be_outside_the_checkout() {
     workspace.exec_with(&["--allow-write", "../home"], &["plan"]).fails().says("because of your home folder");
     let mut command = workspace.exec_command(&[], &["plan"]);
     Run::of(command.env("TFWASM_POLICY", workspace.dir().join("policy.toml"))).fails().says("because of the policy");
+
+    workspace.write("inner/main.tf", "");
+    workspace.commit(".");
+    let mut command = workspace.exec_command(&[], &["-chdir=inner", "plan"]);
+    Run::of(command.env("TFWASM_AUDIT", "audit.jsonl")).fails().says("because of the audit log");
 }
 
 #[test]

@@ -203,3 +203,14 @@ fn a_damaged_package_is_reported_and_can_be_removed() {
     on_mirror(&workspace, &["uninstall", "test/null"]).ok();
     assert!(!workspace.launcher("null").exists());
 }
+
+#[test]
+fn uninstall_spares_a_native_package_for_another_platform() {
+    let workspace = Workspace::new(Cli::Terraform);
+    workspace.install("null", &["null"]);
+    let native =
+        workspace.launcher("null").parent().unwrap().with_file_name("windows_amd64/terraform-provider-null.exe");
+    workspace.write(&native, "MZ");
+    on_mirror(&workspace, &["uninstall", "test/null"]).fails().says("holds a native package");
+    assert!(native.exists());
+}

@@ -44,9 +44,10 @@ fn the_printed_command_grants_what_the_flag_does() {
 #[test]
 fn a_request_does_not_lift_apply_only() {
     let workspace = workspace();
-    workspace.grant("wishes", &["--http", "https://api.example.com", "--apply-only"]);
+    workspace.grant("wishes", &["--http", "https://api.example.com", "--http", "*.eu.example.org", "--apply-only"]);
     install_granting(&workspace, "wishes").ok();
-    on_mirror(&workspace, &["list"]).ok().says("--http https://api.example.com --apply-only");
+    let listed = on_mirror(&workspace, &["list"]).ok().says("--http https://api.example.com --apply-only");
+    listed.says("--http 'https://*.example.org' --apply-only");
 }
 
 #[test]

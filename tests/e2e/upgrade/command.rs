@@ -101,6 +101,8 @@ fn the_newest_version_that_the_module_allows_is_used() {
     };
     require("~> 1.0").ok().says("test/shop 2.0.0 is installed, but `version`").says("have no upgrades");
     require(">= 1.0").exits(3).says("test/shop 2.0.0");
+    workspace.write("override.tf", workspace.read("versions.tf"));
+    require("~> 1.0").exits(3).says("test/shop 2.0.0");
 }
 
 #[test]

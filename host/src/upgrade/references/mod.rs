@@ -148,7 +148,8 @@ impl<'a> Walker<'a, '_> {
         for item in &block.body {
             match item {
                 Structure::Attribute(argument) => match argument.key.as_str() {
-                    "for_each" | "provider" | "providers" => {}
+                    "for_each" | "provider" => {}
+                    "providers" if block.has_ident("module") => {}
                     "depends_on" => self.dependencies(&argument.value),
                     "to" if block.has_ident("import") => self.import_target(&argument.value),
                     _ => self.visit_expr(&argument.value),

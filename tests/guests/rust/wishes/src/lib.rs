@@ -23,6 +23,7 @@ export! {
         Grant::env("WISHES_*", "Settings\x1b[2J\u{9b}\u{202e}\n  granted      --read /"),
         Grant::http("https://api.example.com", "The API"),
         Grant::secret("LOGIN_TOKEN=https://login.example.com", "Signing in"),
+        Grant::http("https://*.example.org", "Regions"),
         Grant::read("it's; $(here)", "Templates"),
     ],
 }
