@@ -45,7 +45,7 @@ use syn::parse_macro_input;
 /// | `deprecated = "advice"` | Warns when used. |
 ///
 /// `#[upgrade(version = N, ...)]` declares what changed in schema version `N`. It upgrades stored objects, and lets
-/// `tfwasm upgrade-config` rewrite configuration. Write one for each change.
+/// `tfwasm upgrade-config` rewrite configuration. Write one for each version; `removed` may repeat.
 ///
 /// | `#[upgrade(version = N, ...)]` | Meaning |
 /// |---|---|

@@ -1,9 +1,9 @@
-//! Reads `#[upgrade(...)]`, where each attribute declares one change to a model.
+//! Reads `#[upgrade(...)]`, where each attribute says what changed in one version.
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Attribute, Error, Expr, ExprLit, Lit, Result};
+use syn::{Attribute, Error, Expr, ExprLit, Lit, LitStr, Result};
 
 use crate::field::Field;
 use crate::options::Options;
@@ -22,7 +22,7 @@ const ON_STRUCT: &[&str] = &["version = 1", "was = \"old_type_name\"", "removed 
 pub struct Declaration {
     version: i64,
     was: Option<String>,
-    removed: Option<String>,
+    removed: Vec<String>,
     form: TokenStream,
     note: TokenStream,
 }
@@ -50,13 +50,16 @@ impl Declaration {
         if version == 0 {
             return mistake("write `version = N`, with a number above every schema version that you have released");
         }
-        let (was, removed) = (options.text("was")?, options.text("removed")?);
+        let was = options.text("was")?;
+        // One attribute may hold several, since Clippy takes two with the same version for duplicates.
+        let removed = options.values("removed").map(|name| Ok(syn::parse2::<LitStr>(quote!(#name))?.value()));
+        let removed = removed.collect::<Result<Vec<_>>>()?;
         if !was.iter().chain(&removed).all(|path| is_path(path)) {
             return mistake("write a name, such as \"port\", \"limits.port\" for one in a block, or \"../port\"");
         }
         let mut changed_forms = options.iter().filter_map(|entry| form(&entry.key.to_string(), entry.value.as_ref()));
-        let form = match (changed_forms.next(), changed_forms.next(), &was, &removed) {
-            (_, Some(_), ..) | (.., Some(_), Some(_)) => return mistake("give each change its own `#[upgrade(...)]`"),
+        let form = match (changed_forms.next(), changed_forms.next(), &was, removed.first()) {
+            (_, Some(_), ..) => return mistake("give each change its own `#[upgrade(...)]`"),
             (None, _, None, None) => return mistake(&format!("say what changed: `{}`", forms[1..].join("`, `"))),
             (form, ..) => form.unwrap_or(quote!(Same)),
         };
@@ -103,7 +106,7 @@ impl History {
         let (mut changes, mut retired) = (Vec::new(), Vec::new());
         for declaration in Declaration::all(attributes, ON_STRUCT)? {
             changes.extend(declaration.was.iter().map(|name| declaration.change(quote!(Type(#name)))));
-            if let Some(name) = &declaration.removed {
+            for name in &declaration.removed {
                 changes.push(declaration.change(quote!(Removed(#name))));
                 retired.push((name.clone(), "Remove it, or run `tfwasm upgrade-config`.".into()));
             }

@@ -11,8 +11,7 @@ struct Shop {
 impl Provider for Shop {}
 
 #[derive(Model)]
-#[upgrade(version = 1, was = "shop_item")]
-#[upgrade(version = 1, removed = "legacy", note = "every product is now stocked the new way")]
+#[upgrade(version = 1, was = "shop_item", removed = "legacy", note = "every product is now stocked the new way")]
 struct Product {
     #[upgrade(version = 1, was = "name")]
     title: String,
