@@ -73,7 +73,10 @@ under_each_cli! {
                 }"#,
             );
             let report = workspace.run(&["validate", "-json"]).exits(1).says("nothing to echo").says("Leave it out");
-            (workspace.state()["resources"].clone(), report.json())
+            // The CLI lists them in the order that they arrive.
+            let mut diagnostics = report.json()["diagnostics"].as_array().unwrap().clone();
+            diagnostics.sort_by_key(Value::to_string);
+            (workspace.state()["resources"].clone(), diagnostics)
         });
         assert_eq!(natively, sandboxed);
     }
