@@ -83,6 +83,9 @@ fn narrow(found: &Value, wanted: &Value) -> Value {
         (Value::Map(_), Value::Map(keys)) => {
             Value::object(keys.iter().map(|(key, inner)| (key, narrow(&found[key], inner))))
         }
+        (Value::List(elements), Value::List(patterns)) if elements.len() == patterns.len() => {
+            Value::List(elements.iter().zip(patterns).map(|(element, inner)| narrow(element, inner)).collect())
+        }
         _ => found.clone(),
     }
 }

@@ -45,7 +45,8 @@ impl<P: Provider> Context<P> {
     }
 
     /// Repeats `attempt` for up to `limit` while it fails with a [transient](Error::transient) error. The pauses
-    /// double from 100 ms to 10 s. An attempt that has begun is not cut short.
+    /// double from 100 ms to 10 s. It gives up as soon as the next pause would reach the limit. An attempt that has
+    /// begun is not cut short.
     pub async fn retry<T>(&self, limit: Duration, mut attempt: impl AsyncFnMut() -> Result<T>) -> Result<T> {
         let (deadline, mut pause) = (platform::now().saturating_add(limit), FIRST_PAUSE);
         loop {
@@ -54,11 +55,11 @@ impl<P: Provider> Context<P> {
                 outcome => return outcome,
             };
             let left = deadline.saturating_sub(platform::now());
-            if left.is_zero() {
+            if left <= pause {
                 return Err(error.wrap(timed_out(limit)).permanent());
             }
             log::debug!("trying again: {error}");
-            self.sleep(pause.min(left)).await?;
+            self.sleep(pause).await?;
             pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
