@@ -28,7 +28,7 @@ pub(crate) fn keeps_plan(schema: &Schema, planned: &Value, applied: &Value) -> c
 
 /// A value with gaps, which any state may fill.
 #[derive(Clone, Copy)]
-pub(super) enum Pattern {
+pub(crate) enum Pattern {
     /// Its gaps are the computed attributes left unset.
     Config,
     /// Its gaps are the unknowns.
@@ -41,7 +41,7 @@ impl Pattern {
             && schema.members.iter().all(|member| self.fits(member, &pattern[member.name], &state[member.name]))
     }
 
-    pub(super) fn fits(self, member: &Member, pattern: &Value, state: &Value) -> bool {
+    pub(crate) fn fits(self, member: &Member, pattern: &Value, state: &Value) -> bool {
         match (self, member.default) {
             _ if member.write_only => return true,
             (Self::Config, Some(default)) if pattern.is_null() => return equivalent(member, &default(), state),

@@ -21,8 +21,11 @@ pub(crate) fn plan(schema: &Schema, config: &Value, prior: &Value) -> Value {
         // What names an object, or would replace it, cannot change in an update.
         let stays = nothing_changes || member.keep || member.identity || member.replace;
         let or_before = |value: Value| if equivalent(member, &value, before) { before.clone() } else { value };
+        // Even a nested value that equals the prior one may hold computed nulls, which an update can set.
+        let looks_inside = !nothing_changes && member.shape.nested.is_some() && member.equivalent.is_none();
         match member.default {
             _ if member.write_only => Some(Value::Null),
+            _ if !configured.is_null() && looks_inside => None,
             _ if !configured.is_null() => equivalent(member, configured, before).then(|| before.clone()),
             Some(default) => Some(or_before(default())),
             None if !member.computed => None,

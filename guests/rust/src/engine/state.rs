@@ -6,15 +6,23 @@ use crate::model::schema::{Member, Rule, Schema};
 use crate::value::Value;
 
 /// The object that `create` or `update` starts from: the plan, with the write-only values from the configuration,
-/// and the prior values of the top-level attributes that are still to be computed.
+/// and the prior values of the attributes, at any depth, that are still to be computed.
 pub(crate) fn for_apply(schema: &Schema, planned: &Value, config: &Value, prior: &Value) -> Value {
-    let mut object = merge(schema, planned, config, UNPAIRED, &|member, _, config| {
-        member.write_only.then(|| config[member.name].clone())
+    let partners = |schema: &Schema, planned: &Value, prior: &Value| Pattern::Plan.fits_object(schema, planned, prior);
+    let object = merge(schema, planned, prior, &partners, &|member, planned, prior| {
+        // A new element keeps its unknowns, which stop a set from folding it into a twin.
+        (planned[member.name].is_unknown() && !prior.is_null()).then(|| prior[member.name].clone())
     });
-    for member in schema.members.iter().filter(|member| planned[member.name].is_unknown()) {
-        object.set(member.name, prior[member.name].clone());
-    }
-    object
+    merge(schema, &object, config, UNPAIRED, &|member, _, config| {
+        member.write_only.then(|| config[member.name].clone())
+    })
+}
+
+/// `stored`, with the defaults of the attributes that are newer than it. Left null, they would plan as changes.
+pub(crate) fn with_defaults(schema: &Schema, stored: &Value) -> Value {
+    merge(schema, stored, &Value::Null, UNPAIRED, &|member, stored, _| {
+        member.default.filter(|_| stored[member.name].is_null()).map(|default| default())
+    })
 }
 
 /// The state to save for `object`. Where it means the same as `before` (a plan, a state or a configuration), it keeps

@@ -34,7 +34,9 @@ pub(super) fn pairs<'a>(member: &Member, lead: &'a Value, other: &'a Value, part
             let mut pairs: Vec<_> = elements.iter().map(|element| pair(Some(Step::Element), element, None)).collect();
             let fits = |lead: usize, other: usize| partners(schema, &elements[lead], &others[other]);
             let mut owners = vec![None; others.len()];
-            for lead in 0..elements.len() {
+            // Nulls and unknowns sort first. Going backwards, an element that spells a value out gets its partner
+            // before one that leaves it open, which would otherwise take that value and become its duplicate.
+            for lead in (0..elements.len()).rev() {
                 claim(lead, &fits, &mut owners, &mut vec![false; others.len()]);
             }
             for (other, owner) in others.iter().zip(owners) {

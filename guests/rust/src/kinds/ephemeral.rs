@@ -20,6 +20,9 @@ pub trait Ephemeral<P: Provider = ()>: Model {
     }
 
     /// Extends the lease. Later calls see changes to `self`, but the configuration does not.
+    ///
+    /// `#[tf(skip)]` fields start afresh in every call. Keep what `renew` or `close` needs, such as the id of a lease,
+    /// with [`Context::set_private`].
     async fn renew(&mut self, ctx: &Context<P>) -> Result {
         Ok(())
     }

@@ -1,7 +1,7 @@
 use std::ops::{Deref, DerefMut};
 
 use super::resource::Change;
-use crate::engine::compare::equivalent;
+use crate::engine::compare::{Pattern, equivalent};
 use crate::error::Step;
 use crate::{Attribute, Draft, Field, Model, Result, Value};
 
@@ -48,9 +48,15 @@ impl<R: Model> Plan<R> {
         !self.replacements.is_empty()
     }
 
-    /// Replaces the object if this field changes.
+    /// Replaces the object if this field changes. An argument does not change just because an update makes its
+    /// computed parts unknown.
     pub fn replace_on<T>(&mut self, field: Field<R, T>) {
-        if self.prior.is_some() && self.changes(field) {
+        let is_untouched_argument = R::SCHEMA.member(field.as_ref()).is_some_and(|member| {
+            member.is_configurable()
+                && !self.value(field).is_known()
+                && Pattern::Config.fits(member, self.config.value(field), &self.prior_value[member.name])
+        });
+        if self.prior.is_some() && self.changes(field) && !is_untouched_argument {
             self.replacements.push(vec![Step::Attribute(field.as_ref().to_owned())]);
         }
     }

@@ -3,7 +3,16 @@
 use super::Component;
 use crate::context::Call;
 use crate::engine::state;
+use crate::kinds::resource::ResourceType;
 use crate::{Error, MoveSource, Result, ResultExt, Stored, Type, Value, wit};
+
+impl ResourceType {
+    /// Brings an object that schema version `version` stored up to date.
+    fn load(&self, raw: &wit::RawState, version: i64) -> Result<Value> {
+        let object = upgrade(raw, version, self.version, self.upgrade, self.block.ty())?;
+        Ok(state::with_defaults(self.block.schema, &object))
+    }
+}
 
 impl Component {
     pub(crate) fn upgrade_resource_state(
@@ -13,7 +22,7 @@ impl Component {
         let call = self.begin();
         let upgraded = self.resource(&request.type_name).and_then(|resource| {
             let block = &resource.block;
-            let object = upgrade(&request.raw_state, request.version, resource.version, resource.upgrade, block.ty());
+            let object = resource.load(&request.raw_state, request.version);
             let object = object.map_err(|error| error.wrap(format!("Cannot read a stored {}", block.name)))?;
             block.encode(&state::for_saving(block.schema, &object, &Value::Null))
         });
@@ -43,8 +52,7 @@ impl Component {
         let call = self.begin_with(Call { private: request.source_private.into(), ..Call::default() });
         let moved = self.resource(&request.target_type_name).and_then(|resource| {
             if resource.block.former_types().any(|name| name == request.source_type_name) {
-                let (from, ty) = (request.source_schema_version, resource.block.ty());
-                let object = upgrade(&request.source_state, from, resource.version, resource.upgrade, ty)?;
+                let object = resource.load(&request.source_state, request.source_schema_version)?;
                 return resource.save(&object, &Value::Null);
             }
             let source = MoveSource {
