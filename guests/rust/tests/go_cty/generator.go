@@ -152,7 +152,7 @@ func (g generator) number() cty.Value {
 	case 5:
 		return cty.MustParseNumberVal(fmt.Sprintf("%s%d.%d", sign, g.Intn(3), 1+g.Intn(99)))
 	case 6:
-		return cty.NumberIntVal(int64(1+g.Intn(9))).Divide(cty.MustParseNumberVal(sign + "7"))
+		return cty.NumberIntVal(int64(1 + g.Intn(9))).Divide(cty.MustParseNumberVal(sign + "7"))
 	}
 	edges := []cty.Value{cty.Zero, cty.NumberIntVal(math.MinInt64), cty.NumberIntVal(math.MaxInt64), cty.PositiveInfinity, cty.NegativeInfinity}
 	return edges[g.Intn(len(edges))]
