@@ -116,7 +116,8 @@ impl actions::Guest for Raw {
     async fn invoke_action(request: actions::ActionRequest, progress: ProgressSink) -> DiagnosticsResponse {
         let (mut response, mut object) = (acknowledge(&request), Object::decode(&request.config));
         progress.send("half\rway".into()).await;
-        perform(&object.text("note").to_owned(), &mut object, &mut response.diagnostics).await;
+        let order = object.text("note").to_owned();
+        perform(&order, &mut object, &mut response.diagnostics).await;
         while !STOPPED.get() {
             sleep(10).await;
         }
