@@ -46,7 +46,7 @@ under_each_cli! {
     fn the_working_directorys_own_mirror_does_not_run(cli: Cli) {
         let mut workspace = with_planted_package(cli, "terraform.d/plugins");
         workspace.unset_env("TF_CLI_CONFIG_FILE");
-        workspace.exec(&["init"]).fails().says("init finds only tfwasm packages");
+        workspace.exec(&["init"]).fails().says("init finds only what `tfwasm install` installed");
         workspace.init();
         workspace.assert_guarded(&[], &["plan"]).exits(1).says(REFUSED_TO_RUN);
     }
