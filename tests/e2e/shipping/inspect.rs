@@ -9,7 +9,7 @@ fn the_report_has_what_an_operator_needs_and_grants_nothing() {
     let workspace = workspace();
     let report = workspace.tfwasm(&["inspect", &text(guest("files"))]).ok().says(&digest(guest("files")));
     let report = report.says("language Rust").says("resources demo_file").says("data sources demo_file");
-    report.says("capabilities plan-destroy").says("imports access to env files requests --write .");
+    report.says("capabilities plan-destroy").says("imports access to env files requests --write out");
     assert!(tree(workspace.path("home")).is_empty());
 }
 

@@ -53,7 +53,7 @@ fn a_request_does_not_lift_apply_only() {
 #[test]
 fn a_request_that_grant_would_refuse_stops_the_install() {
     let workspace = workspace();
-    workspace.config(NULL_RESOURCE);
+    workspace.write("out/main.tf", NULL_RESOURCE);
     install_granting(&workspace, "files").fails().says("could change").says("without --grant-requested");
     assert!(tree(workspace.mirror()).is_empty() && !workspace.policy().exists());
 }

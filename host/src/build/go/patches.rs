@@ -47,7 +47,7 @@ pub fn apply(scratch: &Scratch, packages: &Packages, go: &Toolchain) -> Result<(
                 let version = if package.standard { &go.version } else { &package.module.version };
                 return Err(error.context(format!(
                     "this tfwasm does not fit package {} of {version}; upgrade tfwasm, or build with an earlier \
-                     release (Go 1.25 to 1.27 are known to work)",
+                     release (tfwasm is tested with Go 1.26)",
                     patch.package
                 )));
             }
