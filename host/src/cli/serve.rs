@@ -23,7 +23,7 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(200);
 #[command(after_help = "Examples:
   tfwasm serve acme/widgets widgets.wasm --watch
   TF_REATTACH_PROVIDERS='...' terraform plan      (in another terminal, with the line that serve printed)
-  gdb --args tfwasm serve acme/widgets widgets.wasm --debug")]
+  gdb -ex 'handle SIGPIPE nostop noprint' --args tfwasm serve acme/widgets widgets.wasm --debug")]
 pub struct Args {
     /// The provider's source address; its grants apply to these files
     address: Address,
