@@ -68,6 +68,14 @@ fn the_host_generates_configuration_for_a_component_that_does_not() {
     assert_eq!(generate("raw_able"), state);
 }
 
+/// Terraform never calls GetFunctions.
+#[test]
+fn opentofu_asks_again_for_a_function_that_the_schema_lacks() {
+    let mut workspace = initialised(Cli::Tofu, r#"output "it" { value = provider::raw::absent() }"#);
+    workspace.set_env("TF_LOG", "trace");
+    workspace.plan().fails().says("GetFunctions").says("Function not found in provider");
+}
+
 under_each_cli! {
     /// The raw guest traps on a destroy plan that it did not ask for, and fails a delete without its private data.
     fn destroy_plans_reach_only_components_that_asked(cli: Cli) {
