@@ -1,14 +1,36 @@
-//! Generates the protobuf messages.
+//! Embeds the sources that `tfwasm build` and `tfwasm new` write out.
 
+use std::error::Error;
 use std::path::Path;
+use std::{env, fs};
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    if !Path::new("proto").is_dir() {
-        return Err("host/proto should be a symbolic link; clone with `git -c core.symlinks=true`".into());
+use walkdir::WalkDir;
+
+/// Files and folders, named from the root of the repository.
+const EMBEDDED: [&str; 9] = [
+    "LICENSE",
+    "guests/go",
+    "guests/rust/Cargo.toml",
+    "guests/rust/cty/Cargo.toml",
+    "guests/rust/cty/src",
+    "guests/rust/macros/Cargo.toml",
+    "guests/rust/macros/src",
+    "guests/rust/src",
+    "wit",
+];
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let repository = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("..");
+    let mut table = String::new();
+    for root in EMBEDDED.map(|name| repository.join(name)).iter().filter(|root| root.exists()) {
+        println!("cargo::rerun-if-changed={}", root.display());
+        for entry in WalkDir::new(root).sort_by_file_name() {
+            let path = entry?.into_path();
+            if path.is_file() {
+                let name = path.strip_prefix(&repository)?;
+                table += &format!("({name:?}, include_bytes!({path:?})),\n");
+            }
+        }
     }
-    println!("cargo::rerun-if-changed=proto");
-    // The compiler notices a changed embedded file, but not a new one.
-    println!("cargo::rerun-if-changed=assets");
-    let descriptors = protox::compile(["tfplugin6.proto", "plugin.proto", "health.proto"], ["proto"])?;
-    Ok(tonic_prost_build::configure().build_client(false).build_server(false).compile_fds(descriptors)?)
+    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("assets.rs"), format!("&[{table}]"))?)
 }

@@ -1,7 +1,6 @@
 // Package wit holds the Go form of the provider contract and of the WASI calls that the bridge makes.
 //
-// Its other files are generated. After a change to the WIT, run the test
-// go::build::bindings_are_current with TFWASM_BLESS=1.
+// Its other files are generated. After a change to the WIT, run `make generate`.
 package wit
 
 // Pair is a tuple of two.

@@ -9,7 +9,7 @@ macro_rules! worlds {
     ($($module:ident $export:literal = $items:literal $(, $interface:literal => $shared:path)*;)*) => {$(
         pub mod $module {
             wit_bindgen::generate!({
-                path: "wit",
+                path: "../../wit/provider",
                 inline: $items,
                 with: { $($interface: $shared,)* },
                 generate_all,

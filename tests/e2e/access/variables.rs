@@ -31,7 +31,7 @@ under_each_cli! {
         workspace.set_env("TOKEN", "hunter2");
         workspace.write("data/file", "file");
         workspace.grant("access", &["--env", "TOKEN", "--read", "data"]);
-        let digest = tfwasm::digest::Digest::of(&fs::read(guest("access")).unwrap());
+        let digest = tfwasm_contract::Digest::of(&fs::read(guest("access")).unwrap());
         workspace.tfwasm(&["revoke", "test/access", "--component", &digest.to_string()]).ok();
         let command = format!("tfwasm grant test/access --component {digest}");
 

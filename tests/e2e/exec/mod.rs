@@ -13,7 +13,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use tfwasm::package::Platform;
+use tfwasm_contract::Platform;
 
 use crate::harness::{Run, Workspace, repository, tfwasm_binary};
 

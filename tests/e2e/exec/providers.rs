@@ -121,8 +121,7 @@ under_each_cli! {
         let workspace = Workspace::new(cli);
         let mut fresh = Workspace::new(cli);
         workspace.install("null", &["null"]);
-        let launcher = tfwasm::package::Launcher::read(&workspace.launcher("null")).unwrap();
-        fs::write(launcher.folder().join(&launcher.components[0].file), "changed").unwrap();
+        fs::write(workspace.launcher("null").with_file_name("components/null.wasm"), "changed").unwrap();
         // With no compiled copy of the true bytes to fall back on.
         fresh.set_env("TFWASM_CACHE_DIR", fresh.path("cache"));
         fresh.require("null");

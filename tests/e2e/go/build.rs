@@ -1,14 +1,13 @@
 //! `tfwasm build` on Go source trees.
 
 use std::fs;
-use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::{bindings, component};
+use super::component;
 use crate::harness::{Cli, Run, Workspace, guest, repository, tfwasm_binary, under_each_cli};
 
 /// A module that holds the `raw` fixture, in a folder whose name has a space.
@@ -137,18 +136,4 @@ fn a_small_component_has_no_network_code() {
     let inspected = Workspace::new(Cli::Terraform).tfwasm(&["inspect", "--json", guest("go-small").to_str().unwrap()]);
     inspected.ok().says("wasi:clocks").lacks("wasi:http").lacks("wasi:sockets");
     assert!(guest("go-small").metadata().unwrap().len() <= 12_000_000);
-}
-
-#[test]
-fn bindings_are_current() {
-    for (name, code) in bindings::generate(repository()) {
-        let mut gofmt = Command::new("gofmt").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        gofmt.stdin.take().unwrap().write_all(code.as_bytes()).unwrap();
-        let (formatted, file) =
-            (gofmt.wait_with_output().unwrap().stdout, repository().join("guests/go/wit").join(name));
-        if std::env::var_os("TFWASM_BLESS").is_some() {
-            fs::write(&file, &formatted).unwrap();
-        }
-        assert!(fs::read(&file).unwrap() == formatted, "{name} is stale; run this test with TFWASM_BLESS=1");
-    }
 }

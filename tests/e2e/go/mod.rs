@@ -1,6 +1,5 @@
 //! Go providers as components. The fixtures in tests/guests/go are also built natively, which is what they are held to.
 
-mod bindings;
 mod build;
 mod library;
 mod parity;

@@ -3,8 +3,8 @@
 use std::thread;
 
 use serde_json::json;
-use tfwasm::rpc::proto::{
-    self, call_function, configure_state_store, delete_state, read_state_bytes, write_state_bytes,
+use tfwasm_proto::{
+    self as proto, call_function, configure_state_store, delete_state, read_state_bytes, write_state_bytes,
 };
 
 use super::servers::Api;

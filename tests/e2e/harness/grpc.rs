@@ -9,7 +9,7 @@ use futures::future::BoxFuture;
 use futures::{Stream, StreamExt};
 use hyper::client::conn::http2::{self, SendRequest};
 use hyper_util::rt::{TokioExecutor, TokioIo};
-use tfwasm::rpc::grpc::Wire;
+use tfwasm_proto::Wire;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::UnixStream;
 use tokio::runtime::Runtime;

@@ -2,8 +2,8 @@
 
 use rmp::encode;
 use serde_json::{Map, Value};
-use tfwasm::mux::msgpack::{Reader, Token};
-use tfwasm::rpc::proto::DynamicValue;
+use tfwasm_contract::cty::msgpack::{Reader, Token};
+use tfwasm_proto::DynamicValue;
 
 /// The string that stands for an unknown.
 pub const UNKNOWN: &str = "<unknown>";

@@ -100,7 +100,7 @@ fn a_warm_cache_gives_the_schema_without_starting_a_guest() {
     let mut workspace = two_components(Cli::Terraform);
     workspace.set_env("TFWASM_AUDIT", workspace.path("audit.jsonl"));
     let (_plugin, client) = Plugin::start(&workspace, "raw");
-    let schema: tfwasm::rpc::proto::get_provider_schema::Response = client.call("GetProviderSchema", ());
+    let schema: tfwasm_proto::get_provider_schema::Response = client.call("GetProviderSchema", ());
     assert_eq!(schema.resource_schemas.len(), 2);
     // Each instance records its grants as it starts.
     let instances = || fs::read_to_string(workspace.path("audit.jsonl")).unwrap_or_default().lines().count();

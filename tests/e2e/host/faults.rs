@@ -1,7 +1,7 @@
 //! What is left after a guest traps.
 
 use serde_json::json;
-use tfwasm::rpc::proto::{apply_resource_change, call_function, configure_provider};
+use tfwasm_proto::{apply_resource_change, call_function, configure_provider};
 
 use super::{initialised, object, thing, two_components};
 use crate::harness::values::{decode, value};

@@ -1,7 +1,7 @@
 //! Several components as one provider.
 
 use serde_json::json;
-use tfwasm::rpc::proto::{DynamicValue, generate_resource_config, plan_resource_change};
+use tfwasm_proto::{DynamicValue, generate_resource_config, plan_resource_change};
 
 use super::{initialised, object, raw, two_components};
 use crate::harness::values::{decode, value};

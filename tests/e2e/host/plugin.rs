@@ -9,7 +9,7 @@ use rcgen::{CertifiedKey, KeyPair};
 use rustix::process::Signal;
 use rustls::sign::SingleCertAndKey;
 use serde_json::json;
-use tfwasm::rpc::proto::{self, health, plugin};
+use tfwasm_proto::{self as proto, health, plugin};
 
 use super::{initialised, object, thing, two_components};
 use crate::harness::values::{decode, value};

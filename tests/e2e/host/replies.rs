@@ -1,7 +1,7 @@
 //! Nothing that a guest returns may crash the CLI, claim another's types, or forge output.
 
 use serde_json::json;
-use tfwasm::rpc::proto::{DynamicValue, read_resource};
+use tfwasm_proto::{DynamicValue, read_resource};
 
 use super::faults::create;
 use super::{initialised, object, raw, thing, two_components};

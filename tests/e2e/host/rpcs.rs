@@ -1,8 +1,8 @@
 //! Every RPC over gRPC, with every field, to a process that was never asked for its schema.
 
 use serde_json::json;
-use tfwasm::rpc::grpc::Wire;
-use tfwasm::rpc::proto::*;
+use tfwasm_proto::Wire;
+use tfwasm_proto::*;
 
 use super::{object, raw, two_components};
 use crate::harness::values::{decode, value};

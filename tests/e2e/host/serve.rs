@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use serde_json::{Value, json};
-use tfwasm::rpc::proto::configure_provider;
+use tfwasm_proto::configure_provider;
 
 use super::faults::create;
 use super::{raw, thing};

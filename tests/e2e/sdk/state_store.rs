@@ -1,7 +1,7 @@
 //! No released CLI uses state stores, so these go over gRPC.
 
 use serde_json::json;
-use tfwasm::rpc::proto::*;
+use tfwasm_proto::*;
 
 use super::kit;
 use crate::harness::values::value;

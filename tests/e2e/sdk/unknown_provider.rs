@@ -1,7 +1,7 @@
 //! A provider block that depends on an object not yet created.
 
 use serde_json::{Value, json};
-use tfwasm::rpc::proto::*;
+use tfwasm_proto::*;
 
 use super::kit;
 use crate::harness::values::{UNKNOWN, decode, value};

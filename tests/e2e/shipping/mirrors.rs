@@ -7,7 +7,7 @@ use http_body_util::Full;
 use hyper::server::conn::http1;
 use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
-use tfwasm::package::Platform;
+use tfwasm_contract::Platform;
 
 use super::*;
 use crate::access::servers::{Authority, Server};

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use tfwasm::digest::Digest;
+use tfwasm_contract::Digest;
 
 use crate::harness::{Cli, Run, Workspace, guest};
 

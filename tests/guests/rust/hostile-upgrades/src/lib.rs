@@ -4,7 +4,7 @@
 use exports::tfwasm::provider::config_upgrades::{self as upgrades, *};
 use exports::tfwasm::provider::provider::{self, *};
 
-wit_bindgen::generate!({ path: "../../../../wit", world: "config-upgrader" });
+wit_bindgen::generate!({ path: "../../../../wit/provider", world: "config-upgrader" });
 
 struct Hostile;
 export!(Hostile);

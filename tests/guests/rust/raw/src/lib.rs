@@ -16,7 +16,7 @@ use exports::tfwasm::provider::provider::*;
 use object::Object;
 use tfwasm::provider::types::Severity;
 
-wit_bindgen::generate!({ path: "../../../../wit", world: "full" });
+wit_bindgen::generate!({ path: "../../../../wit/provider", world: "full" });
 
 struct Raw;
 export!(Raw);

@@ -1,0 +1,58 @@
+//! Turns a provider's source into a component.
+
+mod assets;
+mod go;
+mod names;
+mod rust;
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use tfwasm_contract::Source;
+
+pub use self::assets::{Assets, write_file};
+
+#[derive(Default)]
+pub struct Options {
+    /// Keeps what a debugger needs, and optimises nothing.
+    pub debug: bool,
+    /// For Go's linker.
+    pub ldflags: Option<String>,
+    /// Go's build tags.
+    pub tags: Option<String>,
+}
+
+/// Builds the Rust crate or the Go main package in `dir`.
+pub fn component(dir: &Path, options: &Options, assets: Assets, warn: impl Fn(String)) -> Result<Source> {
+    let shown = dir.display();
+    let dir = fs::canonicalize(dir).with_context(|| format!("cannot open {shown}"))?;
+    ensure!(dir.is_dir(), "{shown} is a file; name the folder that holds the provider's source");
+    let bytes = if dir.join("Cargo.toml").is_file() {
+        ensure!(
+            options.ldflags.is_none() && options.tags.is_none(),
+            "--ldflags and --tags are for Go, and {shown} is a Rust crate"
+        );
+        rust::build(&dir, options)?
+    } else if go::is_source(&dir) {
+        go::build(&dir, options, assets, &warn)?
+    } else {
+        bail!("{shown} holds neither a Cargo.toml nor a Go package; `tfwasm new NAME` starts a provider")
+    };
+    Source::from_bytes(format!("what {shown} builds"), bytes)
+}
+
+/// Replaces `path` in one step, so that `serve --watch` never reads half a file.
+pub fn write(component: &Source, path: &Path) -> Result<()> {
+    let write = || {
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        // Unlike the default temporary file, this one gets the permissions of an ordinary file.
+        let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+        file.write_all(&component.bytes()?)?;
+        file.persist(path).map_err(|failure| failure.error)?;
+        anyhow::Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}

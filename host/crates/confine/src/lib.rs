@@ -1,0 +1,158 @@
+//! Runs a CLI on configuration that nobody has reviewed.
+//!
+//! The CLI installs and starts providers as it always does, so versions, lock files and saved plans behave as usual.
+//! But a launcher only relays to this process, which holds the components, their grants and their secrets.
+#![cfg(unix)]
+#![cfg_attr(not(target_os = "linux"), allow(dead_code))]
+
+mod environment;
+mod invocation;
+#[cfg(target_os = "linux")]
+mod linux;
+mod paths;
+mod places;
+mod process;
+mod providers;
+mod relay;
+mod settings;
+
+use std::ffi::OsString;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+
+use self::environment::Environment;
+use self::invocation::Invocation;
+#[cfg(target_os = "linux")]
+use self::linux::run_confined;
+use tfwasm_machine::load_policy;
+use tfwasm_machine::locations::path_in;
+use tfwasm_package::Launcher;
+use tfwasm_policy::Policy;
+
+use self::places::Places;
+use self::providers::Providers;
+pub use self::relay::{Service, run_if_confined};
+use self::settings::Settings;
+
+/// What the operator asked for.
+pub struct Options {
+    /// The CLI and its arguments.
+    pub command: Vec<OsString>,
+    pub mirror: Option<PathBuf>,
+    pub checkout: Option<PathBuf>,
+    pub variables: Vec<tfwasm_policy::Variables>,
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
+    pub programs: Vec<PathBuf>,
+    pub unconfined: bool,
+}
+
+/// All that the CLI and its children may use, beside the system's own files. Every path is a real one.
+struct Allowance<'a> {
+    cli: PathBuf,
+    places: &'a Places,
+    private: &'a Private,
+    providers: &'a Providers,
+    environment: &'a Environment,
+    programs: Vec<PathBuf>,
+    sockets: Vec<PathBuf>,
+    fetches_modules: bool,
+}
+
+/// Runs the CLI to its end. `warn` gets what the operator should know, such as each refusal and how to lift it.
+///
+/// `serve` is given each package, the policy and the working directory.
+pub async fn run(
+    options: Options,
+    serve: impl Fn(&Launcher, &Policy, &Path) -> Result<Service>,
+    warn: impl Fn(String),
+) -> Result<ExitStatus> {
+    let (program, arguments) = options.command.split_first().context("name the CLI to run, such as terraform")?;
+    let invocation = Invocation::parse(arguments);
+    let policy = load_policy()?;
+    let secrets = policy.secret_names();
+    let settings = Settings::read(Path::new(program), options.mirror.as_deref(), &secrets, &warn)?;
+    let places = Places::find(&options, &invocation, settings.mirrors())?;
+    let cli = places.program(Path::new(program))?;
+    let programs = options.programs.iter().map(|name| places.program(name)).collect::<Result<_>>()?;
+    let providers = Providers::find(settings.mirrors(), &places, &policy, invocation.installs(), &warn)?;
+
+    let private = Private::create().context("cannot make a temporary folder; set TMPDIR")?;
+    fs::write(private.settings(), settings.render(&providers)).context("cannot write the CLI's settings")?;
+    let servers = relay::bind(&providers.components, &private.relays(), |it| serve(it, &policy, &places.working_dir))?;
+    let environment = Environment::new(&options.variables, &secrets, &places, &private, &warn)?;
+
+    let mut command = Command::new(&cli);
+    command.arg0(program).args(arguments).env_clear().envs(environment.iter());
+    let status = if options.unconfined {
+        warn("--unconfined: the configuration can run any program and read any file that you can".into());
+        servers.during(process::run(command, || Ok(()))).await?
+    } else {
+        let allowance = Allowance {
+            cli,
+            places: &places,
+            private: &private,
+            providers: &providers,
+            environment: &environment,
+            programs,
+            sockets: servers.sockets.clone(),
+            fetches_modules: invocation.fetches_modules(),
+        };
+        servers.during(run_confined(command, &allowance, &warn)).await?
+    };
+    if invocation.installs() && !status.success() {
+        providers.explain_withheld(&warn);
+    }
+    Ok(status)
+}
+
+#[cfg(not(target_os = "linux"))]
+async fn run_confined(_: Command, _: &Allowance<'_>, _: &impl Fn(String)) -> Result<ExitStatus> {
+    Err(cannot_confine("that needs Linux"))
+}
+
+fn cannot_confine(why: impl std::fmt::Display) -> anyhow::Error {
+    anyhow::anyhow!(
+        "this system cannot confine the CLI: {why}\n\
+         Pass --unconfined to run it all the same, if you trust the configuration."
+    )
+}
+
+/// A folder for one run. The CLI may write only in its `tmp`.
+struct Private {
+    root: PathBuf,
+    _removal: tempfile::TempDir,
+}
+
+impl Private {
+    fn create() -> Result<Private> {
+        let folder =
+            tempfile::Builder::new().prefix("tfwasm").permissions(fs::Permissions::from_mode(0o700)).tempdir()?;
+        let private = Private { root: folder.path().canonicalize()?, _removal: folder };
+        [private.tmp(), private.bin(), private.relays()].iter().try_for_each(fs::create_dir)?;
+        symlink(env::current_exe()?, private.bin().join("tfwasm"))?;
+        Ok(private)
+    }
+
+    fn tmp(&self) -> PathBuf {
+        self.root.join("tmp")
+    }
+
+    /// First on PATH, so that launchers find this very binary.
+    fn bin(&self) -> PathBuf {
+        self.root.join("bin")
+    }
+
+    fn relays(&self) -> PathBuf {
+        self.root.join("relays")
+    }
+
+    fn settings(&self) -> PathBuf {
+        self.root.join("settings.tfrc")
+    }
+}

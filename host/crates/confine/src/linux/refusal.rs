@@ -1,0 +1,115 @@
+//! What was refused, and how the operator can allow it.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+
+use tfwasm_contract::text;
+
+use crate::Allowance;
+use crate::paths::PROC;
+use crate::providers::has_provider_name;
+
+const MAX_SHOWN: usize = 10;
+
+/// The CLIs, git and the C library look at these on every run, and do without.
+const ROUTINE: &str = "/proc/self/cgroup /proc/self/mountinfo /proc/self/mounts /proc/self/maps /proc/self/exe \
+    /proc/self/auxv /proc/mounts /proc/filesystems /proc/sys /proc/stat /proc/meminfo /proc/cpuinfo /sys /dev/tty \
+    /etc/passwd /etc/group /etc/locale.alias /etc/gitattributes /run/nscd /run/systemd";
+const ROUTINE_IN_HOME: [&str; 4] = [".terraform.d", ".config/git", ".config/opentofu", ".netrc"];
+
+/// Every path is a real one, but for the `path` that was asked for.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Refusal {
+    Read(PathBuf),
+    Write(PathBuf),
+    Start {
+        path: PathBuf,
+        real: PathBuf,
+    },
+    Library(PathBuf),
+    Connect(PathBuf),
+    /// The supervisor could not look into the calling process.
+    Unseen,
+}
+
+/// A try at running code is always worth a word. A file matters only if the run failed.
+pub fn explain(refusals: impl Iterator<Item = Refusal>, status: ExitStatus, allowance: &Allowance) -> Vec<String> {
+    // 2 is a plan with changes, under -detailed-exitcode.
+    let failed = !matches!(status.code(), Some(0 | 2));
+    let is_code = |refusal: &Refusal| matches!(refusal, Refusal::Start { .. } | Refusal::Library(_));
+    let shown = refusals.filter(|refusal| (failed || is_code(refusal)) && !refusal.is_routine(allowance));
+    let mut shown: Vec<_> = shown.collect();
+    shown.sort_by_key(|refusal| !is_code(refusal));
+    let mut messages: Vec<_> = shown.iter().take(MAX_SHOWN).map(|refusal| refusal.message(allowance)).collect();
+    if shown.len() > MAX_SHOWN {
+        messages.push(format!("exec refused {} more things", shown.len() - MAX_SHOWN));
+    }
+    messages
+}
+
+impl Refusal {
+    fn is_routine(&self, allowance: &Allowance) -> bool {
+        match self {
+            Refusal::Read(path) | Refusal::Write(path) | Refusal::Connect(path) => {
+                let in_home = |home: PathBuf| ROUTINE_IN_HOME.iter().any(|name| path.starts_with(home.join(name)));
+                let checkout = &allowance.places.checkout;
+                let is_around = |folder: &Path| checkout.starts_with(folder) && checkout != folder;
+                ROUTINE.split_whitespace().any(|routine| path.starts_with(routine))
+                    || dirs::home_dir().is_some_and(in_home)
+                    // The CLIs look for provisioners beside their own binary, and git for a repository around it.
+                    || allowance.cli.parent() == Some(path)
+                    || path.ends_with(".git/HEAD") && path.ancestors().nth(2).is_some_and(is_around)
+            }
+            // A library in Terraform asks for the system's name.
+            Refusal::Start { real, path } => path.ends_with("uname") && !allowance.places.is_untrusted(real),
+            Refusal::Library(_) | Refusal::Unseen => false,
+        }
+    }
+
+    fn message(&self, allowance: &Allowance) -> String {
+        let flag =
+            |flag: &str, path: &Path| format!("To allow it, add {flag} {}", text::shell_word(&path.to_string_lossy()));
+        let own_git = allowance.places.checkout.join(".git");
+        let (action, path, advice) = match self {
+            Refusal::Read(path) | Refusal::Write(path) if path.starts_with(PROC) => {
+                ("open", path, "Nothing in /proc can be allowed. To pass a variable, add --env TF_VAR_name".into())
+            }
+            Refusal::Read(path) if *path == allowance.private.settings() => {
+                ("read", path, "It holds the CLI's credentials, which configuration may use but not read.".into())
+            }
+            Refusal::Read(path) if path.starts_with(&own_git) => {
+                ("read", path, format!("{} (if no CI token is kept there)", flag("--allow-read", &own_git)))
+            }
+            // Git gives up on a repository at its first file.
+            Refusal::Read(path) if path.ends_with("HEAD") => {
+                let repository = path.ancestors().skip(1).find(|folder| !folder.ends_with(".git"));
+                ("read", path, flag("--allow-read", repository.unwrap_or(path)))
+            }
+            Refusal::Read(path) => ("read", path, flag("--allow-read", path)),
+            Refusal::Write(path) => {
+                let folder = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(path);
+                ("write", path, flag("--allow-write", folder))
+            }
+            Refusal::Start { path, real } if has_provider_name(path) => {
+                ("run", path, allowance.providers.advice(path, real))
+            }
+            Refusal::Start { real, .. } if !allowance.places.is_untrusted(real) => {
+                ("run", real, format!("{} (the configuration then chooses its arguments)", flag("--allow-exec", real)))
+            }
+            Refusal::Start { real, .. } | Refusal::Library(real) => (
+                "run",
+                real,
+                "Code from the checkout never runs. Install a copy elsewhere and add --allow-exec.".into(),
+            ),
+            Refusal::Connect(path) => {
+                ("connect to", path, "Local sockets cannot be allowed; use a TCP address.".into())
+            }
+            Refusal::Unseen => {
+                return "exec could not inspect a process that it started, and so refused its calls.\n\
+                        It needs kernel.yama.ptrace_scope at 0 or 1. Otherwise there is only --unconfined."
+                    .into();
+            }
+        };
+        format!("exec refused to {action} {}\n{advice}", text::line(&path.to_string_lossy()))
+    }
+}

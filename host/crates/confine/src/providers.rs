@@ -1,0 +1,183 @@
+//! The providers that the CLI may install and start.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sha2::{Digest, Sha256};
+use tfwasm_contract::{Address, Platform};
+use tfwasm_package::{Launcher, Mirror};
+use tfwasm_policy::Policy;
+use walkdir::WalkDir;
+
+use super::paths::is_beneath_any;
+use super::places::Places;
+
+/// `host/namespace/type`.
+const ADDRESS_DEPTH: usize = 3;
+/// The checkout chooses what is hashed, so these bound the work.
+const MAX_PACKAGE_FILES: usize = 1000;
+const MAX_PACKAGE_BYTES: u64 = 4 << 30;
+const MAX_EXPLAINED: usize = 5;
+
+#[derive(Default)]
+pub struct Providers {
+    /// The tfwasm packages of the mirrors.
+    pub components: Vec<Launcher>,
+    /// The real folders of the native packages that `init` has installed, and whose hashes the policy lists.
+    pub native: Vec<PathBuf>,
+    /// What `init` may take from each mirror.
+    pub mirrored: Vec<(PathBuf, BTreeSet<Address>)>,
+    /// The allowed native providers that no mirror has.
+    pub downloadable: BTreeSet<Address>,
+    /// The other addresses of the mirrors, with their folders.
+    withheld: Vec<(Address, PathBuf)>,
+}
+
+impl Providers {
+    pub fn find(
+        mirrors: &[PathBuf],
+        places: &Places,
+        policy: &Policy,
+        installing: bool,
+        warn: &impl Fn(String),
+    ) -> Result<Providers> {
+        let is_native = |address: &Address| !policy.native(address).is_empty();
+        let downloadable = policy.addresses().flat_map(Address::qualified).filter(is_native).collect();
+        let mut providers = Providers { downloadable, ..Providers::default() };
+        for mirror in mirrors {
+            let mut offered = BTreeSet::new();
+            for package in Mirror::at(Some(mirror))?.packages()? {
+                match package.launcher {
+                    // A standalone package brings a host binary of its own, which is native code like any other.
+                    Ok(launcher) if executable(launcher.folder()).is_some_and(|file| is_script(&file)) => {
+                        offered.insert(package.address);
+                        providers.components.push(launcher);
+                    }
+                    Ok(_) => {}
+                    Err(error) => warn(format!("{error:#}")),
+                }
+            }
+            for (address, folder) in addresses_in(mirror) {
+                if is_native(&address) {
+                    providers.downloadable.remove(&address);
+                    offered.insert(address);
+                } else if !offered.contains(&address) {
+                    providers.withheld.push((address, folder));
+                }
+            }
+            providers.mirrored.push((mirror.clone(), offered));
+        }
+        // `init` starts no provider, and must be free to replace packages.
+        if !installing {
+            for (address, folder) in addresses_in(&places.data_dir.join("providers")) {
+                let allowed = policy.native(&address);
+                let is_allowed = |package: &PathBuf| {
+                    !allowed.is_empty() && lock_hash(package).is_ok_and(|hash| allowed.contains(&hash))
+                };
+                providers.native.extend(packages_in(&folder).filter(is_allowed));
+            }
+        }
+        Ok(providers)
+    }
+
+    /// Says why `init` may not have found a provider.
+    pub fn explain_withheld(&self, warn: &impl Fn(String)) {
+        let mut text = String::from(
+            "if a provider was not found: under exec, init finds only what `tfwasm install` installed, and native providers allowed with \
+             `tfwasm grant ADDRESS --native h1:...`",
+        );
+        for (address, folder) in self.withheld.iter().take(MAX_EXPLAINED) {
+            text += &format!("\nThe mirror has {address}: {}", self.grant_command(address, packages_in(folder).max()));
+        }
+        warn(text);
+    }
+
+    /// How to get the provider at `path` to run. It leads to `real`.
+    #[cfg(target_os = "linux")]
+    pub fn advice(&self, path: &Path, real: &Path) -> String {
+        let address = path.ancestors().nth(3).and_then(address_of);
+        let command = address.map(|address| self.grant_command(&address, real.parent().map(Into::into)));
+        format!(
+            "It is neither a tfwasm package of the mirror, nor a native package whose hash the policy lists.\n\
+             If .terraform came with the checkout or from another init, remove it and run init under exec.\n\
+             To allow a native package that you trust: {}",
+            command.as_deref().unwrap_or("tfwasm grant ADDRESS --native h1:...")
+        )
+    }
+
+    /// The hash is filled in only for the operator's own packages, so that nobody pastes a stranger's.
+    fn grant_command(&self, address: &Address, package: Option<PathBuf>) -> String {
+        let hash =
+            package.filter(|package| is_beneath_any(package, &self.mirrors())).and_then(|own| lock_hash(&own).ok());
+        format!("tfwasm grant {address} --native {}", hash.as_deref().unwrap_or("h1:..."))
+    }
+
+    /// The real paths of those that exist.
+    pub fn mirrors(&self) -> Vec<PathBuf> {
+        self.mirrored.iter().filter_map(|(mirror, _)| mirror.canonicalize().ok()).collect()
+    }
+}
+
+/// The file that the CLIs start.
+pub fn executable(package: &Path) -> Option<PathBuf> {
+    let files =
+        fs::read_dir(package).ok()?.flatten().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
+    files.map(|entry| entry.path()).filter(|file| has_provider_name(file)).min()
+}
+
+pub fn has_provider_name(file: &Path) -> bool {
+    file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"terraform-provider-"))
+}
+
+fn is_script(file: &Path) -> bool {
+    let mut start = [0; 2];
+    fs::File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"#!"
+}
+
+fn addresses_in(root: &Path) -> impl Iterator<Item = (Address, PathBuf)> + use<> {
+    let entries = WalkDir::new(root).min_depth(ADDRESS_DEPTH).max_depth(ADDRESS_DEPTH).follow_links(true);
+    let folders = entries.sort_by_file_name().into_iter().flatten().filter(|entry| entry.file_type().is_dir());
+    folders.filter_map(|entry| Some((address_of(entry.path())?, entry.into_path())))
+}
+
+fn address_of(folder: &Path) -> Option<Address> {
+    let parts: Vec<_> = folder.iter().map(|part| part.to_string_lossy()).collect();
+    parts.last_chunk::<ADDRESS_DEPTH>()?.join("/").parse().ok()
+}
+
+/// The real folders of an address's unpacked versions for this platform.
+fn packages_in(address_folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let versions = fs::read_dir(address_folder).into_iter().flatten().flatten();
+    let packages =
+        versions.filter_map(|version| version.path().join(Platform::current().to_string()).canonicalize().ok());
+    packages.filter(|package| executable(package).is_some())
+}
+
+/// The `h1:` hash of a package, read as a stream: native providers run to hundreds of megabytes.
+fn lock_hash(package: &Path) -> Result<String> {
+    let (mut files, mut bytes) = (BTreeSet::new(), 0);
+    for (count, entry) in WalkDir::new(package).into_iter().enumerate() {
+        let entry = entry?;
+        if !entry.file_type().is_dir() {
+            let name = entry.path().strip_prefix(package)?.to_str().unwrap_or("\n");
+            // What a link leads to could change after it is hashed, and a line break could forge an entry.
+            ensure!(entry.file_type().is_file() && !name.contains('\n'), "it holds more than plain files");
+            bytes += entry.metadata()?.len();
+            files.insert(name.to_owned());
+        }
+        ensure!(count < MAX_PACKAGE_FILES && bytes <= MAX_PACKAGE_BYTES, "it is too large");
+    }
+    let (mut listing, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
+    for name in files {
+        let (mut file, mut content) = (fs::File::open(package.join(&name))?, Sha256::new());
+        while let length @ 1.. = file.read(&mut buffer)? {
+            content.update(&buffer[..length]);
+        }
+        listing.update(format!("{}  {name}\n", hex::encode(content.finalize())));
+    }
+    Ok(format!("h1:{}", BASE64_STANDARD.encode(listing.finalize())))
+}

@@ -1,0 +1,24 @@
+//! What every layer of tfwasm agrees on: the WIT's types, addresses, digests, cty, and how text is made safe to show.
+
+mod address;
+pub mod cty;
+mod digest;
+mod platform;
+mod source;
+pub mod text;
+mod type_kind;
+pub mod wit;
+
+use bytesize::ByteSize;
+
+pub use self::address::{Address, DEFAULT_HOSTS};
+pub use self::digest::Digest;
+pub use self::platform::Platform;
+pub use self::source::{MAX_COMPONENT_SIZE, Source};
+pub use self::type_kind::TypeKind;
+
+/// The major version of the provider protocol.
+pub const PROTOCOL_VERSION: u32 = 6;
+
+/// The most that one request, reply or host call may hold. It is terraform-plugin-go's limit too.
+pub const MAX_MESSAGE: ByteSize = ByteSize::mib(256);

@@ -1,0 +1,129 @@
+//! A component's bytes, and the checks that come before compiling them.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use bytesize::ByteSize;
+use wasmparser::{Parser, Payload};
+
+use crate::wit;
+use crate::{Digest, text};
+
+pub const MAX_COMPONENT_SIZE: ByteSize = ByteSize::gib(1);
+
+/// A provider component. Clones share its bytes.
+#[derive(Clone)]
+pub struct Source {
+    /// What messages call it.
+    pub name: String,
+    pub digest: Digest,
+    origin: Origin,
+}
+
+#[derive(Clone)]
+enum Origin {
+    Memory(Arc<Vec<u8>>),
+    File(PathBuf),
+}
+
+impl Source {
+    /// Reads a component and names it after its file.
+    pub fn read(path: &Path) -> Result<Self> {
+        let bytes = read_bounded(path)?;
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        Self::checked(&name, &path.display().to_string(), bytes)
+    }
+
+    pub fn from_bytes(name: impl AsRef<str>, bytes: Vec<u8>) -> Result<Self> {
+        Self::checked(name.as_ref(), name.as_ref(), bytes)
+    }
+
+    /// A component whose file is read, and compared with `digest`, only if the cache has no code for that digest.
+    pub fn pinned(name: impl AsRef<str>, path: impl Into<PathBuf>, digest: Digest) -> Self {
+        Self::new(name.as_ref(), digest, Origin::File(path.into()))
+    }
+
+    fn checked(name: &str, shown_as: &str, bytes: Vec<u8>) -> Result<Self> {
+        check_contract(&text::line(shown_as), &bytes)?;
+        Ok(Self::new(name, Digest::of(&bytes), Origin::Memory(Arc::new(bytes))))
+    }
+
+    fn new(name: &str, digest: Digest, origin: Origin) -> Self {
+        Source { name: text::line(name).into(), digest, origin }
+    }
+
+    /// The names of the component's imports, and of its exports.
+    pub fn imports_and_exports(&self) -> Result<(Vec<String>, Vec<String>)> {
+        imports_and_exports(&self.bytes()?)
+    }
+
+    /// The bytes, which are sure to match the digest.
+    pub fn bytes(&self) -> Result<Arc<Vec<u8>>> {
+        let path = match &self.origin {
+            Origin::Memory(bytes) => return Ok(bytes.clone()),
+            Origin::File(path) => path,
+        };
+        let bytes = read_bounded(path)?;
+        let (shown, found) = (path.display(), Digest::of(&bytes));
+        ensure!(
+            found == self.digest,
+            "{shown} has the digest {found}, but its package says {}. It was changed after it was installed; \
+             install the provider again",
+            self.digest
+        );
+        check_contract(&shown.to_string(), &bytes)?;
+        Ok(Arc::new(bytes))
+    }
+}
+
+fn read_bounded(path: &Path) -> Result<Vec<u8>> {
+    let read = || {
+        let file = File::open(path)?;
+        let size = ByteSize(file.metadata()?.len());
+        ensure!(size <= MAX_COMPONENT_SIZE, "it is {size}, and a component may be at most {MAX_COMPONENT_SIZE}");
+        let mut bytes = Vec::with_capacity(size.as_u64() as usize);
+        file.take(MAX_COMPONENT_SIZE.as_u64()).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn check_contract(file: &str, bytes: &[u8]) -> Result<()> {
+    const REBUILD: &str = "Build the provider with `tfwasm build`";
+    ensure!(!Parser::is_core_wasm(bytes), "{file} is a core WebAssembly module, not a component. {REBUILD}");
+    ensure!(Parser::is_component(bytes), "{file} is not a WebAssembly component. {REBUILD}");
+    let (_, exports) = imports_and_exports(bytes)
+        .with_context(|| format!("{file} is a damaged or cut-off component. Fetch or build it again"))?;
+    match exports.iter().find_map(|name| name.strip_prefix("tfwasm:provider/provider@")) {
+        None => bail!("{file} is a component but not a provider: it does not export tfwasm:provider. {REBUILD}"),
+        Some(wit::VERSION) => Ok(()),
+        Some(other) => bail!(
+            "{file} was built for version {} of the tfwasm:provider WIT, and this tfwasm has {}. \
+             Upgrade tfwasm, or rebuild the provider with this one",
+            text::line(other),
+            wit::VERSION
+        ),
+    }
+}
+
+/// The names of the outermost component's imports, and of its exports.
+fn imports_and_exports(bytes: &[u8]) -> Result<(Vec<String>, Vec<String>)> {
+    let (mut depth, mut imports, mut exports) = (0, Vec::new(), Vec::new());
+    for payload in Parser::new(0).parse_all(bytes) {
+        match payload? {
+            Payload::Version { .. } => depth += 1,
+            Payload::End(_) => depth -= 1,
+            Payload::ComponentImportSection(section) if depth == 1 => {
+                section.into_iter().try_for_each(|import| import.map(|it| imports.push(it.name.name.into())))?;
+            }
+            Payload::ComponentExportSection(section) if depth == 1 => {
+                section.into_iter().try_for_each(|export| export.map(|it| exports.push(it.name.name.into())))?;
+            }
+            _ => {}
+        }
+    }
+    Ok((imports, exports))
+}

@@ -1,0 +1,8 @@
+//! The operator's machine: where tfwasm keeps things, the policy file, and the facts that the policy's rules ask for.
+
+mod facts;
+pub mod locations;
+mod policy_file;
+
+pub use self::facts::{Machine, real_path};
+pub use self::policy_file::{PolicyEditor, load_policy};

@@ -1,0 +1,18 @@
+//! Packages: what the CLIs install and start, and the mirrors and registries that carry them.
+
+pub mod cli_config;
+mod contents;
+mod launcher;
+mod mirror;
+pub mod oci;
+pub mod release;
+mod version;
+
+use contents::File;
+pub use contents::Package;
+pub use launcher::{ComponentFile, Launcher};
+pub use mirror::{Installed, Mirror};
+pub use version::Version;
+
+/// The CLIs run the first file of a package whose name starts with this and the provider's type.
+const EXECUTABLE_PREFIX: &str = "terraform-provider-";

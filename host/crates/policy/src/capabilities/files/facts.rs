@@ -1,0 +1,34 @@
+//! What the rules for files need to know of a machine.
+
+use std::path::{Path, PathBuf};
+
+/// A file or folder that a provider must not change, and what to call it.
+pub type Guarded = (&'static str, PathBuf);
+
+/// A machine, as seen from one working directory. Each fact is asked for only when a rule needs it.
+pub trait Facts {
+    /// A real path.
+    fn working_dir(&self) -> &Path;
+
+    fn home(&self) -> Option<PathBuf>;
+
+    /// `path` with the symbolic links resolved in as much of it as exists.
+    fn real_path(&self, path: &Path) -> PathBuf;
+
+    fn is_file(&self, path: &Path) -> bool;
+
+    /// Where the kernel shows other processes.
+    fn kernel_folders(&self) -> Vec<PathBuf>;
+
+    /// What the sandbox itself rests on.
+    fn own_files(&self) -> Vec<Guarded>;
+
+    /// The root module, and every module that `init` found for it.
+    fn module_folders(&self) -> Vec<PathBuf>;
+
+    /// What else decides which programs the CLI runs.
+    fn cli_files(&self) -> Vec<Guarded>;
+
+    /// The paths in and below `folder`, as far as it is worth looking, less what lies inside a `.terraform`.
+    fn contents(&self, folder: &Path) -> impl Iterator<Item = PathBuf>;
+}

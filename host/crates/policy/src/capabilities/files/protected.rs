@@ -1,0 +1,112 @@
+//! The folders whose grant would undo the sandbox.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use tfwasm_contract::text;
+
+use super::Facts;
+use crate::{Grant, Rule};
+
+const CONFIGURATION_SUFFIXES: [&str; 6] = [".tf", ".tf.json", ".tofu", ".tofu.json", ".tfvars", ".tfvars.json"];
+/// Folders from which Terraform or git run code.
+pub const CODE_FOLDERS: [&str; 4] = [".terraform", ".terraform.d", "terraform.d", ".git"];
+
+/// Why a folder is not granted. The text completes "it cannot be granted, because ...".
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Objection {
+    Forbidden(String),
+    NeedsForce(String),
+}
+
+/// Checks a `--read` or `--write` grant whose folder is at the real path `folder`.
+pub fn objection(grant: &Grant, folder: &Path, facts: &impl Facts) -> Option<Objection> {
+    let mut kernel_folders = facts.kernel_folders().into_iter();
+    if let Some(path) = kernel_folders.find(|path| path.starts_with(folder) || folder.starts_with(path)) {
+        let why = format!("it would expose {}, and with it the secrets of every process", path.display());
+        return Some(Objection::Forbidden(why));
+    }
+    if folder == Path::new("/dev") {
+        return Some(Objection::Forbidden("it would expose terminals, disks and memory".into()));
+    }
+    if !matches!(grant.rule, Rule::Write(_)) {
+        return None;
+    }
+    if let Some((what, path)) = facts.own_files().into_iter().find(|(_, path)| can_change(folder, path, facts)) {
+        return Some(forbidden(what, &path));
+    }
+    if grant.force {
+        return None;
+    }
+    if let Some(path) = folder.ancestors().find(|path| CODE_FOLDERS.iter().any(|name| path.ends_with(name))) {
+        return Some(needs_force("code that Terraform runs", path));
+    }
+    let mut modules = facts.module_folders().into_iter().map(|path| facts.real_path(&path));
+    if let Some(path) = modules.find(|path| path.starts_with(folder)) {
+        return Some(needs_force("the configuration", &path));
+    }
+    let (what, path) = facts.cli_files().into_iter().find(|(_, path)| can_change(folder, path, facts))?;
+    Some(needs_force(what, &path))
+}
+
+/// Refuses a new grant that the sandbox would refuse at each use.
+pub fn vet(grant: &Grant, facts: &impl Facts) -> Result<()> {
+    let Some(folder) = grant.rule.folder() else { return Ok(()) };
+    let objection = match folder.locate(facts) {
+        Err(why) => Some(Objection::Forbidden(why.to_string())),
+        Ok(located) => objection(grant, &located.real, facts).or_else(|| {
+            matches!(grant.rule, Rule::Write(_)).then(|| objection_to_contents(grant, &located.real, facts))?
+        }),
+    };
+    let grant = Grant::from(grant.rule.clone());
+    match objection {
+        None => Ok(()),
+        Some(Objection::Forbidden(why)) if folder.is_relative() => bail!(
+            "{grant} cannot be granted from here, because {}. A relative folder is checked against the current one",
+            text::line(&why)
+        ),
+        Some(Objection::Forbidden(why)) => bail!("{grant} cannot be granted, because {}", text::line(&why)),
+        Some(Objection::NeedsForce(why)) => bail!(
+            "{grant} is refused, because {}. Grant a folder that holds only the provider's files, or add --force",
+            text::line(&why)
+        ),
+    }
+}
+
+/// Looks inside a folder that is about to be granted for writing, since `grant` may run far from any configuration.
+fn objection_to_contents(grant: &Grant, folder: &Path, facts: &impl Facts) -> Option<Objection> {
+    let find = |wanted: fn(&str) -> bool| {
+        facts.contents(folder).find(|path| wanted(&path.file_name().unwrap_or_default().to_string_lossy()))
+    };
+    if let Some(package) = find(|name| name.starts_with("terraform-provider-") && name.contains("_v"))
+        && !package.iter().any(|part| part == ".terraform")
+    {
+        return Some(forbidden("an installed provider", &package));
+    }
+    let code = find(|name| is_configuration(name) || CODE_FOLDERS.contains(&name)).filter(|_| !grant.force)?;
+    Some(needs_force(if code.ends_with(".git") { "a repository's hooks" } else { "the configuration" }, &code))
+}
+
+fn forbidden(what: &str, path: &Path) -> Objection {
+    Objection::Forbidden(format!("the provider could change {what} ({}) and leave the sandbox", path.display()))
+}
+
+fn needs_force(what: &str, path: &Path) -> Objection {
+    Objection::NeedsForce(format!(
+        "the provider could change {what} ({}), and so run any program outside the sandbox",
+        path.display()
+    ))
+}
+
+/// Whether writing in `folder` can change what `path` leads to, be it by replacing a link on the way.
+fn can_change(folder: &Path, path: &Path, facts: &impl Facts) -> bool {
+    let real = facts.real_path(path);
+    let steps = || path.ancestors().skip(1);
+    real.starts_with(folder)
+        || folder.starts_with(real)
+        || steps().any(|step| facts.real_path(step).starts_with(folder))
+}
+
+pub fn is_configuration(name: &str) -> bool {
+    CONFIGURATION_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
+}

@@ -1,0 +1,75 @@
+//! One line of the policy, which is also one flag of `tfwasm grant`.
+
+use std::fmt;
+
+use anyhow::{Result, anyhow, ensure};
+use tfwasm_contract::{Address, text};
+
+use crate::{Rule, RuleKind, Trait};
+
+const MAX_RULE_LENGTH: usize = 4096;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Grant {
+    pub rule: Rule,
+    /// Changes are allowed only once the instance has begun to apply.
+    pub apply_only: bool,
+    /// The folder may be written although that can change what Terraform runs.
+    pub force: bool,
+}
+
+impl Grant {
+    pub fn parse(kind: RuleKind, target: &str) -> Result<Grant> {
+        let name = kind.name();
+        ensure!(target.len() <= MAX_RULE_LENGTH, "this {name} rule is longer than {MAX_RULE_LENGTH} bytes");
+        let target = target.trim();
+        let rule = match text::line(target) == target {
+            true => kind.parse(target),
+            false => Err(anyhow!("it contains a control character")),
+        };
+        rule.map(Grant::from).map_err(|why| anyhow!("{target:?} is not a valid {name} rule: {why}"))
+    }
+
+    /// Sets whichever of the two marks this kind of grant can carry.
+    pub fn marked(self, apply_only: bool, force: bool) -> Grant {
+        let kind = self.rule.kind();
+        Grant { apply_only: apply_only && kind.is(Trait::ApplyOnly), force: force && kind.is(Trait::Force), ..self }
+    }
+
+    fn flag(&self) -> String {
+        let target = self.rule.target();
+        let separator = if target.starts_with('-') { '=' } else { ' ' };
+        format!("--{}{separator}{}", self.rule.kind().name(), text::shell_word(&target))
+    }
+}
+
+impl From<Rule> for Grant {
+    fn from(rule: Rule) -> Grant {
+        Grant { rule, apply_only: false, force: false }
+    }
+}
+
+/// The flags that give this grant, quoted for a shell.
+impl fmt::Display for Grant {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&flags(&[self]))
+    }
+}
+
+/// The command that gives `grants`. `--apply-only` marks a whole command, so a mix takes two, one on each line.
+pub fn command(address: &Address, grants: &[Grant]) -> String {
+    let (always, apply_only): (Vec<_>, Vec<_>) = grants.iter().partition(|grant| !grant.apply_only);
+    let groups = match always.iter().any(|grant| grant.rule.kind().is(Trait::ApplyOnly)) {
+        true => vec![always, apply_only],
+        false => vec![grants.iter().collect()],
+    };
+    let groups = groups.iter().filter(|group| !group.is_empty());
+    groups.map(|group| format!("tfwasm grant {address} {}", flags(group))).collect::<Vec<_>>().join("\n")
+}
+
+fn flags(grants: &[&Grant]) -> String {
+    let mut words: Vec<_> = grants.iter().map(|grant| grant.flag()).collect();
+    words.extend(grants.iter().any(|grant| grant.apply_only).then(|| "--apply-only".into()));
+    words.extend(grants.iter().any(|grant| grant.force).then(|| "--force".into()));
+    words.join(" ")
+}

@@ -1,0 +1,76 @@
+//! The grants of one provider. Each capability adds the questions that its broker asks of them.
+
+use std::fmt;
+
+use tfwasm_contract::Digest;
+
+use crate::{Grant, Rule, Trait};
+
+/// An instance is planning until its first ApplyResourceChange or InvokeAction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Plan,
+    Apply,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    NotGranted,
+    UntilApply,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Grants {
+    pub(super) held: Vec<Grant>,
+    pub(super) withheld: Vec<Grant>,
+    pub(super) unlisted: Vec<Digest>,
+}
+
+impl Grants {
+    pub fn iter(&self) -> impl Iterator<Item = &Grant> {
+        self.held.iter()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.held.is_empty()
+    }
+
+    /// The package's components that the policy does not list for its address.
+    pub fn unlisted(&self) -> &[Digest] {
+        &self.unlisted
+    }
+
+    /// What the address is granted but this package is not, because of its unlisted components.
+    pub fn withheld(&self) -> Grants {
+        self.withheld.iter().cloned().collect()
+    }
+
+    /// These grants without those for files and the network.
+    pub fn variables_only(&self) -> Grants {
+        self.iter().filter(|grant| grant.rule.kind().is(Trait::Inert)).cloned().collect()
+    }
+
+    /// Whether `wanted` would add nothing to these grants.
+    pub fn covers(&self, wanted: &Grant) -> bool {
+        let strong_enough = |held: &&Grant| {
+            (!held.apply_only || wanted.apply_only || matches!(wanted.rule, Rule::Read(_)))
+                && (held.force || !wanted.force)
+        };
+        self.iter().filter(strong_enough).any(|held| {
+            held.rule.covers(&wanted.rule) || held.rule.implied().is_some_and(|implied| implied.covers(&wanted.rule))
+        })
+    }
+}
+
+impl FromIterator<Grant> for Grants {
+    fn from_iter<I: IntoIterator<Item = Grant>>(grants: I) -> Grants {
+        Grants { held: grants.into_iter().collect(), ..Grants::default() }
+    }
+}
+
+/// One grant on each line.
+impl fmt::Display for Grants {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.iter().map(Grant::to_string).collect::<Vec<_>>().join("\n"))
+    }
+}

@@ -1,0 +1,149 @@
+//! The table of the kinds of rule. The policy file, `grant`, `revoke` and the audit log all follow it.
+
+use std::fmt::Display;
+
+use anyhow::{Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use tfwasm_contract::{Digest, wit};
+
+use crate::limits::{Size, Span};
+use crate::{Folder, Pattern, PostUrl, Secret, Variables};
+
+/// What sets a kind of rule apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Trait {
+    /// It can be marked `--apply-only`.
+    ApplyOnly,
+    /// It can be marked `--force`.
+    Force,
+    /// A provider has one value of it, and a list of every other kind.
+    Limit,
+    /// It says which code an address stands for, and gives no access.
+    Identity,
+    /// It reaches nothing outside the process, so it holds while a component gives its schema.
+    Inert,
+    /// The audit log may say that a run needed it. A log that was tampered with can propose no other kind.
+    Audited,
+}
+
+/// A rule's argument.
+pub(crate) trait Target: Display + PartialEq {
+    /// Whether a grant of this makes one of `other` needless.
+    fn covers(&self, other: &Self) -> bool {
+        self == other
+    }
+}
+
+/// Declares each kind of rule: its flag, which is also its key in the file, its argument, parser, traits and help.
+macro_rules! rules {
+    ($($variant:ident($target:ty) = $name:literal $argument:literal, $parse:expr, [$($trait:ident),*], $help:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum RuleKind { $($variant),* }
+
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        pub enum Rule { $($variant($target)),* }
+
+        impl RuleKind {
+            pub const ALL: &[RuleKind] = &[$(RuleKind::$variant),*];
+
+            pub fn name(self) -> &'static str {
+                [$($name),*][self as usize]
+            }
+
+            /// What `--help` calls the flag's argument.
+            pub fn argument(self) -> &'static str {
+                [$($argument),*][self as usize]
+            }
+
+            pub fn help(self) -> &'static str {
+                [$($help),*][self as usize]
+            }
+
+            pub fn is(self, wanted: Trait) -> bool {
+                match self { $(RuleKind::$variant => [$(Trait::$trait),*].contains(&wanted)),* }
+            }
+
+            pub(crate) fn parse(self, text: &str) -> Result<Rule> {
+                match self { $(RuleKind::$variant => $parse(text).map(Rule::$variant)),* }
+            }
+        }
+
+        impl Rule {
+            pub fn kind(&self) -> RuleKind {
+                match self { $(Rule::$variant(_) => RuleKind::$variant),* }
+            }
+
+            /// The flag's argument, in its normal spelling.
+            pub(crate) fn target(&self) -> String {
+                match self { $(Rule::$variant(target) => target.to_string()),* }
+            }
+
+            pub(crate) fn covers(&self, other: &Rule) -> bool {
+                match (self, other) {
+                    $((Rule::$variant(held), Rule::$variant(wanted)) => Target::covers(held, wanted),)*
+                    _ => false,
+                }
+            }
+        }
+    };
+}
+
+rules! {
+    Component(Digest) = "component" "DIGEST", str::parse, [Identity, Audited],
+        "A component that the address's grants apply to";
+    Native(String) = "native" "HASH", parse_native_hash, [Identity],
+        "A native package that `tfwasm exec` may run, by its h1: hash from the lock file";
+    Http(Pattern) = "http" "ORIGIN", Pattern::parse_origin, [ApplyOnly, Audited],
+        "HTTP requests to an origin, such as https://api.example.com or https://*.example.com:8443";
+    PlanPost(PostUrl) = "plan-post" "URL", PostUrl::parse, [Audited],
+        "POST to this URL during a plan although its origin is --apply-only, as for a login";
+    Tcp(Pattern) = "tcp" "HOST:PORT", Pattern::parse_endpoint, [ApplyOnly, Audited],
+        "Raw TCP connections, such as db.example.com:5432";
+    Read(Folder) = "read" "DIR", Folder::parse, [Audited],
+        "Reading in a folder. A relative one follows Terraform's working directory";
+    Write(Folder) = "write" "DIR", Folder::parse, [ApplyOnly, Force, Audited],
+        "Reading and writing in a folder";
+    Env(Variables) = "env" "NAME", Variables::parse, [Inert],
+        "An environment variable, or all that match PREFIX_*";
+    Secret(Secret) = "secret" "NAME=ORIGIN", Secret::parse, [Inert],
+        "A variable that the provider reads as a placeholder, and whose value goes only into headers for ORIGIN";
+    Memory(Size) = "memory" "SIZE", Size::parse, [Limit, Inert],
+        "The memory limit, in place of 2GiB";
+    Compute(Span) = "compute" "DURATION", Span::parse, [Limit, Inert],
+        "The limit on computing without a pause, in place of 5m";
+}
+
+impl RuleKind {
+    pub(crate) fn named(name: &str) -> Option<RuleKind> {
+        RuleKind::ALL.iter().copied().find(|kind| kind.name() == name)
+    }
+}
+
+impl Rule {
+    /// False for the rules that say which code an address stands for.
+    pub fn is_access(&self) -> bool {
+        !self.kind().is(Trait::Identity)
+    }
+}
+
+impl From<wit::GrantKind> for RuleKind {
+    fn from(kind: wit::GrantKind) -> RuleKind {
+        match kind {
+            wit::GrantKind::Http => RuleKind::Http,
+            wit::GrantKind::Tcp => RuleKind::Tcp,
+            wit::GrantKind::Read => RuleKind::Read,
+            wit::GrantKind::Write => RuleKind::Write,
+            wit::GrantKind::Env => RuleKind::Env,
+            wit::GrantKind::Secret => RuleKind::Secret,
+        }
+    }
+}
+
+impl Target for Digest {}
+impl Target for String {}
+
+fn parse_native_hash(text: &str) -> Result<String> {
+    let hash = text.strip_prefix("h1:").and_then(|hash| BASE64_STANDARD.decode(hash).ok());
+    ensure!(hash.is_some_and(|hash| hash.len() == 32), "copy the hash that starts with h1: from .terraform.lock.hcl");
+    Ok(text.into())
+}

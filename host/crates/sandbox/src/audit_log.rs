@@ -1,0 +1,38 @@
+//! Appends to the file that `TFWASM_AUDIT` names.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use tfwasm_machine::locations::path_in;
+
+pub(crate) struct AuditLog {
+    path: PathBuf,
+    file: File,
+}
+
+impl AuditLog {
+    pub fn open() -> Result<Option<AuditLog>> {
+        let Some(path) = path_in("TFWASM_AUDIT") else {
+            return Ok(None);
+        };
+        let open = || {
+            // The working directory may hold a link of that name, to any file that the operator can write.
+            let is_linked = path.ancestors().any(|step| step.is_symlink());
+            ensure!(path.is_absolute() || !is_linked, "it is reached through a symbolic link; give an absolute path");
+            let mut options = File::options();
+            #[cfg(unix)]
+            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+            Ok(options.append(true).create(true).open(&path)?)
+        };
+        let file = open().with_context(|| format!("cannot open the audit log {} (TFWASM_AUDIT)", path.display()))?;
+        Ok(Some(AuditLog { path, file }))
+    }
+
+    /// One write in append mode, so that the lines of different processes never mix.
+    pub fn append(&self, line: String) -> Result<()> {
+        let written = (&self.file).write_all((line + "\n").as_bytes());
+        written.with_context(|| format!("cannot write the audit log {}", self.path.display()))
+    }
+}

@@ -1,0 +1,106 @@
+//! Sends WASI's name lookups and new sockets through the gate.
+
+use std::net::IpAddr;
+use std::vec;
+
+use futures::FutureExt;
+use futures::future::MaybeDone;
+use wasmtime::StoreContextMut;
+use wasmtime::component::{Accessor, Linker, Resource, ResourceType};
+use wasmtime_wasi::runtime::AbortOnDropJoinHandle;
+use wasmtime_wasi::sockets::{self, WasiSocketsView};
+use wasmtime_wasi::{p2, p3};
+
+use crate::Guest;
+use crate::capabilities::network::{AUTHORITY_BYTES, LookupError};
+use crate::capabilities::{P2, P3, lower};
+
+type Store<'a> = StoreContextMut<'a, Guest>;
+
+/// WASI 0.2's `resolve-address-stream`.
+struct Lookup(MaybeDone<AbortOnDropJoinHandle<Result<vec::IntoIter<IpAddr>, LookupError>>>);
+
+#[wasmtime_wasi::async_trait]
+impl p2::Pollable for Lookup {
+    async fn ready(&mut self) {
+        (&mut self.0).await;
+    }
+}
+
+pub(super) fn link_p2(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
+    use p2::bindings::sockets::network::{ErrorCode, IpAddress, IpAddressFamily};
+    use p2::bindings::sockets::tcp_create_socket::Host;
+
+    let mut lookup = linker.instance(&format!("wasi:sockets/ip-name-lookup@{P2}"))?;
+    lookup.resource("resolve-address-stream", ResourceType::host::<Lookup>(), |mut store: Store, rep| {
+        Ok(store.data_mut().table.delete(Resource::<Lookup>::new_own(rep)).map(drop)?)
+    })?;
+    lookup.func_wrap("resolve-addresses", |mut store: Store, (_, name): (Resource<p2::Network>, String)| {
+        if name.len() > AUTHORITY_BYTES {
+            return Ok((Err(ErrorCode::InvalidArgument),));
+        }
+        let gate = store.data().brokers.tcp.0.clone();
+        let task = wasmtime_wasi::runtime::spawn(async move { gate.look_up(&name).await.map(Vec::into_iter) });
+        Ok((Ok(store.data_mut().table.push(Lookup(MaybeDone::Future(task)))?),))
+    })?;
+    let next = "[method]resolve-address-stream.resolve-next-address";
+    lookup.func_wrap(next, |mut store: Store, (lookup,): (Resource<Lookup>,)| {
+        let Lookup(task) = store.data_mut().table.get_mut(&lookup)?;
+        (&mut *task).now_or_never();
+        Ok((match std::pin::Pin::new(task).output_mut() {
+            None => Err(ErrorCode::WouldBlock),
+            Some(Ok(addresses)) => Ok(addresses.next().map(IpAddress::from)),
+            Some(Err(LookupError::Denied)) => Err(ErrorCode::AccessDenied),
+            Some(Err(LookupError::InvalidName)) => Err(ErrorCode::InvalidArgument),
+            Some(Err(LookupError::NotFound)) => Err(ErrorCode::NameUnresolvable),
+        },))
+    })?;
+    lookup
+        .func_wrap("[method]resolve-address-stream.subscribe", |mut store: Store, (lookup,): (Resource<Lookup>,)| {
+            Ok((p2::subscribe(&mut store.data_mut().table, lookup)?,))
+        })?;
+
+    let mut tcp = linker.instance(&format!("wasi:sockets/tcp-create-socket@{P2}"))?;
+    tcp.func_wrap("create-tcp-socket", |mut store: Store, (family,): (IpAddressFamily,)| {
+        match store.data().brokers.tcp.0.monitor.admit_descriptor() {
+            true => lower(store.data_mut().sockets().create_tcp_socket(family)),
+            false => Ok((Err(ErrorCode::NewSocketLimit),)),
+        }
+    })?;
+    let mut udp = linker.instance(&format!("wasi:sockets/udp-create-socket@{P2}"))?;
+    udp.func_wrap("create-udp-socket", |store: Store, _: (IpAddressFamily,)| {
+        store.data().brokers.tcp.0.refuse_udp();
+        Ok((Err::<Resource<p2::UdpSocket>, _>(ErrorCode::AccessDenied),))
+    })
+}
+
+pub(super) fn link_p3(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
+    use p3::bindings::sockets::ip_name_lookup::ErrorCode as LookupCode;
+    use p3::bindings::sockets::types::{ErrorCode, HostTcpSocket, IpAddress, IpAddressFamily};
+
+    p3::sockets::add_to_linker(linker)?;
+    let mut lookup = linker.instance(&format!("wasi:sockets/ip-name-lookup@{P3}"))?;
+    lookup.func_wrap_concurrent("resolve-addresses", |store: &Accessor<Guest>, (name,): (String,)| {
+        Box::pin(async move {
+            let gate = store.with(|mut store| store.data_mut().brokers.tcp.0.clone());
+            Ok((match gate.look_up(&name).await {
+                Ok(addresses) => Ok(addresses.into_iter().map(IpAddress::from).collect::<Vec<_>>()),
+                Err(LookupError::Denied) => Err(LookupCode::AccessDenied),
+                Err(LookupError::InvalidName) => Err(LookupCode::InvalidArgument),
+                Err(LookupError::NotFound) => Err(LookupCode::NameUnresolvable),
+            },))
+        })
+    })?;
+
+    let mut types = linker.instance(&format!("wasi:sockets/types@{P3}"))?;
+    types.func_wrap("[static]tcp-socket.create", |mut store: Store, (family,): (IpAddressFamily,)| {
+        match store.data().brokers.tcp.0.monitor.admit_descriptor() {
+            true => lower(HostTcpSocket::create(&mut store.data_mut().sockets(), family)),
+            false => Ok((Err(ErrorCode::Other(Some("too many open files and connections".into()))),)),
+        }
+    })?;
+    types.func_wrap("[static]udp-socket.create", |store: Store, _: (IpAddressFamily,)| {
+        store.data().brokers.tcp.0.refuse_udp();
+        Ok((Err::<Resource<sockets::UdpSocket>, _>(ErrorCode::AccessDenied),))
+    })
+}

@@ -1,0 +1,174 @@
+//! One running instance of a component, on a task of its own, taking calls that overlap.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::{BoxFuture, Shared};
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
+use tfwasm_contract::{MAX_MESSAGE, wit};
+use tokio::sync::{mpsc, oneshot};
+use wasmtime::component::{self, Accessor, ComponentNamedList, InstancePre, Lower, ResourceTable};
+use wasmtime::{Store, UpdateDeadline, format_err};
+use wasmtime_wasi::WasiCtx;
+
+use crate::abi::Crossing;
+use crate::capabilities::Brokers;
+use crate::exports::Export;
+use crate::limits::{self, Stopwatch};
+use crate::log::{self, Level};
+use crate::monitor::Monitor;
+use crate::output::{Channel, Output};
+use crate::{Fault, Guest, Permit, Runnable, engine};
+
+type Call =
+    Box<dyn for<'a> FnOnce(&'a Accessor<Guest>, component::Instance) -> BoxFuture<'a, wasmtime::Result<()>> + Send>;
+
+/// One call of an export.
+pub struct Job(Call);
+
+impl Job {
+    pub(crate) fn new<P: ComponentNamedList + Lower + 'static, R: Crossing + Send + 'static>(
+        interface: &'static str,
+        name: &'static str,
+        params: impl FnOnce(&mut ResourceTable) -> wasmtime::Result<P> + Send + 'static,
+        reply: oneshot::Sender<R>,
+    ) -> Job {
+        Job(Box::new(move |store, instance| {
+            Box::pin(async move {
+                let (function, params) = store.with(|mut store| -> wasmtime::Result<_> {
+                    let interface = instance.get_export_index(&mut store, None, &wit::interface_name(interface));
+                    let function = interface
+                        .and_then(|parent| instance.get_export_index(&mut store, Some(&parent), name))
+                        .and_then(|export| instance.get_typed_func::<P, (R::Abi,)>(&mut store, export).ok())
+                        .ok_or_else(|| format_err!("its export {name} is missing or does not match the WIT"))?;
+                    Ok((function, params(&mut store.get().table)?))
+                })?;
+                let (response,) = function.call_concurrent(store, params).await?;
+                let _ = reply.send(R::lift(response));
+                Ok(())
+            })
+        }))
+    }
+}
+
+/// Dropping it ends the guest and frees its memory.
+pub struct Instance {
+    pub(super) monitor: Monitor,
+    pub(super) stopwatch: Arc<Stopwatch>,
+    jobs: mpsc::UnboundedSender<Job>,
+    task: tokio::task::AbortHandle,
+    ended: Shared<BoxFuture<'static, Fault>>,
+}
+
+impl Instance {
+    pub async fn start(runnable: &Runnable, permit: &Arc<Permit>) -> anyhow::Result<Self> {
+        let (source, linked) = (runnable.source(), runnable.compiled().await?.linked.clone());
+        let output = Output::new(&source.name, permit);
+        let monitor = Monitor::start(permit, &source.name, source.digest)?;
+        let guest = new_guest(&monitor, &output);
+        let stopwatch = Arc::<Stopwatch>::default();
+        let store = new_store(guest, stopwatch.clone())?;
+
+        // Time at a breakpoint would count as computing.
+        let limit = if engine::is_debugging() { Duration::MAX } else { permit.grants.compute() };
+        let (jobs, queue) = mpsc::unbounded_channel();
+        let watch = stopwatch.clone();
+        let task = tokio::spawn(async move { watch.clone().limit(limit, run(store, linked, queue, watch)).await? });
+        let abort = task.abort_handle();
+        let (name, permit) = (source.name.clone(), permit.clone());
+        let ended = task.map(move |outcome| {
+            let error = match outcome {
+                Ok(Err(error)) => error,
+                Ok(Ok(())) => format_err!("it was shut down"),
+                Err(panic) => format_err!("{panic}"),
+            };
+            let fault = Fault::ended(&name, permit.address(), &error, &output.last_words());
+            for line in permit.redact(fault.to_string()).lines().filter(|line| !line.is_empty()) {
+                log::host(Level::Error, line);
+            }
+            fault
+        });
+        Ok(Instance { monitor, stopwatch, jobs, task: abort, ended: ended.boxed().shared() })
+    }
+
+    /// Why the instance has ended, if it has.
+    pub(crate) async fn fault(&self) -> Option<Fault> {
+        match self.jobs.is_closed() {
+            true => Some(self.ended.clone().await),
+            false => None,
+        }
+    }
+
+    /// The call runs to its end even if this future is dropped, since abandoning one would corrupt the instance.
+    pub async fn call<E: Export>(&self, request: E::Request, stream: E::Stream) -> Result<E::Response, Fault> {
+        let (reply, response) = oneshot::channel();
+        // If the instance has ended, the job is dropped here and takes `reply` with it.
+        let _ = self.jobs.send(E::job(request, stream, reply));
+        match response.await {
+            Ok(response) => Ok(response),
+            Err(_) => Err(self.ended.clone().await),
+        }
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+fn new_guest(monitor: &Monitor, output: &Arc<Output>) -> Guest {
+    let mut wasi = WasiCtx::builder();
+    wasi.stdout(output.stream(Channel::Stdout))
+        .stderr(output.stream(Channel::Stderr))
+        .arg(format!("terraform-provider-{}", monitor.permit().address().type_name()))
+        .max_random_size(limits::RANDOM_BYTES);
+    let brokers = Brokers::new(monitor, &mut wasi);
+    let mut table = ResourceTable::new();
+    table.set_max_capacity(limits::HANDLES);
+    let memory = limits::Memory::new(monitor.grants().memory());
+    Guest { table, wasi: wasi.build(), brokers, output: output.clone(), memory }
+}
+
+fn new_store(guest: Guest, stopwatch: Arc<Stopwatch>) -> anyhow::Result<Store<Guest>> {
+    let engine = engine::get()?;
+    engine::start_ticking(engine);
+    let mut store = Store::new(engine, guest);
+    store.limiter(|guest| &mut guest.memory);
+    store.set_hostcall_fuel(MAX_MESSAGE.as_u64() as usize);
+    if let Some(tasks) = store.concurrent_resource_table() {
+        tasks.set_max_capacity(limits::MAX_TASKS);
+    }
+    store.set_epoch_deadline(1);
+    store.epoch_deadline_callback(move |_| {
+        stopwatch.note_interrupt();
+        Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
+    });
+    Ok(store)
+}
+
+/// Keeps the guest's event loop turning between calls too, for its timers and background work.
+async fn run(
+    mut store: Store<Guest>,
+    linked: InstancePre<Guest>,
+    mut queue: mpsc::UnboundedReceiver<Job>,
+    stopwatch: Arc<Stopwatch>,
+) -> wasmtime::Result<()> {
+    let instance = linked.instantiate_async(&mut store).await?;
+    store
+        .run_concurrent(async move |store| {
+            let mut running = FuturesUnordered::new();
+            loop {
+                tokio::select! {
+                    biased;
+                    Some(outcome) = running.next() => outcome.map(|()| stopwatch.note_answer())?,
+                    job = queue.recv() => match job {
+                        Some(Job(call)) => running.push(call(store, instance)),
+                        None => return Ok(()),
+                    },
+                }
+            }
+        })
+        .await?
+}

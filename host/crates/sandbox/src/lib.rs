@@ -1,0 +1,50 @@
+//! Runs components: compiling, caching, one supervised instance each, limits, and a broker for each capability.
+
+mod abi;
+mod audit_log;
+mod cache;
+mod capabilities;
+mod engine;
+pub mod exports;
+mod fault;
+mod instance;
+mod limits;
+pub mod log;
+mod monitor;
+mod output;
+mod permit;
+mod runnable;
+mod secrets;
+mod streams;
+mod supervisor;
+
+use std::sync::Arc;
+
+use wasmtime::component::ResourceTable;
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+
+pub use self::cache::Cache;
+pub use self::capabilities::reachable_capabilities;
+pub use self::capabilities::variables::visible_variables;
+pub use self::engine::enable_debugging;
+pub use self::fault::Fault;
+pub use self::instance::Instance;
+pub use self::permit::Permit;
+pub use self::runnable::Runnable;
+pub use self::streams::{ChunkSource, Sink};
+pub use self::supervisor::{Called, Supervisor};
+
+/// The host's state for one instance.
+struct Guest {
+    table: ResourceTable,
+    wasi: WasiCtx,
+    brokers: capabilities::Brokers,
+    output: Arc<output::Output>,
+    memory: limits::Memory,
+}
+
+impl WasiView for Guest {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+    }
+}

@@ -1,0 +1,43 @@
+//! One instance's audit records.
+
+use std::time::SystemTime;
+
+use anyhow::Result;
+use tfwasm_policy::audit::{Entry, Event, Record};
+use tfwasm_policy::{Phase, Rule};
+
+use super::{Denial, Monitor};
+
+impl Monitor {
+    pub(super) fn audit_start(&self) -> Result<()> {
+        self.write_audit(|| Event {
+            event: "grants".into(),
+            grants: Some(self.grants().iter().map(Entry::from).collect()),
+            needs: self.unlisted().chain([Rule::Component(self.0.digest).into()]).map(|it| Entry::from(&it)).collect(),
+            ..Event::default()
+        })
+    }
+
+    /// Records an access. False means that it could not be recorded, and so must not happen.
+    pub fn audit(&self, event: impl FnOnce() -> Event) -> bool {
+        let written = self.write_audit(event);
+        if let Err(why) = &written {
+            self.deny(Denial::new("the network", "use the network", format!("tfwasm {why:#}")));
+        }
+        written.is_ok()
+    }
+
+    fn write_audit(&self, event: impl FnOnce() -> Event) -> Result<()> {
+        let Some(log) = &self.permit().audit else { return Ok(()) };
+        let record = Record {
+            time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+            pid: std::process::id(),
+            provider: self.permit().address().clone(),
+            component: self.0.component.clone(),
+            digest: self.0.digest,
+            phase: if self.phase() == Phase::Apply { "apply" } else { "plan" }.into(),
+            event: event(),
+        };
+        log.append(self.permit().redact(serde_json::to_string(&record)?))
+    }
+}

@@ -1,0 +1,104 @@
+//! Turns a source into linked native code, through the cache.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow};
+use tfwasm_contract::Source;
+use tokio::sync::OnceCell;
+use wasmtime::Engine;
+use wasmtime::component::{Component, InstancePre, Linker};
+
+use crate::log::{self, Level};
+use crate::{Cache, Guest, capabilities, engine, output, streams};
+
+/// A source that is compiled when it is first needed. Clones share the code.
+#[derive(Clone)]
+pub struct Runnable {
+    source: Source,
+    compiled: Arc<OnceCell<Compiled>>,
+}
+
+/// A component that is ready to be instantiated.
+pub struct Compiled {
+    pub(crate) linked: InstancePre<Guest>,
+    pub imports: Vec<String>,
+    pub exports: Vec<String>,
+}
+
+impl From<Source> for Runnable {
+    fn from(source: Source) -> Runnable {
+        Runnable { source, compiled: Arc::default() }
+    }
+}
+
+impl Runnable {
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    /// Maps the component in from the cache, compiling it first if need be.
+    pub async fn compiled(&self) -> Result<&Compiled> {
+        self.compiled
+            .get_or_try_init(|| async {
+                let engine = engine::get()?;
+                let key = format!("{}-{:016x}.cwasm", self.source.digest.hex(), engine::fingerprint(engine));
+                let component = match load(engine, &key) {
+                    Some(component) => component,
+                    None => {
+                        let source = self.source.clone();
+                        // Its own thread keeps the process answering, and outlives a panic in the compiler.
+                        tokio::task::spawn_blocking(move || compile(engine, &key, &source))
+                            .await
+                            .unwrap_or_else(|panic| Err(anyhow!("the compiler failed: {panic}")))
+                            .with_context(|| format!("cannot compile component {:?}", self.source.name))?
+                    }
+                };
+                link(engine, &component).with_context(|| {
+                    format!(
+                        "component {:?} imports something that this tfwasm does not offer (it has WASI 0.2 and 0.3). \
+                         Upgrade tfwasm, or rebuild the component without that import",
+                        self.source.name
+                    )
+                })
+            })
+            .await
+    }
+}
+
+/// A cut-off entry counts as missing.
+fn load(engine: &Engine, key: &str) -> Option<Component> {
+    let path = Cache::get().ok()?.find(key)?;
+    // SAFETY: only this user can write to the cache, no grant can make it writable, and its entries are the
+    // compiler's output, renamed into place and never changed afterwards.
+    unsafe { Component::deserialize_file(engine, path) }.ok()
+}
+
+fn compile(engine: &Engine, key: &str, source: &Source) -> Result<Component> {
+    let cache = Cache::get().ok();
+    let _lock = cache.and_then(|cache| cache.lock(key));
+    if let Some(component) = load(engine, key) {
+        return Ok(component);
+    }
+    let bytes = source.bytes()?;
+    log::host(Level::Info, format_args!("compiling component {:?}", source.name));
+    let code = engine.precompile_component(&bytes)?;
+    if let Some(cache) = cache {
+        cache.store(key, &code);
+    }
+    // SAFETY: this engine produced the code just now.
+    Ok(unsafe { Component::deserialize(engine, code) }?)
+}
+
+fn link(engine: &Engine, component: &Component) -> Result<Compiled> {
+    let ty = component.component_type();
+    let imports: Vec<String> = ty.imports(engine).map(|(name, _)| name.into()).collect();
+    let mut linker = Linker::new(engine);
+    capabilities::add_to_linker(&mut linker, &imports)?;
+    output::add_to_linker(&mut linker)?;
+    streams::add_to_linker(&mut linker)?;
+    Ok(Compiled {
+        linked: linker.instantiate_pre(component)?,
+        imports,
+        exports: ty.exports(engine).map(|(name, _)| name.into()).collect(),
+    })
+}

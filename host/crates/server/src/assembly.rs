@@ -1,0 +1,51 @@
+//! The one place where components and grants become a provider.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use tfwasm_contract::Address;
+use tfwasm_machine::Machine;
+use tfwasm_package::Launcher;
+use tfwasm_policy::{Grants, Policy};
+use tfwasm_sandbox::{Permit, Runnable};
+
+use crate::Provider;
+
+/// All that a provider is made of. Each constructor stands for one reason to trust its components.
+pub struct Assembly {
+    address: Address,
+    components: Vec<Runnable>,
+    grants: Grants,
+    working_dir: PathBuf,
+}
+
+impl Assembly {
+    /// A package, which has its address's grants only if the policy lists its components.
+    pub fn of_package(launcher: &Launcher, policy: &Policy) -> Result<Assembly> {
+        let components = launcher.sources()?.into_iter().map(Runnable::from).collect();
+        let grants = policy.grants(&launcher.address, &launcher.digests());
+        Ok(Assembly { grants, ..Assembly::ungranted(&launcher.address, components) })
+    }
+
+    /// Components that the operator named on the command line, and so trusts with the address's grants.
+    pub fn of_named(address: &Address, components: Vec<Runnable>, policy: &Policy) -> Assembly {
+        Assembly { grants: policy.grants_trusting(address), ..Assembly::ungranted(address, components) }
+    }
+
+    /// Components that get nothing, whatever the policy says.
+    pub fn ungranted(address: &Address, components: Vec<Runnable>) -> Assembly {
+        Assembly { address: address.clone(), components, grants: Grants::default(), working_dir: ".".into() }
+    }
+
+    /// For a CLI that runs in another folder than this process does.
+    pub fn in_directory(self, working_dir: PathBuf) -> Assembly {
+        Assembly { working_dir, ..self }
+    }
+
+    /// Describes the components, compiling those that the cache lacks, and checks that they fit together.
+    pub async fn assemble(self) -> Result<Arc<Provider>> {
+        let permit = Permit::new(&self.address, self.grants, Machine::at(&self.working_dir)?)?;
+        Provider::load(self.components, permit).await
+    }
+}

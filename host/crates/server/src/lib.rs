@@ -1,0 +1,10 @@
+//! Serves the provider protocol. `plugin` is the process, `rpc` the wire, and `mux` one provider of many components.
+
+mod assembly;
+mod mux;
+mod plugin;
+mod rpc;
+
+pub use self::assembly::Assembly;
+pub use self::mux::{Member, Provider};
+pub use self::plugin::{Unmanaged, run_managed};

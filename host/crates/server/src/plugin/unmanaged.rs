@@ -1,0 +1,51 @@
+//! A provider that outlives the CLI, which finds it through `TF_REATTACH_PROVIDERS`.
+
+use std::convert::Infallible;
+
+use anyhow::Result;
+use serde_json::{Map, Value, json};
+use tfwasm_contract::Address;
+
+use super::connection;
+use super::listener::Listener;
+use crate::Assembly;
+use crate::rpc::Backend;
+use tfwasm_contract::PROTOCOL_VERSION;
+
+/// There is no TLS in this mode; the socket's private folder keeps other users out. Dropping it removes the socket.
+pub struct Unmanaged(Listener);
+
+impl Unmanaged {
+    pub fn bind() -> Result<Self> {
+        Listener::bind().map(Unmanaged)
+    }
+
+    /// The socket's path, or its address on Windows.
+    pub fn socket(&self) -> &str {
+        &self.0.address
+    }
+
+    /// This provider's entries of `TF_REATTACH_PROVIDERS`.
+    pub fn reattach_entries(&self, address: &Address) -> Map<String, Value> {
+        let entry = json!({
+            "Protocol": "grpc",
+            "ProtocolVersion": PROTOCOL_VERSION,
+            "Pid": std::process::id(),
+            // Otherwise the CLI kills this process when it is done.
+            "Test": true,
+            "Addr": {"Network": Listener::NETWORK, "String": self.socket()},
+        });
+        address.qualified().iter().map(|address| (address.to_string(), entry.clone())).collect()
+    }
+
+    /// Serves until dropped.
+    ///
+    /// The CLI opens a connection wherever it would have started a process, so each gets a provider from `load`
+    /// and instances of its own, which end with it. `load` runs only once an RPC arrives.
+    pub async fn serve(&self, load: impl FnOnce() -> Result<Assembly> + Clone + Send + 'static) -> Infallible {
+        loop {
+            let (stream, load) = (self.0.accept().await, load.clone());
+            tokio::spawn(connection::serve(stream, Backend::new(async { load()?.assemble().await })));
+        }
+    }
+}

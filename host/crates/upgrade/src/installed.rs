@@ -1,0 +1,55 @@
+//! Chooses, for each provider that the modules use, the installed version to upgrade to.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use tfwasm_contract::Address;
+use tfwasm_package::Installed;
+
+use super::constraints;
+use super::declarations::Declaration;
+use super::module::Module;
+
+pub struct Choice<'a> {
+    pub address: Address,
+    /// The newest that the constraints allow, as `init -upgrade` would choose.
+    pub package: Option<&'a Installed>,
+    /// A newer one that they do not allow.
+    pub excluded: Option<&'a Installed>,
+}
+
+/// Providers that are not installed, or are native, are left out.
+pub fn choose<'a>(modules: &[Module], packages: &'a [Installed]) -> Result<Vec<Choice<'a>>> {
+    let mut required: BTreeMap<Address, Vec<&str>> = BTreeMap::new();
+    for module in modules {
+        let used = Declaration::all(module).into_iter().map(|declaration| declaration.provider);
+        for name in module.requirements.keys().map(String::as_str).chain(used) {
+            let constraints = module.requirements.get(name).into_iter().flat_map(|entry| &entry.constraints);
+            if let Some(address) = module.provider_address(name) {
+                required.entry(address).or_default().extend(constraints.map(String::as_str));
+            }
+        }
+    }
+    let mut choices = Vec::new();
+    for address in required.keys() {
+        let spellings = required.iter().filter(|(other, _)| other.covers(address) || address.covers(other));
+        let constraints: Vec<&str> = spellings.flat_map(|(_, constraints)| constraints.clone()).collect();
+        let mut candidates: Vec<_> = packages.iter().filter(|package| address.covers(&package.address)).collect();
+        // Stable, so that of equal versions the one in the first mirror wins.
+        candidates.sort_by(|a, b| b.version.cmp(&a.version));
+        let mut choice = Choice { address: address.clone(), package: None, excluded: None };
+        for package in candidates {
+            let is_allowed = constraints::allow(&constraints, &package.version.to_string().parse()?)
+                .with_context(|| format!("cannot choose a version of {address}"))?;
+            if is_allowed {
+                choice.package = Some(package);
+                break;
+            }
+            choice.excluded.get_or_insert(package);
+        }
+        if choice.package.or(choice.excluded).is_some() {
+            choices.push(choice);
+        }
+    }
+    Ok(choices)
+}

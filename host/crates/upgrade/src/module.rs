@@ -1,0 +1,191 @@
+//! Reads a root module and the local modules that it calls.
+
+use std::collections::HashMap;
+use std::fs;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use hcl_edit::structure::{Block, Body};
+use serde_json::Value as Json;
+use tfwasm_contract::Address;
+
+use super::hcl::{self, Scope, SyntaxError};
+
+const MAX_FILE_SIZE: u64 = 16 << 20;
+pub const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+#[derive(Default)]
+pub struct Module {
+    pub files: Vec<(File, Body)>,
+    pub json_files: Vec<(File, Json)>,
+    pub test_files: Vec<File>,
+    /// By local name.
+    pub requirements: HashMap<String, Requirement>,
+    /// The local modules that it calls, as positions among all modules.
+    pub children: HashMap<String, usize>,
+}
+
+pub struct File {
+    pub path: PathBuf,
+    pub has_byte_order_mark: bool,
+    /// Without the mark.
+    pub text: String,
+}
+
+#[derive(Default)]
+pub struct Requirement {
+    source: Option<String>,
+    pub constraints: Vec<String>,
+}
+
+/// The root comes first. A folder is read once, however many calls lead to it.
+pub fn read_tree(root: &Path) -> Result<Vec<Module>> {
+    let locate = |folder: &Path| fs::canonicalize(folder).with_context(|| format!("cannot read {}", folder.display()));
+    let mut folders = vec![(locate(root)?, root.to_owned())];
+    let mut modules = Vec::new();
+    while let Some((_, folder)) = folders.get(modules.len()).cloned() {
+        let mut module = Module::read(&folder)?;
+        for (name, source) in module.local_calls() {
+            let path: PathBuf = folder.join(source.replace('\\', "/")).components().collect();
+            let real = locate(&path).with_context(|| format!("cannot find the module {name:?}"))?;
+            let position = folders.iter().position(|(known, _)| *known == real).unwrap_or(folders.len());
+            if position == folders.len() {
+                folders.push((real, path));
+            }
+            module.children.insert(name, position);
+        }
+        modules.push(module);
+    }
+    let is_empty = modules[0].files.is_empty() && modules[0].json_files.is_empty();
+    ensure!(!is_empty, "{} has no .tf or .tofu files. Name the folder of a module", root.display());
+    Ok(modules)
+}
+
+impl Module {
+    fn read(folder: &Path) -> Result<Module> {
+        let mut module = Module::default();
+        for path in files_in(folder)? {
+            if has_suffix(&path, &[".tf", ".tofu"]) {
+                let file = File::read(path)?;
+                let body = hcl::parse(&file.text).map_err(|error| file.syntax_error(error))?;
+                module.files.push((file, body));
+            } else if has_suffix(&path, &[".tf.json", ".tofu.json"]) {
+                let file = File::read(path)?;
+                let json =
+                    serde_json::from_str(&file.text).map_err(|error| file.syntax_error(SyntaxError::in_json(error)))?;
+                module.json_files.push((file, json));
+            }
+        }
+        for folder in [folder.to_owned(), folder.join("tests")].iter().filter(|folder| folder.is_dir()) {
+            let tests =
+                files_in(folder)?.into_iter().filter(|path| has_suffix(path, &[".tftest.hcl", ".tofutest.hcl"]));
+            module.test_files.extend(tests.map(File::read).collect::<Result<Vec<_>>>()?);
+        }
+        module.requirements = module.read_requirements();
+        Ok(module)
+    }
+
+    /// `None` for what cannot be a tfwasm provider, such as the built-in one.
+    pub fn provider_address(&self, local_name: &str) -> Option<Address> {
+        match self.requirements.get(local_name).and_then(|requirement| requirement.source.as_deref()) {
+            Some(source) if source.contains('/') => source.parse().ok(),
+            source => format!("hashicorp/{}", source.unwrap_or(local_name)).parse().ok(),
+        }
+    }
+
+    fn blocks(&self, keyword: &'static str) -> impl Iterator<Item = &Block> {
+        self.files.iter().flat_map(move |(_, body)| body.get_blocks(keyword))
+    }
+
+    fn json_blocks(&self, path: &[&str]) -> Vec<(&str, &Json)> {
+        self.json_files.iter().flat_map(|(_, json)| json_members(json, path)).collect()
+    }
+
+    fn read_requirements(&self) -> HashMap<String, Requirement> {
+        let mut entries = Vec::new();
+        for (file, body) in &self.files {
+            let lists =
+                body.get_blocks("terraform").flat_map(|settings| settings.body.get_blocks("required_providers"));
+            entries.extend(lists.flat_map(|list| list.body.attributes()).map(|entry| {
+                let field = |name| Scope::Object(entry.value.as_object()?).argument(name)?.as_str();
+                (file, entry.key.as_str(), field("source"), field("version").or(entry.value.as_str()))
+            }));
+        }
+        for (file, json) in &self.json_files {
+            for (name, entry) in json_members(json, &["terraform", "required_providers"]) {
+                entries.push((file, name, entry["source"].as_str(), entry["version"].as_str().or(entry.as_str())));
+            }
+        }
+        // An override file replaces the whole entry.
+        entries.sort_by_key(|(file, ..)| (file.is_override(), &file.path));
+        let mut requirements = HashMap::new();
+        for (_, name, source, version) in entries {
+            let constraints = version.into_iter().map(String::from).collect();
+            requirements.insert(name.into(), Requirement { source: source.map(String::from), constraints });
+        }
+        requirements
+    }
+
+    /// Other modules are downloaded, and are not this user's to edit.
+    fn local_calls(&self) -> Vec<(String, String)> {
+        let native = self
+            .blocks("module")
+            .filter_map(|call| Some((call.labels.first()?.as_str(), Scope::Block(call).argument("source")?.as_str()?)));
+        let json =
+            self.json_blocks(&["module"]).into_iter().filter_map(|(name, call)| Some((name, call["source"].as_str()?)));
+        let is_local = |source: &str| ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start));
+        native
+            .chain(json)
+            .filter(|(_, source)| is_local(source))
+            .map(|(name, source)| (name.into(), source.into()))
+            .collect()
+    }
+}
+
+/// The members of the objects at `path`. At any level, an array may stand for its elements.
+pub fn json_members<'a>(json: &'a Json, path: &[&str]) -> Vec<(&'a str, &'a Json)> {
+    match (json, path) {
+        (Json::Array(elements), _) => elements.iter().flat_map(|element| json_members(element, path)).collect(),
+        (Json::Object(members), []) => members.iter().map(|(name, value)| (name.as_str(), value)).collect(),
+        (_, [name, rest @ ..]) => json.get(name).map(|inner| json_members(inner, rest)).unwrap_or_default(),
+        _ => Vec::new(),
+    }
+}
+
+impl File {
+    fn read(path: PathBuf) -> Result<File> {
+        let read = || {
+            let mut bytes = Vec::new();
+            fs::File::open(&path)?.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes)?;
+            ensure!(bytes.len() as u64 <= MAX_FILE_SIZE, "it is over {} MiB. Split it", MAX_FILE_SIZE >> 20);
+            String::from_utf8(bytes).ok().context("it is not UTF-8 text. Save it in that encoding")
+        };
+        let text = read().with_context(|| format!("cannot read {}", path.display()))?;
+        let unmarked = text.strip_prefix(BYTE_ORDER_MARK).map(String::from);
+        Ok(File { path, has_byte_order_mark: unmarked.is_some(), text: unmarked.unwrap_or(text) })
+    }
+
+    pub fn is_override(&self) -> bool {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        let stem = name.trim_end_matches(".json").rsplit_once('.').map_or("", |(stem, _)| stem);
+        stem == "override" || stem.ends_with("_override")
+    }
+
+    fn syntax_error(&self, error: SyntaxError) -> anyhow::Error {
+        anyhow!("{}:{error}\nNo file was changed. Fix the syntax and run again.", self.path.display())
+    }
+}
+
+/// In name order, and without the hidden files that the CLIs skip too.
+fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let list = || fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>();
+    let mut paths = list().with_context(|| format!("cannot read {}", folder.display()))?;
+    paths.retain(|path| path.is_file() && !path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"."));
+    paths.sort();
+    Ok(paths.iter().map(|path| path.strip_prefix(".").unwrap_or(path).to_owned()).collect())
+}
+
+fn has_suffix(path: &Path, suffixes: &[&str]) -> bool {
+    suffixes.iter().any(|suffix| path.as_os_str().as_encoded_bytes().ends_with(suffix.as_bytes()))
+}

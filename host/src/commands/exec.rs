@@ -1,0 +1,89 @@
+//! `tfwasm exec`: the CLI itself confined, for configuration that nobody has reviewed.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use tfwasm_policy::Variables;
+
+/// Run terraform or tofu so that the configuration can neither run native code nor read your files and secrets
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tfwasm exec -- terraform init
+  tfwasm exec --env 'TF_VAR_*' -- tofu -chdir=envs/prod plan -out=plan.bin
+  tfwasm exec --allow-read /srv/modules -- terraform get
+
+The CLI may read the checkout and write the working directory. It gets the tfwasm packages of the mirror, and the
+native providers allowed with `tfwasm grant ADDRESS --native h1:...`. The exit status is the CLI's.")]
+pub struct Args {
+    /// The only source of providers [default: those of the CLI's settings, or else ~/.terraform.d/plugins]
+    #[arg(long, value_name = "DIR")]
+    mirror: Option<PathBuf>,
+    /// The untrusted files [default: the git repository around the working directory, or else the current folder]
+    #[arg(long, value_name = "DIR")]
+    checkout: Option<PathBuf>,
+    /// Pass a variable, or all with a prefix such as TF_VAR_*, to the CLI
+    #[arg(long, value_name = "NAME", value_parser = Variables::parse)]
+    env: Vec<Variables>,
+    /// Let the CLI read a file or folder
+    #[arg(long, value_name = "PATH")]
+    allow_read: Vec<PathBuf>,
+    /// Let the CLI read and write a file or folder
+    #[arg(long, value_name = "PATH")]
+    allow_write: Vec<PathBuf>,
+    /// Let the configuration run a program, with any arguments, inside the confinement
+    #[arg(long, value_name = "PROGRAM")]
+    allow_exec: Vec<PathBuf>,
+    /// Do not confine the CLI; only its variables and its sources of providers are limited
+    #[arg(long)]
+    unconfined: bool,
+    /// terraform or tofu, and its arguments
+    #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+#[cfg(unix)]
+pub fn run(args: Args) -> Result<ExitCode> {
+    use std::os::unix::process::ExitStatusExt;
+
+    use tfwasm_confine as confine;
+    use tfwasm_sandbox::log;
+
+    let Args { mirror, checkout, env, allow_read, allow_write, allow_exec, unconfined, command } = args;
+    let options = confine::Options {
+        command,
+        mirror,
+        checkout,
+        variables: env,
+        read: allow_read,
+        write: allow_write,
+        programs: allow_exec,
+        unconfined,
+    };
+    log::init(log::Format::Terminal, None);
+    let status = crate::block_on(confine::run(options, serve, crate::terminal::warn))?;
+    // As a shell reports a program that a signal ended.
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    Ok(code.map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)))
+}
+
+#[cfg(unix)]
+fn serve(
+    launcher: &tfwasm_package::Launcher,
+    policy: &tfwasm_policy::Policy,
+    working_dir: &std::path::Path,
+) -> Result<tfwasm_confine::Service> {
+    let server = tfwasm_server::Unmanaged::bind()?;
+    let (launcher, policy, working_dir) = (launcher.clone(), policy.clone(), working_dir.to_owned());
+    let load = move || Ok(tfwasm_server::Assembly::of_package(&launcher, &policy)?.in_directory(working_dir));
+    Ok(tfwasm_confine::Service {
+        socket: server.socket().into(),
+        running: Box::pin(async move { server.serve(load).await }),
+    })
+}
+
+#[cfg(not(unix))]
+pub fn run(_: Args) -> Result<ExitCode> {
+    anyhow::bail!("exec is not available on this system; run it on Linux, such as under WSL 2")
+}

@@ -1,0 +1,128 @@
+//! `tfwasm grant`.
+
+mod from_audit;
+
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+
+use super::rule_flags::{RULE_FLAGS, RuleFlags};
+use anyhow::{Result, ensure};
+use tfwasm_contract::{Address, text};
+use tfwasm_machine::PolicyEditor;
+use tfwasm_machine::load_policy;
+use tfwasm_policy::{self, Grant, Grants, Policy, Rule};
+
+use crate::terminal::warn;
+
+const EXAMPLES: &str = "\
+Examples:
+  tfwasm grant acme/widgets --http https://api.example.com --env 'WIDGETS_*'
+  tfwasm grant acme/widgets --secret WIDGETS_TOKEN=https://api.example.com
+  tfwasm grant acme/widgets --write out --tcp db.example.com:5432 --apply-only
+  tfwasm grant acme/widgets --from-audit audit.jsonl";
+
+/// Let a provider reach the network, folders or variables
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The provider, as [host/]namespace/type
+    address: Address,
+    #[command(flatten)]
+    rules: RuleFlags,
+    /// Until apply, let this command's --http only GET and HEAD, its --write only read, and its --tcp do nothing
+    #[arg(long)]
+    apply_only: bool,
+    /// Allow a --write that can change the configuration or .terraform. With --from-audit, the same as --yes
+    #[arg(long)]
+    force: bool,
+    /// Propose the smallest grants that would have let the run in this audit log pass
+    #[arg(long, value_name = "FILE", conflicts_with_all = [RULE_FLAGS, "apply_only"])]
+    from_audit: Option<PathBuf>,
+    /// Write what --from-audit proposes without asking
+    #[arg(long, short, requires = "from_audit")]
+    yes: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let address = &args.address;
+    if let Some(log) = &args.from_audit {
+        let proposal = from_audit::propose(log, address, &load_policy()?)?;
+        return match confirm(address, &proposal, args.yes || args.force)? {
+            true => write(address, proposal, false),
+            false => Ok(()),
+        };
+    }
+    let grants: Vec<_> = args.rules.parse()?.into_iter().map(|it| it.marked(args.apply_only, args.force)).collect();
+    ensure!(!grants.is_empty(), "say what to grant, such as --http https://api.example.com; --help lists the flags");
+    ensure!(
+        !args.apply_only
+            || grants.iter().any(|it| it.apply_only || matches!(it.rule, Rule::Secret(_) | Rule::PlanPost(_))),
+        "--apply-only marks the --http, --tcp and --write of the same command, and there are none"
+    );
+    write(address, grants, args.apply_only)
+}
+
+/// Writes all of `grants` or none.
+fn write(address: &Address, mut grants: Vec<Grant>, apply_only: bool) -> Result<()> {
+    let mut editor = PolicyEditor::open()?;
+    let held = editor.policy().grants_trusting(address);
+    for index in 0..grants.len() {
+        // These two are of no use without their origin. An origin that is granted already keeps its mark.
+        let (origin, apply_only) = match &grants[index].rule {
+            Rule::Secret(secret) => (secret.origin.clone(), apply_only),
+            Rule::PlanPost(url) => ((&url.origin).into(), true),
+            _ => continue,
+        };
+        let origin = Grant::from(Rule::Http(origin));
+        if !held.iter().chain(&grants).cloned().collect::<Grants>().covers(&origin.clone().marked(true, false)) {
+            grants.push(origin.marked(apply_only, false));
+        }
+    }
+    let changed = grants.iter().map(|grant| editor.grant(address, grant)).collect::<Result<Vec<_>>>()?;
+    editor.save()?;
+    for (grant, changed) in grants.iter().zip(changed) {
+        writeln!(io::stdout(), "{} {address} {grant}", if changed { "Granted" } else { "Already granted" })?;
+    }
+    warn_of_idle_grants(address, &grants, editor.policy());
+    Ok(())
+}
+
+fn warn_of_idle_grants(address: &Address, grants: &[Grant], policy: &Policy) {
+    if grants.iter().any(|grant| grant.rule.is_access()) && policy.components(address).is_empty() {
+        warn(format!(
+            "no component is listed for {address} yet, so only `tfwasm serve` uses these grants until you install it"
+        ));
+    }
+    let held = policy.grants_trusting(address);
+    for grant in grants.iter().filter(|grant| grant.apply_only && matches!(grant.rule, Rule::Write(_))) {
+        if held.covers(&grant.rule.clone().into()) {
+            warn(format!("{grant} changes nothing, because another grant lets {address} write there at any time"));
+        }
+    }
+}
+
+fn confirm(address: &Address, proposal: &[Grant], confirmed: bool) -> Result<bool> {
+    let mut out = io::stdout();
+    if proposal.is_empty() {
+        writeln!(out, "The policy already allows all that the log shows {address} doing.")?;
+        return Ok(false);
+    }
+    writeln!(out, "That run needs these further grants:\n")?;
+    for line in tfwasm_policy::command(address, proposal).lines() {
+        writeln!(out, "  {}", text::line(line))?;
+    }
+    writeln!(out)?;
+    if confirmed {
+        return Ok(true);
+    }
+    let mut answer = String::new();
+    if io::stdin().is_terminal() {
+        eprint!("The provider chose what to ask for. Grant all of it? [y/N] ");
+        io::stdin().read_line(&mut answer)?;
+    }
+    let confirmed = matches!(answer.trim().to_lowercase().as_str(), "y" | "yes");
+    if !confirmed {
+        writeln!(out, "Nothing was written. To grant them, add --yes or run the lines above.")?;
+    }
+    Ok(confirmed)
+}

@@ -1,0 +1,116 @@
+//! What an operator wants to know of one component. The field names are `--json`'s, and stay.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use anyhow::Result;
+use bytesize::ByteSize;
+use serde::Serialize;
+use tfwasm_contract::{Digest, text};
+use tfwasm_policy::{self, Grant};
+use tfwasm_server::{Component, TypeKind};
+use wasmparser::{KnownCustom, Parser, Payload};
+
+#[derive(Serialize)]
+pub struct Report<'a> {
+    name: &'a str,
+    digest: Digest,
+    size: u64,
+    language: Option<String>,
+    types: BTreeMap<String, Vec<&'a str>>,
+    capabilities: Vec<&'static str>,
+    access: Vec<&'static str>,
+    imports: &'a [String],
+    requested_grants: Vec<Request<'a>>,
+}
+
+#[derive(Serialize)]
+struct Request<'a> {
+    kind: &'static str,
+    target: &'a str,
+    reason: &'a str,
+    #[serde(skip)]
+    grant: Result<Grant>,
+}
+
+impl<'a> Report<'a> {
+    pub fn of(component: &'a Member) -> Result<Self> {
+        let (schema, imports, bytes) = (component.schema(), component.imports(), component.source().bytes()?);
+        let capabilities = [
+            ("plan-destroy", schema.capabilities.plan_destroy),
+            ("move-resource-state", schema.capabilities.move_resource_state),
+            ("generate-resource-config", schema.capabilities.generate_resource_config),
+        ];
+        let sorted_names = |kind: TypeKind| {
+            let mut names = kind.names(schema);
+            names.sort();
+            (json_key(kind), names)
+        };
+        let requests = schema.requested_grants.iter().map(|request| {
+            let kind = tfwasm_policy::RuleKind::from(request.kind);
+            let grant = Grant::parse(kind, &request.target);
+            Request { kind: kind.name(), target: &request.target, reason: &request.reason, grant }
+        });
+        Ok(Report {
+            name: component.name(),
+            digest: component.digest(),
+            size: bytes.len() as u64,
+            language: language(&bytes),
+            types: TypeKind::ALL.map(sorted_names).into(),
+            capabilities: capabilities.into_iter().filter_map(|(name, declared)| declared.then_some(name)).collect(),
+            access: tfwasm_sandbox::reachable_capabilities(imports),
+            imports,
+            requested_grants: requests.collect(),
+        })
+    }
+}
+
+impl fmt::Display for Report<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(f, "{}", text::line(self.name))?;
+        let mut rows = |label: &str, values: &[&str]| {
+            let values = if values.is_empty() { &["none"] } else { values };
+            let labels = [label].into_iter().chain(std::iter::repeat(""));
+            labels.zip(values).try_for_each(|(label, value)| writeln!(f, "  {label:20} {}", text::line(value)))
+        };
+        rows("digest", &[&self.digest.to_string()])?;
+        rows("size", &[&ByteSize(self.size).to_string()])?;
+        rows("language", &[self.language.as_deref().unwrap_or("unknown")])?;
+        for kind in TypeKind::ALL {
+            if let Some(names) = self.types.get(&json_key(kind)).filter(|names| !names.is_empty()) {
+                rows(&format!("{}s", kind.noun()), names)?;
+            }
+        }
+        rows("capabilities", &self.capabilities)?;
+        rows("imports access to", &self.access)?;
+        let requests = self.requested_grants.iter().map(|request| match &request.grant {
+            Ok(grant) => format!("{grant}  ({})", request.reason),
+            Err(error) => error.to_string(),
+        });
+        rows("requests", &requests.collect::<Vec<_>>().iter().map(String::as_str).collect::<Vec<_>>())
+    }
+}
+
+fn json_key(kind: TypeKind) -> String {
+    kind.interface().replace('-', "_")
+}
+
+/// What the largest core module says it was compiled from. The others are adapters.
+fn language(component: &[u8]) -> Option<String> {
+    let modules = Parser::new(0).parse_all(component).filter_map(|payload| match payload.ok()? {
+        Payload::ModuleSection { unchecked_range, .. } => component.get(unchecked_range),
+        _ => None,
+    });
+    let mut languages = Vec::new();
+    for payload in Parser::new(0).parse_all(modules.max_by_key(|module| module.len())?) {
+        if let Payload::CustomSection(section) = payload.ok()?
+            && let KnownCustom::Producers(fields) = section.as_known()
+        {
+            let values = fields.into_iter().flatten().filter(|field| field.name == "language");
+            languages.extend(values.flat_map(|field| field.values).flatten().map(|value| value.name));
+        }
+    }
+    // Rust links the C library, which adds its own language.
+    let own = languages.iter().find(|name| !matches!(**name, "C" | "C99" | "C11" | "C17"));
+    own.or(languages.first()).map(|name| text::clip(name, 64).into())
+}

@@ -1,0 +1,159 @@
+//! `tfwasm install`.
+
+mod advice;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use tfwasm_contract::wit::GrantRequest;
+use tfwasm_contract::{Address, Digest, text};
+use tfwasm_machine::PolicyEditor;
+use tfwasm_package::{Mirror, Package, Version};
+use tfwasm_policy::{self, Grant, Grants, Rule};
+
+use super::uninstall;
+use crate::sources;
+use crate::terminal::warn;
+
+const EXAMPLES: &str = "\
+Examples:
+  tfwasm install acme/widgets --version 1.0.0 widgets.wasm
+  tfwasm install acme/demo --version 0.1.0 random.wasm files.wasm --mirror ./providers
+  tfwasm install acme/widgets --version 1.0.0 oci://ghcr.io/acme/widgets:1.0.0 --grant-requested";
+
+/// Install components as a provider that `terraform init` and `tofu init` can find
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The provider, as [host/]namespace/type. Without a host, it is installed for both CLIs' default registries
+    address: Address,
+    /// The version to install it as, such as 1.0.0
+    #[arg(long)]
+    version: Version,
+    /// A .wasm file or oci://REFERENCE. Several make one provider
+    #[arg(required = true, value_name = "SOURCE")]
+    sources: Vec<PathBuf>,
+    /// The filesystem mirror to install into [default: ~/.terraform.d/plugins]
+    #[arg(long, value_name = "DIR")]
+    mirror: Option<PathBuf>,
+    /// Grant the access that the components request. See it first with `tfwasm inspect`
+    #[arg(long)]
+    grant_requested: bool,
+    /// Replace other contents that are installed as this version, although lock files record them
+    #[arg(long)]
+    force: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let address = &args.address;
+    let mirror = Mirror::at(args.mirror.as_deref())?;
+    let sources = sources::read(&args.sources)?;
+    let package = sources::package(address.clone(), args.version, &sources)?;
+    let requests = sources::check(&sources)?.merged(|schema| &schema.requested_grants);
+    let digests: Vec<_> = sources.iter().map(|source| source.digest).collect();
+
+    let mut editor = PolicyEditor::open()?;
+    let held = editor.policy().grants_trusting(address);
+    let bytes_are_new = editor.trust(address, &digests)?;
+    if args.grant_requested {
+        for request in &requests {
+            grant(&mut editor, address, request)
+                .context("cannot grant what the provider requests; install it without --grant-requested")?;
+        }
+    }
+
+    let locked = mirror.lock()?;
+    let mut replaced = digests_installed_as(&package, &mirror)?;
+    replaced.retain(|digest| !digests.contains(digest));
+    let staged = locked.stage(&package, args.force)?;
+    let replaces = staged.replaces;
+    // In this order, whichever package a kill leaves behind has its grants.
+    editor.save()?;
+    staged.commit()?;
+    uninstall::distrust_unused(&mut editor, &mirror, address, replaced)?;
+    let policy = editor.policy().clone();
+    drop((locked, editor));
+
+    let mut out = io::stdout();
+    writeln!(out, "Installed {address} {} in {}", package.version, text::line(&mirror.root().to_string_lossy()))?;
+    for component in package.components() {
+        writeln!(out, "  {}  {}", component.digest, component.name())?;
+    }
+    show_requests(address, &requests, &policy.grants_trusting(address))?;
+    writeln!(out, "\nUse it with:\n\n{}", required_providers(&package))?;
+    if bytes_are_new && !held.is_empty() {
+        warn(format_args!("these new bytes inherit the grants of {address}:\n{held}\n`tfwasm revoke` takes one back."));
+    }
+    advice::give(&package, &mirror, replaces);
+    Ok(())
+}
+
+fn digests_installed_as(package: &Package, mirror: &Mirror) -> Result<Vec<Digest>> {
+    let installed = mirror.packages()?.into_iter();
+    let same = installed.filter(|other| package.address.covers(&other.address) && other.version == package.version);
+    Ok(same.filter_map(|other| other.launcher.ok()).flat_map(|launcher| launcher.digests()).collect())
+}
+
+fn grant(editor: &mut PolicyEditor, address: &Address, request: &GrantRequest) -> Result<()> {
+    let requested = Grant::parse(request.kind.into(), &request.target)?;
+    // A secret is of no use without its origin.
+    let origin = match &requested.rule {
+        Rule::Secret(secret) => Some(Rule::Http(secret.origin.clone()).into()),
+        _ => None,
+    };
+    for grant in origin.into_iter().chain([requested]) {
+        let held = editor.policy().grants_trusting(address);
+        if !is_granted(&grant, &held) {
+            // A wider request would lift the mark of a narrower grant.
+            let wider = Grants::from_iter([grant.clone()]);
+            let waits = held.iter().any(|held| held.apply_only && wider.covers(&held.clone().marked(true, false)));
+            editor.grant(address, &grant.marked(waits, false))?;
+        }
+    }
+    Ok(())
+}
+
+/// An `--apply-only` grant counts, so that a request never lifts the operator's mark.
+fn is_granted(grant: &Grant, held: &Grants) -> bool {
+    held.covers(&grant.clone().marked(true, false))
+}
+
+fn show_requests(address: &Address, requests: &[GrantRequest], held: &Grants) -> Result<()> {
+    let mut out = io::stdout();
+    let mut missing = Vec::new();
+    if !requests.is_empty() {
+        writeln!(out, "\nIt requests:")?;
+    }
+    for request in requests {
+        let reason = text::line(&request.reason);
+        match Grant::parse(request.kind.into(), &request.target) {
+            Ok(grant) if is_granted(&grant, held) => writeln!(out, "  granted      {grant}  ({reason})")?,
+            Ok(grant) => {
+                writeln!(out, "  not granted  {grant}  ({reason})")?;
+                missing.extend((!missing.contains(&grant)).then_some(grant));
+            }
+            Err(error) => writeln!(out, "  invalid      {}", text::line(&error.to_string()))?,
+        }
+    }
+    if !missing.is_empty() {
+        writeln!(out, "To allow that, add --grant-requested or run:\n  {}", tfwasm_policy::command(address, &missing))?;
+    }
+    Ok(())
+}
+
+fn required_providers(Package { address, version, .. }: &Package) -> String {
+    // An HCL name cannot start with a digit.
+    let prefix = if address.type_name().starts_with(|c: char| c.is_ascii_digit()) { "p" } else { "" };
+    let name = address.type_name();
+    format!(
+        r#"terraform {{
+  required_providers {{
+    {prefix}{name} = {{
+      source  = "{address}"
+      version = "{version}"
+    }}
+  }}
+}}"#
+    )
+}

@@ -1,0 +1,58 @@
+//! `tfwasm revoke`.
+
+use std::io::{self, Write};
+
+use anyhow::{Result, bail};
+use tfwasm_contract::Address;
+use tfwasm_machine::PolicyEditor;
+use tfwasm_policy::{Rule, Trait};
+
+use super::rule_flags::{RULE_FLAGS, RuleFlags};
+use crate::terminal::warn;
+
+const EXAMPLES: &str = "\
+Examples:
+  tfwasm revoke acme/widgets --http https://api.example.com
+  tfwasm revoke acme/widgets";
+
+/// Take grants away from a provider: those named, or all of them
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The provider, as [host/]namespace/type
+    address: Address,
+    #[command(flatten)]
+    rules: RuleFlags,
+    // A rule is revoked whatever its marks. They are accepted so that a `grant` line can be reused.
+    #[arg(long, hide = true, requires = RULE_FLAGS)]
+    apply_only: bool,
+    #[arg(long, hide = true)]
+    force: bool,
+}
+
+pub fn run(Args { address, rules, .. }: Args) -> Result<()> {
+    let named = rules.parse()?;
+    let mut editor = PolicyEditor::open()?;
+    let mut revoked = if named.is_empty() { editor.revoke(&address, Rule::is_access)? } else { Vec::new() };
+    for grant in &named {
+        let kind = grant.rule.kind();
+        revoked.extend(
+            editor.revoke(&address, |rule| *rule == grant.rule || (kind.is(Trait::Limit) && rule.kind() == kind))?,
+        );
+        if !revoked.iter().any(|gone| gone.rule == grant.rule || (kind.is(Trait::Limit) && gone.rule.kind() == kind)) {
+            bail!("{address} has no grant {grant}, so nothing was revoked; `tfwasm list` shows its grants");
+        }
+    }
+    editor.save()?;
+    if revoked.is_empty() {
+        writeln!(io::stdout(), "{address} has no grants")?;
+    }
+    let left = editor.policy().grants_trusting(&address);
+    for grant in &revoked {
+        writeln!(io::stdout(), "Revoked {address} {grant}")?;
+        if left.covers(grant) {
+            warn(format!("a wider grant still allows {grant}; `tfwasm list` shows it"));
+        }
+    }
+    Ok(())
+}

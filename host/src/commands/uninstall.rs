@@ -1,0 +1,75 @@
+//! `tfwasm uninstall`.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use tfwasm_contract::{Address, Digest};
+use tfwasm_machine::PolicyEditor;
+use tfwasm_package::{Installed, Mirror, Version};
+use tfwasm_policy::Rule;
+
+use crate::terminal::note;
+
+const EXAMPLES: &str = "\
+Examples:
+  tfwasm uninstall acme/widgets
+  tfwasm uninstall acme/widgets --version 1.0.0 --mirror ./providers";
+
+/// Remove an installed provider. Native packages are left alone
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The provider, as [host/]namespace/type
+    address: Address,
+    /// Remove only this version
+    #[arg(long)]
+    version: Option<Version>,
+    /// The filesystem mirror to remove it from [default: ~/.terraform.d/plugins]
+    #[arg(long, value_name = "DIR")]
+    mirror: Option<PathBuf>,
+}
+
+pub fn run(Args { address, version, mirror }: Args) -> Result<()> {
+    let mirror = Mirror::at(mirror.as_deref())?;
+    let is_meant = |it: &Installed| address.covers(&it.address) && version.as_ref().is_none_or(|v| *v == it.version);
+    ensure!(
+        mirror.packages()?.iter().any(is_meant),
+        "{address}{} is not installed in {}; `tfwasm list` shows what is",
+        version.as_ref().map(|version| format!(" {version}")).unwrap_or_default(),
+        mirror.root().display()
+    );
+
+    let mut editor = PolicyEditor::open()?;
+    let locked = mirror.lock()?;
+    let removed: Vec<_> = mirror.packages()?.into_iter().filter(is_meant).collect();
+    removed.iter().try_for_each(|package| locked.remove(package))?;
+    let digests = removed.iter().flat_map(|package| &package.launcher).flat_map(|launcher| launcher.digests());
+    distrust_unused(&mut editor, &mirror, &address, digests.collect())?;
+
+    for version in removed.iter().map(|package| &package.version).collect::<BTreeSet<_>>() {
+        writeln!(io::stdout(), "Uninstalled {address} {version}")?;
+    }
+    let held = editor.policy().grants_trusting(&address);
+    if !held.is_empty() && !mirror.packages()?.iter().any(|package| address.covers(&package.address)) {
+        note(format_args!("{address} keeps its grants for a later install, unless you `tfwasm revoke` them:\n{held}"));
+    }
+    Ok(())
+}
+
+/// Ends the grants of those `digests` that no package of this provider in the mirror still has.
+pub(super) fn distrust_unused(
+    editor: &mut PolicyEditor,
+    mirror: &Mirror,
+    address: &Address,
+    mut digests: Vec<Digest>,
+) -> Result<()> {
+    for launcher in mirror.packages()?.iter().flat_map(|package| &package.launcher) {
+        if launcher.address.covers(address) || address.covers(&launcher.address) {
+            digests.retain(|digest| !launcher.digests().contains(digest));
+        }
+    }
+    editor.revoke(address, |rule| matches!(rule, Rule::Component(digest) if digests.contains(digest)))?;
+    editor.save()
+}

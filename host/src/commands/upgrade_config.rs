@@ -1,0 +1,104 @@
+//! `tfwasm upgrade-config`.
+
+mod guests;
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use tfwasm_package::cli_config::Cli;
+use tfwasm_package::{Installed, Mirror};
+use tfwasm_upgrade::{Upgrade, Used};
+
+use crate::block_on;
+use crate::terminal::warn;
+
+const WOULD_CHANGE: u8 = 3;
+
+const EXAMPLES: &str = "\
+Examples:
+  tfwasm upgrade-config
+  tfwasm upgrade-config --write && terraform init -upgrade
+  tfwasm upgrade-config live/prod --check";
+
+/// Rewrite a module for the newest installed versions of its providers
+///
+/// Without --write it only prints the diff, and what must be changed by hand.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The module's folder. The local modules that it calls are upgraded too
+    #[arg(default_value = ".")]
+    dir: PathBuf,
+    /// Change the files
+    #[arg(long, conflicts_with = "check")]
+    write: bool,
+    /// Exit with status 3 if any file would change
+    #[arg(long)]
+    check: bool,
+    /// The filesystem mirror to look in [default: those that the CLIs search, and the module's .terraform]
+    #[arg(long, value_name = "DIR")]
+    mirror: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let mut upgrade = block_on(Upgrade::plan(&args.dir, &packages(&args)?, guests::start))?;
+    if args.write {
+        upgrade.save()?;
+    }
+    let mut out = anstream::stdout().lock();
+    upgrade.rewrites.iter().try_for_each(|rewrite| rewrite.write_diff(&mut out))?;
+    if !upgrade.rewrites.is_empty() {
+        writeln!(out)?;
+    }
+    if !upgrade.notes.is_empty() {
+        writeln!(out, "Left for you to do:")?;
+        upgrade.notes.iter().try_for_each(|note| writeln!(out, "  {note}"))?;
+        writeln!(out)?;
+    }
+    for Used { address, excluded, .. } in &upgrade.providers {
+        if let Some(version) = excluded {
+            warn(format_args!("{address} {version} is installed, but `version` in required_providers rules it out"));
+        }
+    }
+    writeln!(out, "{}", summary(&upgrade, args.write))?;
+    Ok(if args.check && !upgrade.rewrites.is_empty() { WOULD_CHANGE.into() } else { ExitCode::SUCCESS })
+}
+
+fn packages(args: &Args) -> Result<Vec<Installed>> {
+    let roots = match &args.mirror {
+        Some(root) => {
+            anyhow::ensure!(root.is_dir(), "the mirror {} is not a folder", root.display());
+            vec![root.clone()]
+        }
+        None => {
+            let mut roots: Vec<_> = Cli::ALL.into_iter().flat_map(Cli::mirrors).collect();
+            roots.extend([tfwasm_machine::locations::default_mirror()?, ".terraform/providers".into()]);
+            // The CLIs resolve a relative mirror in the module's folder.
+            roots.iter().map(|root| args.dir.join(root)).collect()
+        }
+    };
+    let mut packages = Vec::new();
+    for root in roots {
+        packages.extend(Mirror::at(Some(&root))?.packages()?);
+    }
+    Ok(packages)
+}
+
+fn summary(upgrade: &Upgrade, is_saved: bool) -> String {
+    let asked =
+        upgrade.providers.iter().filter_map(|used| Some(format!("{} {}", used.address, used.upgrading.as_ref()?)));
+    let providers = asked.collect::<Vec<_>>().join(", ");
+    let count = upgrade.rewrites.len();
+    let files = format!("{count} file{}", if count == 1 { "" } else { "s" });
+    match (count, is_saved) {
+        _ if upgrade.providers.is_empty() => {
+            "Nothing to change: no provider of this module is installed as a tfwasm package. Try --mirror.".into()
+        }
+        _ if providers.is_empty() => "Nothing to change: the installed providers have no upgrades.".into(),
+        (0, _) => format!("Nothing to change for {providers}."),
+        (_, true) => format!("Changed {files} for {providers}. Run `init -upgrade`, then plan."),
+        (_, false) => format!("{files} would change for {providers}. Pass --write to apply this."),
+    }
+}

@@ -1,0 +1,16 @@
+//! What the binary does when a CLI starts it as a package's provider.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use tfwasm_machine::load_policy;
+use tfwasm_package::Launcher;
+use tfwasm_server::Assembly;
+
+pub fn run(manifest: PathBuf) -> Result<()> {
+    #[cfg(unix)]
+    if let Some(relayed) = tfwasm_confine::run_if_confined(&manifest) {
+        return relayed;
+    }
+    tfwasm_server::run_managed(move || Assembly::of_package(&Launcher::read(&manifest)?, &load_policy()?))
+}

@@ -1,0 +1,59 @@
+//! What commands show a person. Results go to standard output, and everything here to standard error.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anstyle::AnsiColor;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use tfwasm_contract::text;
+
+/// Reports the error that ended a command.
+pub fn fail(error: &anyhow::Error) -> ExitCode {
+    // The reader left early, as `head` does.
+    let closed_pipe = error.chain().count() == 1
+        && error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
+    if !closed_pipe {
+        labelled("error", AnsiColor::Red, &format!("{error:#}"));
+    }
+    ExitCode::FAILURE
+}
+
+pub fn warn(message: impl Display) {
+    labelled("warning", AnsiColor::Yellow, &message.to_string());
+}
+
+pub fn note(message: impl Display) {
+    labelled("note", AnsiColor::Cyan, &message.to_string());
+}
+
+/// Further lines are indented, so that a message cannot pass for a second one.
+fn labelled(label: &str, colour: AnsiColor, message: &str) {
+    let style = colour.on_default().bold();
+    let message = text::paragraphs(message.trim_end()).replace('\n', "\n  ");
+    // With standard error gone there is nobody left to tell.
+    let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {message}");
+}
+
+/// Shows `message` and the time so far until the result is dropped. A log gets one plain line.
+pub fn spinner(message: impl Display) -> ProgressBar {
+    progress(message, "{spinner} {msg} {elapsed}")
+}
+
+/// A [`spinner`] with a bar, whose length and position are in bytes.
+pub fn transfer_bar(message: impl Display) -> ProgressBar {
+    progress(message, "{msg} {wide_bar} {bytes}/{total_bytes} {bytes_per_sec}")
+}
+
+fn progress(message: impl Display, template: &str) -> ProgressBar {
+    let message = text::line(&message.to_string()).into_owned();
+    if !io::stderr().is_terminal() {
+        let _ = writeln!(io::stderr(), "{message}");
+        return ProgressBar::hidden();
+    }
+    let style = ProgressStyle::with_template(template).expect("the templates are constants");
+    let bar = ProgressBar::no_length().with_style(style).with_message(message).with_finish(ProgressFinish::AndClear);
+    bar.enable_steady_tick(Duration::from_millis(100));
+    bar
+}

@@ -1,0 +1,8 @@
+//! Generates the protobuf messages.
+
+const FILES: [&str; 3] = ["tfplugin6.proto", "plugin.proto", "health.proto"];
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    FILES.iter().for_each(|file| println!("cargo::rerun-if-changed={file}"));
+    Ok(prost_build::compile_fds(protox::compile(FILES, ["."])?)?)
+}
