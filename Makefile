@@ -6,52 +6,75 @@ export CHECKPOINT_DISABLE := 1
 SHELL := /bin/bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
-.PHONY: demo build test test-install lint bench host guests
+.PHONY: demo build archive test test-full test-install e2e lint generate bench host guests always
 
 TFWASM := target/release/tfwasm
-HOST_PACKAGES := -p tfwasm -p tfwasm-tests
-OTHER_PACKAGES := --workspace --exclude tfwasm --exclude tfwasm-tests
 
-sources = $(shell find $(1) -type f -not -path '*/target/*' 2>/dev/null)
+# Cargo chooses a library's features by the packages that it is asked for. Always naming the same ones, in the same
+# profile, compiles wasmtime once.
+NATIVE := tfwasm $(addprefix tfwasm-,$(notdir $(wildcard host/crates/* tools/*)) proto tests)
+NATIVE_PACKAGES := --release --locked $(addprefix -p ,$(NATIVE))
+GUEST_PACKAGES := --locked --workspace $(addprefix --exclude ,$(NATIVE))
+# Optimising our own crates a second time, for their tests, would take minutes.
+UNOPTIMISED := $(foreach package,$(NATIVE),--config profile.release.package.$(package).opt-level=0)
+
+# Folders count too, so that a deleted file is noticed.
+sources = $(shell find $(1) -name target -prune -o -print)
 components = $(patsubst %,target/guests/%.wasm,$(notdir $(patsubst %/,%,$(dir $(wildcard $(1))))))
 EXAMPLES := $(call components,guests/examples/*/Cargo.toml)
 TEST_GUESTS := $(call components,tests/guests/rust/*/Cargo.toml)
-RUST_SDK := $(call sources,guests/rust wit)
 GO_FIXTURES := $(patsubst tests/guests/go/%/main.go,target/guests/go-%.wasm,$(wildcard tests/guests/go/*/main.go))
 GO_NATIVE := $(patsubst %,target/native/go-%,framework sdkv2 muxed small)
-GO_FIXTURE_SOURCES := $(call sources,tests/guests/go)
+GO_FIXTURE_SOURCES := $(call sources,tests/guests/go) target/toolchains
+# All of tfwasm that decides a component's bytes. The rest of it can change without every guest being built again.
+BUILDER := $(call sources,host/crates/build wit) host/build.rs host/src/commands/build.rs Cargo.toml Cargo.lock \
+	target/toolchains
+RUST_SDK := $(call sources,guests/rust)
 
 demo: build
 	scripts/demo.sh
 
 build: host $(EXAMPLES)
 
-bench: guests .tools/ready-test
-	cargo bench --locked -p tfwasm-tests --bench bench -- $(SECTIONS)
+archive: host
+	scripts/archive.sh
 
-# Optimising the host a second time, for its unit tests, would take minutes.
+bench: guests
+	cargo bench --locked -p tfwasm -p tfwasm-tests --bench bench -- $(SECTIONS)
+
 test: lint guests
-	cargo test --release --locked -p tfwasm --lib --config profile.release.package.tfwasm.opt-level=0
-	cargo test --release --locked -p tfwasm-tests
-	cargo test --locked $(OTHER_PACKAGES) --no-fail-fast
+	cargo test $(NATIVE_PACKAGES) $(UNOPTIMISED) --no-fail-fast -- $(TEST_FLAGS)
+	cargo test $(GUEST_PACKAGES) --no-fail-fast
 	go -C guests/go test -trimpath ./...
 
+# With the soaks and repeats.
+test-full: TEST_FLAGS := --include-ignored
+test-full: test
+
+# The end-to-end tests whose names hold ONLY.
+e2e: guests
+	cargo test $(NATIVE_PACKAGES) $(UNOPTIMISED) --test e2e -- $(ONLY)
+
 # Apart from `test`, because it builds the host twice more.
-test-install: host .tools/ready-test
+test-install: archive .tools/ready-test
 	scripts/test-install.sh
 
 lint: .tools/ready-test
 	cargo fmt --all --check
-	cargo clippy --release --locked $(HOST_PACKAGES) --all-targets -- -D warnings
-	cargo clippy --locked $(OTHER_PACKAGES) --all-targets -- -D warnings
+	cargo clippy $(NATIVE_PACKAGES) --all-targets -- -D warnings
+	cargo clippy $(GUEST_PACKAGES) --all-targets -- -D warnings
+	cargo clippy $(GUEST_PACKAGES) --target wasm32-wasip2 -- -D warnings
+	cargo run --locked -p tfwasm-go-bindings -- --check
 	! gofmt -l guests/go guests/rust/tests tests/guests/go | grep .
 	go -C guests/rust/tests/go_cty vet -trimpath .
-	cargo clippy --locked $(OTHER_PACKAGES) --target wasm32-wasip2 -- -D warnings
 	GOOS=wasip1 GOARCH=wasm go -C guests/go vet -trimpath ./...
 	go -C tests/guests/go vet -trimpath ./...
 	go -C tests/guests/go/oldest vet -trimpath .
 	shellcheck .ci/run scripts/*.sh
 	actionlint
+
+generate: .tools/ready-test
+	cargo run --locked -p tfwasm-go-bindings
 
 host: .tools/ready-build
 	cargo build --release --locked -p tfwasm
@@ -63,15 +86,21 @@ guests: .tools/ready-test build $(TEST_GUESTS) $(GO_FIXTURES) $(GO_NATIVE)
 	touch $@
 .PRECIOUS: .tools/ready-%
 
-$(GO_FIXTURES): target/guests/go-%.wasm: $(GO_FIXTURE_SOURCES) $(call sources,guests/go host/src/build/go wit) | host
+# Changes only when a compiler does.
+target/toolchains: always | .tools/ready-build
+	@mkdir -p $(@D) && { rustc --version; go version 2>&1 || true; } >$@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+
+$(GO_FIXTURES): target/guests/go-%.wasm: $(GO_FIXTURE_SOURCES) $(call sources,guests/go) $(BUILDER) | host
 	$(TFWASM) build tests/guests/go/$* -o $@
 
 $(GO_NATIVE): target/native/go-%: $(GO_FIXTURE_SOURCES) | .tools/ready-test
 	go -C tests/guests/go build -trimpath -buildvcs=false -ldflags="-s -w" -o "$(CURDIR)/$@" ./$*
+	touch $@
 
 .SECONDEXPANSION:
-$(EXAMPLES): target/guests/%.wasm: $$(call sources,guests/examples/$$*) $(RUST_SDK) | host
+$(EXAMPLES): target/guests/%.wasm: $$(call sources,guests/examples/$$*) $(RUST_SDK) $(BUILDER) | host
 	$(TFWASM) build guests/examples/$* -o $@
 
-$(TEST_GUESTS): target/guests/%.wasm: $$(call sources,tests/guests/rust/$$*) $(RUST_SDK) | host
+$(TEST_GUESTS): target/guests/%.wasm: $$(call sources,tests/guests/rust/$$*) $(RUST_SDK) $(BUILDER) | host
 	$(TFWASM) build tests/guests/rust/$* -o $@

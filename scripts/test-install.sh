@@ -1,10 +1,9 @@
 #!/usr/bin/env bash
-# Installs the last commit with `cargo install`, from a git URL and from the packaged crate. Then, with those
-# sources gone, each binary must build a Go provider, install it and apply it.
+# Installs the last commit with `cargo install`, from a checkout and from a git URL, and unpacks the release archive.
+# Then, with those sources gone, each binary must build a Go provider, install it and apply it.
 # Usage: test-install.sh [CARGO-INSTALL-FLAG...]
 set -euo pipefail
 repository=$(cd "$(dirname "$0")/.." && pwd)
-mkdir -p "$repository/target/release"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
@@ -12,17 +11,16 @@ cd "$scratch"
 # Cargo names its own copies of a repository after the URL's last part.
 checkout=$scratch/tfwasm-$(basename "$scratch")
 git clone --quiet "$repository" "$checkout"
-cargo package --quiet --locked --no-verify -p tfwasm --manifest-path "$checkout/Cargo.toml" --target-dir packaged
-mkdir crate
-tar -xzf packaged/package/tfwasm-*.crate -C crate --strip-components=1
 
-# A copy of the build folder spares compiling wasmtime again. The crate lacks the workspace's profile.
+# A copy of the build folder spares compiling wasmtime again.
 mkdir target
 cp -a "$repository/target/release" target/
-install=(cargo install --locked --target-dir target --config 'profile.release.strip="debuginfo"' "$@")
+install=(cargo install --locked --target-dir "$scratch/target" "$@")
+(cd "$checkout" && "${install[@]}" --root "$scratch/from-path" --path host)
 "${install[@]}" --root from-git --git "file://$checkout" tfwasm
-"${install[@]}" --root from-crate --path crate
-rm -rf "$checkout" crate packaged target "${CARGO_HOME:-$HOME/.cargo}"/git/{db,checkouts}/"${checkout##*/}"-*
+mkdir -p from-archive/bin
+tar -xzf "$repository"/target/dist/tfwasm_*.tar.gz -C from-archive/bin
+rm -rf "$checkout" target "${CARGO_HOME:-$HOME/.cargo}"/git/{db,checkouts}/"${checkout##*/}"-*
 
 check() (
   local origin=$scratch/$1 cli=$2
@@ -48,6 +46,7 @@ HCL
   "$cli" plan -detailed-exitcode
 )
 
-check from-git terraform
-check from-crate tofu
-echo "Both installs build, install and apply a Go provider."
+check from-path terraform
+check from-git tofu
+check from-archive terraform
+echo "All three build, install and apply a Go provider."

@@ -24,16 +24,12 @@ jobs:
           - { platform: windows_amd64, runner: windows-2022, suffix: .exe }
     runs-on: ${{ matrix.runner }}
     env:
-      PLATFORM: ${{ matrix.platform }}
       BINARY: target/release/tfwasm${{ matrix.suffix }}
       RUSTUP_TOOLCHAIN: "1.95"
       AWS_LC_SYS_PREBUILT_NASM: "1"
     steps:
       - name: Check out the same bytes everywhere
-        # The host reaches the sources that it embeds through symlinks.
-        run: |
-          git config --global core.symlinks true
-          git config --global core.autocrlf false
+        run: git config --global core.autocrlf false
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
@@ -44,14 +40,11 @@ jobs:
       - name: Check that the tag is the binary's version
         run: test "$("$BINARY" --version)" = "tfwasm ${GITHUB_REF_NAME#v}"
       - name: Pack
-        run: |
-          mkdir stage dist
-          cp "$BINARY" LICENSE stage
-          tar -czf "dist/tfwasm_${GITHUB_REF_NAME#v}_$PLATFORM.tar.gz" -C stage "${BINARY##*/}" LICENSE
+        run: scripts/archive.sh
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.platform }}
-          path: dist
+          path: target/dist
 
   publish:
     needs: build

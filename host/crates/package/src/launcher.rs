@@ -130,7 +130,7 @@ impl Launcher {
     pub fn sources(&self) -> Result<Vec<Source>> {
         let package = Dir::open_ambient_dir(&self.folder, ambient_authority())
             .with_context(|| format!("cannot open the package {}", self.folder.display()))?;
-        let source = |component: &Component| {
+        let source = |component: &ComponentFile| {
             // cap-std refuses a symlink that leads out of the package.
             ensure!(package.metadata(&component.file)?.is_file(), "it is not a regular file");
             Ok(Source::pinned(component.name(), self.folder.join(&component.file), component.digest))

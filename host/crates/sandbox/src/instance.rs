@@ -162,7 +162,7 @@ async fn run(
             loop {
                 tokio::select! {
                     biased;
-                    Some(outcome) = running.next() => outcome.map(|()| stopwatch.note_answer())?,
+                    Some(outcome) = running.next() => Result::map(outcome, |()| stopwatch.note_answer())?,
                     job = queue.recv() => match job {
                         Some(Job(call)) => running.push(call(store, instance)),
                         None => return Ok(()),
