@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Display;
 use std::ops::{Bound, RangeBounds};
 
-use crate::{Error, Result, Set};
+use crate::error::{Error, Result};
+use crate::model::Set;
+use crate::value::Value;
 
 /// The number lies in `range`: `between(1..=65535)`.
 pub fn between<T: PartialOrd + Display>(range: impl RangeBounds<T>) -> impl Fn(&T) -> Result {
@@ -42,7 +44,7 @@ pub fn unique<T: PartialEq>(list: &[T]) -> Result {
 
 /// The string is a JSON document.
 pub fn json(text: &str) -> Result {
-    crate::Value::from_json(text).map(drop)
+    Value::from_json(text).map(drop)
 }
 
 /// What [`length`] can measure.

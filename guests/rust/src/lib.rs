@@ -41,8 +41,10 @@
 #[cfg(test)]
 extern crate self as tfwasm_sdk;
 
+// The layers, from the bottom. A module imports only from those before it, and never through the re-exports below:
+// wit, error, value, wire, platform, call, model, check, engine, upgrade, kinds, serve, testing.
+mod call;
 pub mod check;
-mod context;
 mod engine;
 mod error;
 #[allow(unused_variables, reason = "the parameters of default methods are documentation")]
@@ -54,14 +56,15 @@ mod serve;
 pub mod testing;
 mod upgrade;
 pub mod value;
+mod wire;
 #[doc(hidden)]
 pub mod wit;
 
-pub use context::Context;
 pub use error::{Deferral, Error, Result, ResultExt};
 #[cfg(feature = "http")]
 pub use http;
 pub use kinds::action::{Action, Progress};
+pub use kinds::context::Context;
 pub use kinds::data_source::DataSource;
 pub use kinds::ephemeral::Ephemeral;
 pub use kinds::list::{List, Results};
@@ -99,8 +102,8 @@ pub mod __private {
     pub use crate::kinds::list::ListType;
     pub use crate::kinds::resource::{Optional, ResourceType, Unimplemented};
     pub use crate::kinds::state_store::StateStoreType;
+    pub use crate::model::changes::{Change, ChangeKind, Form, convert, expect_no_changes, old_type};
     pub use crate::model::schema::{Member, Nesting, Rule, Schema, Shape};
     pub use crate::model::{expect_object, read_choice, read_field};
     pub use crate::serve::Exported;
-    pub use crate::upgrade::{Change, ChangeKind, Form, convert, expect_no_changes, old_type};
 }

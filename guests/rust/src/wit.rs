@@ -3,8 +3,6 @@
 //! Each family has a world of its own, so that a component exports, and carries code for, only those that it uses.
 #![allow(clippy::undocumented_unsafe_blocks, ambiguous_glob_reexports, reason = "generated code")]
 
-use crate::{Result, Type};
-
 macro_rules! worlds {
     ($($module:ident $export:literal = $items:literal $(, $interface:literal => $shared:path)*;)*) => {$(
         pub mod $module {
@@ -69,18 +67,3 @@ pub use types::{
     AttributePath, ClientCapabilities, Deferred, Diagnostic, DiagnosticsResponse, PathStep, RawState, Severity,
     Timestamp, ValidateRequest, Value,
 };
-
-pub(crate) fn decode(value: &Value, ty: &Type) -> Result<crate::Value> {
-    match value {
-        Value::Msgpack(bytes) => crate::Value::from_msgpack(bytes, ty),
-        Value::Json(bytes) => crate::Value::from_json(bytes)?.conform(ty),
-    }
-}
-
-pub(crate) fn encode(value: &crate::Value, ty: &Type) -> Result<Value> {
-    value.to_msgpack(ty).map(Value::Msgpack)
-}
-
-pub(crate) fn null() -> Value {
-    Value::Msgpack(vec![rmp::Marker::Null.to_u8()])
-}

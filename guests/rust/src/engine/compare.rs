@@ -16,10 +16,10 @@ pub(crate) fn equivalent(member: &Member, a: &Value, b: &Value) -> bool {
 
 /// Terraform's check that apply changed nothing that the plan had settled.
 #[cfg(not(target_family = "wasm"))]
-pub(crate) fn keeps_plan(schema: &Schema, planned: &Value, applied: &Value) -> crate::Result {
+pub(crate) fn keeps_plan(schema: &Schema, planned: &Value, applied: &Value) -> crate::error::Result {
     match schema.members.iter().find(|member| !Pattern::Plan.fits(member, &planned[member.name], &applied[member.name]))
     {
-        Some(member) => Err(crate::Error::new("Inconsistent result after apply")
+        Some(member) => Err(crate::error::Error::new("Inconsistent result after apply")
             .detail("The value differs from the plan. Only a computed field that was unknown there may change.")
             .at(member.name)),
         None => Ok(()),

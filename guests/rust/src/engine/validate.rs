@@ -1,8 +1,7 @@
 //! Checks a configuration against its schema. Unknowns pass: Terraform validates again once they are known.
 
 use super::walk::{UNPAIRED, pairs};
-use crate::Error;
-use crate::error::Step;
+use crate::error::{Error, Result, Step};
 use crate::model::schema::{Member, Rule, Schema};
 use crate::value::Value;
 
@@ -21,7 +20,7 @@ pub(crate) fn validate(schema: &Schema, config: &Value, write_only_allowed: bool
 }
 
 /// Checks one argument of a function.
-pub(crate) fn validate_argument(parameter: &Member, argument: &Value) -> crate::Result {
+pub(crate) fn validate_argument(parameter: &Member, argument: &Value) -> Result {
     let mut validation = Validation { findings: Findings::default(), path: Vec::new(), write_only_allowed: true };
     validation.member(parameter, argument);
     validation.findings.errors.into_iter().next().map_or(Ok(()), Err)

@@ -1,5 +1,9 @@
+use super::context::Context;
+use super::provider::Provider;
 use super::{Block, Hook, Pending, block, hook};
-use crate::{Context, Draft, Model, Provider, Result, Value};
+use crate::error::Result;
+use crate::model::{Draft, Model};
+use crate::value::Value;
 
 /// An action of the provider `P`: a side effect that leaves no state.
 #[diagnostic::on_unimplemented(

@@ -1,5 +1,9 @@
+use super::context::Context;
+use super::provider::Provider;
 use super::{Block, Hook, block, hook};
-use crate::{Context, Draft, Model, Provider, Result, Value};
+use crate::error::Result;
+use crate::model::{Draft, Model};
+use crate::value::Value;
 
 /// A data source of the provider `P`.
 #[diagnostic::on_unimplemented(

@@ -1,7 +1,11 @@
 use std::time::Duration;
 
+use super::context::Context;
+use super::provider::Provider;
 use super::{Block, Hook, block, hook};
-use crate::{Context, Draft, Model, Provider, Result, Value};
+use crate::error::Result;
+use crate::model::{Draft, Model};
+use crate::value::Value;
 
 /// An ephemeral resource of the provider `P`: a value that lasts for one run and is never stored.
 #[diagnostic::on_unimplemented(

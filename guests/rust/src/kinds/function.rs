@@ -1,7 +1,9 @@
 //! What `#[function]` writes.
 
+use crate::error::{Error, Result};
+use crate::model::Attribute;
 use crate::model::schema::Member;
-use crate::{Attribute, Error, Result, Type, Value};
+use crate::value::{Type, Value};
 
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a provider function", label = "put `#[function]` on it")]
 pub trait Function {

@@ -1,8 +1,12 @@
 use std::marker::PhantomData;
 
+use super::context::Context;
+use super::provider::Provider;
+use super::resource::Resource;
 use super::{Block, Hook, Pending, block, hook};
-use crate::error::Kind;
-use crate::{Context, Draft, Error, Model, Provider, Resource, Result, Value};
+use crate::error::{Error, Kind, Result};
+use crate::model::{Draft, Model};
+use crate::value::Value;
 
 /// A search for existing objects, for `terraform query`. The model is the `config` block of a `list` block.
 #[diagnostic::on_unimplemented(

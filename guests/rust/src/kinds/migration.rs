@@ -1,4 +1,7 @@
-use crate::{Attribute, Model, Result, Value, wit};
+use crate::error::Result;
+use crate::model::{Attribute, Model};
+use crate::value::Value;
+use crate::wit;
 
 /// An object as an earlier schema, or another type, stored it. Its attributes take a type when they are read.
 pub struct Stored(pub(crate) Value);

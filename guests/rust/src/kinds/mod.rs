@@ -2,8 +2,11 @@
 //!
 //! Beside each trait is its erased form: plain functions over [`Value`]. The code that serves the protocol uses only
 //! those, so it is compiled once and not once for each type.
+//!
+//! `Context` is here too, because the traits take it and its methods are bounded by them.
 
 pub(crate) mod action;
+pub(crate) mod context;
 pub(crate) mod data_source;
 pub(crate) mod ephemeral;
 pub(crate) mod function;
@@ -18,12 +21,13 @@ use std::cell::OnceCell;
 use std::pin::Pin;
 use std::rc::Rc;
 
-use crate::context::Call;
-use crate::model::Role;
+use crate::call::Call;
+use crate::error::Result;
 use crate::model::schema::Schema;
+use crate::model::{Model, Role};
 use crate::upgrade::History;
 use crate::value::{Type, Value};
-use crate::{Model, Result, wit};
+use crate::{wire, wit};
 
 pub(crate) type Pending<'a, T> = Pin<Box<dyn Future<Output = T> + 'a>>;
 pub(crate) type Hook<In, Out = ()> = fn(In, Rc<Call>) -> Pending<'static, Result<Out>>;
@@ -47,8 +51,12 @@ impl Block {
         self.ty.get_or_init(|| self.schema.ty())
     }
 
+    pub fn former_types(&self) -> impl Iterator<Item = &'static str> {
+        self.history.into_iter().flat_map(History::former_types)
+    }
+
     pub fn decode(&self, value: &wit::Value) -> Result<Value> {
-        wit::decode(value, self.ty())
+        wire::decode(value, self.ty())
     }
 
     /// As `decode`, for a block that the user may leave out altogether.
@@ -57,16 +65,16 @@ impl Block {
     }
 
     pub fn encode(&self, value: &Value) -> Result<wit::Value> {
-        wit::encode(value, self.ty())
+        wire::encode(value, self.ty())
     }
 }
 
 /// The [`Block`] of `$model`, which is checked for its role when it is compiled.
 macro_rules! block {
     ($model:ident as $role:ident, $name:expr) => {{
-        const { <$model as $crate::Model>::SCHEMA.check_role($crate::model::Role::$role) };
-        $crate::kinds::Block::new::<$model>($name, $crate::model::Role::$role, |config, call| {
-            $model::validate(&$crate::Draft::new(config), &$crate::Context::new(call))
+        const { <$model as crate::model::Model>::SCHEMA.check_role(crate::model::Role::$role) };
+        crate::kinds::Block::new::<$model>($name, crate::model::Role::$role, |config, call| {
+            $model::validate(&crate::model::Draft::new(config), &crate::kinds::context::Context::new(call))
         })
     }};
 }
@@ -76,7 +84,7 @@ macro_rules! hook {
     (|$input:pat_param, $context:ident| $body:expr) => {
         |$input, call| {
             Box::pin(async move {
-                let $context = &$crate::Context::<P>::new(call);
+                let $context = &crate::kinds::context::Context::<P>::new(call);
                 $body
             })
         }

@@ -2,8 +2,9 @@ use std::ops::{Deref, DerefMut};
 
 use super::resource::Change;
 use crate::engine::compare::{Pattern, equivalent};
-use crate::error::Step;
-use crate::{Attribute, Draft, Field, Model, Result, Value};
+use crate::error::{Result, Step};
+use crate::model::{Attribute, Draft, Field, Model};
+use crate::value::Value;
 
 /// The plan for one object. It dereferences to the planned state.
 ///

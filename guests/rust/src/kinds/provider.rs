@@ -1,8 +1,12 @@
 use std::any::Any;
 use std::rc::Rc;
 
+use super::context::Context;
 use super::{Block, Hook, block, hook};
-use crate::{Context, Draft, Model, Result, Value, wit};
+use crate::error::Result;
+use crate::model::{Draft, Model};
+use crate::value::Value;
+use crate::wit;
 
 /// The provider block. Resources reach it through [`Context::provider`].
 ///

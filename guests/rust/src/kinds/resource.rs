@@ -1,13 +1,16 @@
 use std::rc::Rc;
 
+use super::context::Context;
 use super::migration::{MoveSource, Stored};
 use super::plan::Plan;
+use super::provider::Provider;
 use super::{Block, Hook, block, hook};
-use crate::context::Call;
-use crate::error::Step;
+use crate::call::Call;
+use crate::error::{Error, Result, Step};
 use crate::model::schema::Schema;
+use crate::model::{Draft, Model};
 use crate::upgrade::History;
-use crate::{Context, Draft, Error, Model, Provider, Result, Value};
+use crate::value::Value;
 
 /// A managed resource of the provider `P`.
 ///
@@ -163,7 +166,7 @@ impl ResourceType {
             move_from: None,
             upgrade: |from, state| {
                 R::upgrade(from, state)?;
-                History::of::<R>().map_or(Ok(()), |history| history.upgrade_state(from, state))
+                History::of::<R>().map_or(Ok(()), |history| history.upgrade_state(from, &mut state.0))
             },
             upgrade_identity: R::upgrade_identity,
             generate_config: |state, config| {

@@ -2,8 +2,12 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use super::context::Context;
+use super::provider::Provider;
 use super::{Block, Hook, block, hook};
-use crate::{Context, Draft, Error, Model, Provider, Result, Value};
+use crate::error::{Error, Result};
+use crate::model::{Draft, Model};
+use crate::value::Value;
 
 /// A backend that the provider `P` supplies. Only experimental builds of Terraform use one.
 ///

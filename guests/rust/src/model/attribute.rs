@@ -2,8 +2,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::schema::Shape;
+use crate::error::{Error, Result};
 use crate::value::{Dynamic, Number, Type, Value};
-use crate::{Error, Result};
 
 /// A Rust type that can be a field of a [`Model`](crate::Model), or a function's parameter or result.
 ///
@@ -28,6 +28,12 @@ pub trait Attribute: Sized {
     fn from_value(value: &Value) -> Result<Self>;
 
     fn to_value(&self) -> Value;
+}
+
+impl<T: Attribute> From<T> for Value {
+    fn from(typed: T) -> Self {
+        typed.to_value()
+    }
 }
 
 impl Attribute for String {

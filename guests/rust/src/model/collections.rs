@@ -3,8 +3,7 @@ use std::ops::{Deref, DerefMut};
 
 use super::Attribute;
 use super::schema::{Nesting, Shape};
-use crate::Result;
-use crate::error::Step;
+use crate::error::{Result, Step};
 use crate::value::{Type, Value};
 
 /// A Terraform set, held as a `Vec` so that its elements can be changed in place and need no `Ord`.

@@ -1,6 +1,7 @@
 //! The link between Rust types and Terraform's schemas and values.
 
 mod attribute;
+pub(crate) mod changes;
 mod collections;
 mod misuse;
 pub(crate) mod schema;
@@ -11,8 +12,8 @@ pub use attribute::Attribute;
 pub use collections::Set;
 pub(crate) use misuse::Role;
 
+use crate::error::{Error, Result};
 use crate::value::{Type, Value};
-use crate::{Error, Result};
 use schema::{Nesting, Schema, Shape};
 
 /// A struct that describes a block and holds its values. Derive it: see [the macro](macro@crate::Model).

@@ -1,7 +1,8 @@
 //! What `#[derive(Model)]` writes. Schemas are constants, so the compiler can check them.
 
 use super::Attribute;
-use crate::Result;
+use super::changes::Change;
+use crate::error::Result;
 use crate::value::{Type, Value};
 
 pub type Validator = fn(&Value) -> Result;
@@ -15,7 +16,7 @@ pub struct Schema {
     pub rules: &'static [Rule],
     /// They see the whole object, once all of it is known.
     pub validators: &'static [Validator],
-    pub changes: &'static [crate::upgrade::Change],
+    pub changes: &'static [Change],
 }
 
 /// An attribute or a nested block: one field of a model.

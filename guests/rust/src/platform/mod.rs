@@ -2,6 +2,7 @@
 
 #[cfg(not(target_family = "wasm"))]
 mod native;
+mod race;
 #[cfg(target_family = "wasm")]
 mod wasi;
 #[cfg(all(target_family = "wasm", feature = "http"))]
@@ -9,6 +10,7 @@ mod wasi_http;
 
 #[cfg(not(target_family = "wasm"))]
 pub(crate) use native::*;
+pub(crate) use race::race;
 #[cfg(target_family = "wasm")]
 pub(crate) use wasi::*;
 #[cfg(all(target_family = "wasm", feature = "http"))]

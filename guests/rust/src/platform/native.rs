@@ -64,7 +64,7 @@ fn fire(deadline: Duration) {
 }
 
 #[cfg(feature = "http")]
-pub(crate) type Server = Box<dyn FnMut(http::Request<Vec<u8>>) -> crate::Result<http::Response<Vec<u8>>>>;
+pub(crate) type Server = Box<dyn FnMut(http::Request<Vec<u8>>) -> crate::error::Result<http::Response<Vec<u8>>>>;
 
 #[cfg(feature = "http")]
 thread_local! {
@@ -72,11 +72,12 @@ thread_local! {
 }
 
 #[cfg(feature = "http")]
-pub(crate) async fn send(request: http::Request<Vec<u8>>) -> crate::Result<http::Response<Vec<u8>>> {
+pub(crate) async fn send(request: http::Request<Vec<u8>>) -> crate::error::Result<http::Response<Vec<u8>>> {
     SERVER.with_borrow_mut(|server| match server {
         Some(answer) => answer(request),
         None => {
-            Err(crate::Error::new("Native tests have no network").detail("Answer requests with `Simulator::http`."))
+            Err(crate::error::Error::new("Native tests have no network")
+                .detail("Answer requests with `Simulator::http`."))
         }
     })
 }

@@ -5,8 +5,8 @@ use wasip3::http::types::{ErrorCode, Fields, Method, Request, Response, Scheme};
 use wasip3::wit_bindgen::StreamResult;
 use wasip3::{wit_future, wit_stream};
 
-use crate::context::race;
-use crate::{Error, Result};
+use super::race;
+use crate::error::{Error, Result};
 
 const READ_SIZE: usize = 64 * 1024;
 

@@ -1,9 +1,10 @@
 use std::rc::Rc;
 
 use super::Component;
-use crate::context::Call;
-use crate::error::Kind;
-use crate::{Deferral, Progress, wit};
+use crate::call::Call;
+use crate::error::{Deferral, Kind};
+use crate::kinds::action::Progress;
+use crate::wit;
 
 impl Component {
     pub(crate) fn validate_action_config(&self, request: wit::ValidateRequest) -> wit::DiagnosticsResponse {

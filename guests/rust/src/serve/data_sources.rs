@@ -1,7 +1,8 @@
 use super::Component;
-use crate::context::Call;
+use crate::call::Call;
 use crate::engine::{plan, state};
-use crate::{Value, wit};
+use crate::value::Value;
+use crate::{wire, wit};
 
 impl Component {
     pub(crate) fn validate_data_resource_config(&self, request: wit::ValidateRequest) -> wit::DiagnosticsResponse {
@@ -17,12 +18,12 @@ impl Component {
             let planned = plan::plan(schema, &source.block.decode(&request.config)?, &Value::Null);
             match call.settle((source.read)(planned.clone(), call.clone()).await) {
                 Some(object) => source.block.encode(&state::for_saving(schema, &object, &planned)),
-                None if call.has_failed() => Ok(wit::null()),
+                None if call.has_failed() => Ok(wire::null()),
                 None => source.block.encode(&planned),
             }
         };
         wit::ReadDataSourceResponse {
-            state: call.settle(read.await).unwrap_or_else(wit::null),
+            state: call.settle(read.await).unwrap_or_else(wire::null),
             deferred: call.deferred.get(),
             diagnostics: call.diagnostics.take(),
         }

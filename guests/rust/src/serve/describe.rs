@@ -6,8 +6,9 @@ use crate::kinds::function::FunctionType;
 use crate::kinds::resource::ResourceType;
 use crate::model::Role;
 use crate::model::schema::{Member, Nesting, Schema};
+use crate::value::Type;
+use crate::wit;
 use crate::wit::schemas::{self, StringKind};
-use crate::{Type, wit};
 
 impl Component {
     pub(crate) fn get_schema(&self) -> wit::GetSchemaResponse {

@@ -5,10 +5,12 @@ use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
 use super::Component;
-use crate::context::Call;
+use crate::call::Call;
 use crate::engine::{plan, state};
+use crate::error::Result;
 use crate::kinds::ephemeral::EphemeralType;
-use crate::{Result, Type, Value, wit};
+use crate::value::{Type, Value};
+use crate::{wire, wit};
 
 impl EphemeralType {
     fn lease_type(&self) -> Type {
@@ -55,7 +57,7 @@ impl Component {
         let deferral_allowed = request.client_capabilities.deferral_allowed;
         let call = self.begin_with(Call { deferral_allowed, ..Call::default() });
         let open = async { self.ephemeral(&request.type_name)?.open_lease(&request.config, &call).await };
-        let (result, private, renew_after) = call.settle(open.await).unwrap_or((wit::null(), Vec::new(), None));
+        let (result, private, renew_after) = call.settle(open.await).unwrap_or((wire::null(), Vec::new(), None));
         wit::OpenEphemeralResourceResponse {
             result,
             private,

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use super::Component;
-use crate::upgrade::{BlockType, ConfigUpgrades, UpgradeBlockRequest, UpgradeBlockResponse};
+use crate::upgrade::wit::{BlockType, Guest as ConfigUpgrades, UpgradeBlockRequest, UpgradeBlockResponse};
 use crate::wit::*;
 
 /// Implemented by the type that `export!` hands to the bindings.

@@ -1,7 +1,9 @@
 use super::{Component, missing};
 use crate::engine::validate::validate_argument;
+use crate::error::{Error, Result};
 use crate::kinds::function::FunctionType;
-use crate::{Error, Result, Value, wit};
+use crate::value::Value;
+use crate::{wire, wit};
 
 /// An error, and the index of the argument at fault.
 type Failure = (Error, Option<usize>);
@@ -16,7 +18,7 @@ impl Component {
                 // Terraform ends the sentence itself.
                 let text = error.to_string().trim_end_matches(['.']).to_owned();
                 let error = wit::FunctionError { text, function_argument: argument.map(|index| index as i64) };
-                wit::CallFunctionResponse { result: wit::null(), error: Some(error) }
+                wit::CallFunctionResponse { result: wire::null(), error: Some(error) }
             }
         }
     }
@@ -31,10 +33,10 @@ fn call(function: &FunctionType, encoded: &[wit::Value]) -> Result<wit::Value, F
     let (mut arguments, mut rest) = (Value::Null, Vec::new());
     for (index, encoded) in encoded.iter().enumerate() {
         let parameter = fixed.get(index).or(function.variadic).ok_or_else(wrong_count)?;
-        let argument = wit::decode(encoded, &(parameter.ty)()).map_err(|error| (error, Some(index)))?;
+        let argument = wire::decode(encoded, &(parameter.ty)()).map_err(|error| (error, Some(index)))?;
         if !argument.is_known() {
             // Terraform holds back unknown arguments, but not ones with an unknown inside.
-            return wit::encode(&Value::UNKNOWN, &(function.returns)()).map_err(|error| (error, None));
+            return wire::encode(&Value::UNKNOWN, &(function.returns)()).map_err(|error| (error, None));
         }
         validate_argument(parameter, &argument).map_err(|error| (error, Some(index)))?;
         if index < fixed.len() { arguments.set(parameter.name, argument) } else { rest.push(argument) }
@@ -42,7 +44,7 @@ fn call(function: &FunctionType, encoded: &[wit::Value]) -> Result<wit::Value, F
     if let Some(variadic) = function.variadic {
         arguments.set(variadic.name, Value::List(rest));
     }
-    (function.call)(&arguments).and_then(|result| wit::encode(&result, &(function.returns)())).map_err(|mut error| {
+    (function.call)(&arguments).and_then(|result| wire::encode(&result, &(function.returns)())).map_err(|mut error| {
         let argument = error.take_root(|name| fixed.iter().position(|parameter| parameter.name == name));
         (error, argument)
     })

@@ -3,7 +3,8 @@ use std::rc::Rc;
 use super::Component;
 use crate::error::Kind;
 use crate::kinds::list::Sink;
-use crate::{Value, wit};
+use crate::value::Value;
+use crate::wit;
 
 impl Component {
     pub(crate) fn validate_list_resource_config(

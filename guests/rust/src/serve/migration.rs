@@ -1,10 +1,13 @@
 //! Objects that come from elsewhere: an older schema, another type, or a state with no configuration yet.
 
 use super::Component;
-use crate::context::Call;
+use crate::call::Call;
 use crate::engine::state;
+use crate::error::{Error, Result, ResultExt};
+use crate::kinds::migration::{MoveSource, Stored};
 use crate::kinds::resource::ResourceType;
-use crate::{Error, MoveSource, Result, ResultExt, Stored, Type, Value, wit};
+use crate::value::{Type, Value};
+use crate::{wire, wit};
 
 impl ResourceType {
     /// Brings an object that schema version `version` stored up to date.
@@ -26,7 +29,7 @@ impl Component {
             let object = object.map_err(|error| error.wrap(format!("Cannot read a stored {}", block.name)))?;
             block.encode(&state::for_saving(block.schema, &object, &Value::Null))
         });
-        let upgraded_state = call.settle(upgraded).unwrap_or_else(wit::null);
+        let upgraded_state = call.settle(upgraded).unwrap_or_else(wire::null);
         wit::UpgradeResourceStateResponse { upgraded_state, diagnostics: call.diagnostics.take() }
     }
 
@@ -42,7 +45,7 @@ impl Component {
             }
             let (ty, current) = (resource.identity_type(), resource.identity_version);
             let identity = upgrade(&request.raw_identity, request.version, current, resource.upgrade_identity, &ty);
-            wit::encode(&identity.context("Cannot read a stored identity")?, &ty).map(Some)
+            wire::encode(&identity.context("Cannot read a stored identity")?, &ty).map(Some)
         });
         let upgraded_identity = call.settle(upgraded).flatten();
         wit::UpgradeResourceIdentityResponse { upgraded_identity, diagnostics: call.diagnostics.take() }
@@ -72,7 +75,7 @@ impl Component {
             };
             resource.save(&object.ok_or_else(unsupported)?, &Value::Null)
         });
-        let (target_state, target_identity) = call.settle(moved).unwrap_or((wit::null(), None));
+        let (target_state, target_identity) = call.settle(moved).unwrap_or((wire::null(), None));
         let (target_private, diagnostics) = (call.private.take(), call.diagnostics.take());
         wit::MoveResourceStateResponse { target_state, target_identity, target_private, diagnostics }
     }
@@ -88,7 +91,7 @@ impl Component {
                 .block
                 .encode(&(resource.generate_config)(&object, state::as_config(resource.block.schema, &object))?)
         });
-        let config = call.settle(generated).unwrap_or_else(wit::null);
+        let config = call.settle(generated).unwrap_or_else(wire::null);
         wit::GenerateResourceConfigResponse { config, diagnostics: call.diagnostics.take() }
     }
 }

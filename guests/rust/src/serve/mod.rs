@@ -11,6 +11,7 @@ mod migration;
 mod provider;
 mod resources;
 mod state_stores;
+mod upgrades;
 
 use std::any::TypeId;
 use std::cell::RefCell;
@@ -18,18 +19,21 @@ use std::rc::Rc;
 
 pub use exports::Exported;
 
-use crate::context::{Call, Configured, Stop};
+use crate::call::{Call, Configured, Stop};
+use crate::error::{Error, Result};
+use crate::kinds::Block;
 use crate::kinds::action::ActionType;
 use crate::kinds::data_source::DataSourceType;
 use crate::kinds::ephemeral::EphemeralType;
 use crate::kinds::function::FunctionType;
 use crate::kinds::list::ListType;
-use crate::kinds::provider::ProviderType;
+use crate::kinds::provider::{Grant, Provider, ProviderType};
 use crate::kinds::resource::ResourceType;
 use crate::kinds::state_store::StateStoreType;
-use crate::model::Role;
 use crate::model::schema::Schema;
-use crate::{Error, Grant, Model, Provider, Result, engine, kinds::Block, wit};
+use crate::model::{Model, Role};
+use crate::upgrade::Upgrade;
+use crate::{engine, wit};
 
 /// Everything that one component offers. [`export!`](crate::export) writes a function `component` that returns it.
 pub struct Component {
@@ -54,7 +58,7 @@ pub struct Offers {
     pub actions: Vec<ActionType>,
     pub state_stores: Vec<StateStoreType>,
     pub grants: Vec<Grant>,
-    pub upgrades: Vec<crate::Upgrade>,
+    pub upgrades: Vec<Upgrade>,
 }
 
 macro_rules! lookups {

@@ -1,6 +1,7 @@
 use super::Component;
-use crate::context::{Configured, unknown_arguments};
-use crate::{WhenUnknown, wit};
+use crate::call::{Configured, unknown_arguments};
+use crate::kinds::provider::WhenUnknown;
+use crate::wit;
 
 impl Component {
     pub(crate) fn validate_provider_config(

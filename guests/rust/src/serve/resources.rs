@@ -3,11 +3,12 @@
 use std::rc::Rc;
 
 use super::Component;
-use crate::context::Call;
+use crate::call::Call;
 use crate::engine::{plan, state};
-use crate::error::wire_path;
+use crate::error::{Error, Result, wire_path};
 use crate::kinds::resource::{Change, ResourceType};
-use crate::{Error, Result, Type, Value, wit};
+use crate::value::{Type, Value};
+use crate::{wire, wit};
 
 /// A state and its identity, encoded.
 pub(super) type Encoded = (wit::Value, Option<wit::Value>);
@@ -19,7 +20,7 @@ impl ResourceType {
 
     pub(super) fn encode(&self, object: &Value) -> Result<Encoded> {
         let identity = state::identity(self.block.schema, object);
-        let identity = identity.map(|identity| wit::encode(&identity, &self.identity_type())).transpose()?;
+        let identity = identity.map(|identity| wire::encode(&identity, &self.identity_type())).transpose()?;
         Ok((self.block.encode(object)?, identity))
     }
 
@@ -31,7 +32,7 @@ impl ResourceType {
     /// An identity names one object for good. Another one means that the code found the wrong object.
     fn keep_identity(&self, stored: Option<&wit::Value>, object: &Value) -> Result {
         let Some(stored) = stored.filter(|_| self.block.schema.identity().next().is_some()) else { return Ok(()) };
-        let stored = wit::decode(stored, &self.identity_type())?;
+        let stored = wire::decode(stored, &self.identity_type())?;
         for member in self.block.schema.identity() {
             let before = &stored[member.name];
             // An import leaves some parts empty until the first read.
@@ -65,7 +66,7 @@ impl Component {
             let resource = self.resource(&request.type_name)?;
             let current = resource.block.decode(&request.current_state)?;
             if current.is_null() {
-                return Ok((wit::null(), None));
+                return Ok((wire::null(), None));
             }
             match (resource.read)(current.clone(), call.clone()).await {
                 Ok(object) => {
@@ -76,7 +77,7 @@ impl Component {
                 Err(error) if error.is_gone() && call.missed_provider.get() => {
                     Err(call.provider().err().unwrap_or(error))
                 }
-                Err(error) if error.is_gone() => Ok((wit::null(), None)),
+                Err(error) if error.is_gone() => Ok((wire::null(), None)),
                 Err(error) => Err(error),
             }
         };
@@ -109,7 +110,7 @@ impl Component {
                 if let Some(plan_destroy) = resource.plan_destroy.filter(|_| !prior.is_null()) {
                     call.settle(plan_destroy(prior, call.clone()).await);
                 }
-                return Ok(((wit::null(), request.prior_identity), Vec::new()));
+                return Ok(((wire::null(), request.prior_identity), Vec::new()));
             }
             let planned = plan::plan(schema, &config, &prior);
             let replacements = if prior.is_null() { Vec::new() } else { plan::replacements(schema, &config, &prior) };
@@ -121,7 +122,7 @@ impl Component {
             Ok((resource.encode(&planned)?, replacements.iter().map(|path| wire_path(path)).collect()))
         };
         let ((planned_state, planned_identity), requires_replace) =
-            call.settle(plan.await).unwrap_or(((wit::null(), None), Vec::new()));
+            call.settle(plan.await).unwrap_or(((wire::null(), None), Vec::new()));
         wit::PlanResourceChangeResponse {
             planned_state,
             planned_identity,
@@ -140,7 +141,7 @@ impl Component {
         let (meta, private) = (request.provider_meta.take(), std::mem::take(&mut request.planned_private).into());
         let call = self.begin_with(Call { meta, private, ..Call::default() });
         // With an error, a null state tells Terraform to keep the prior object.
-        let (new_state, new_identity) = call.settle(self.apply(&request, &call).await).unwrap_or((wit::null(), None));
+        let (new_state, new_identity) = call.settle(self.apply(&request, &call).await).unwrap_or((wire::null(), None));
         wit::ApplyResourceChangeResponse {
             new_state,
             new_identity,
@@ -180,7 +181,7 @@ impl Component {
         let call = self.begin_with(Call { deferral_allowed, ..Call::default() });
         let import = async {
             let resource = self.resource(&request.type_name)?;
-            let identity = request.identity.map(|identity| wit::decode(&identity, &resource.identity_type()));
+            let identity = request.identity.map(|identity| wire::decode(&identity, &resource.identity_type()));
             let object = match identity.transpose()?.filter(|identity| !identity.is_null()) {
                 Some(identity) => (resource.complete)(&identity)?,
                 None => match call.settle((resource.import)(request.id, call.clone()).await) {

@@ -1,6 +1,7 @@
 use super::Component;
+use crate::error::{Error, Result};
 use crate::kinds::state_store::{StateStoreType, Store};
-use crate::{Error, Result, wit};
+use crate::wit;
 
 const DEFAULT_CHUNK_SIZE: usize = 8 << 20;
 const MAX_CHUNK_SIZE: usize = 64 << 20;

@@ -6,7 +6,7 @@ use std::{env, fs, thread};
 
 use tempfile::TempDir;
 
-use crate::Value;
+use crate::value::Value;
 
 /// Sets up a test under the real CLI, with the provider in its sandbox and served by `tfwasm serve`.
 ///

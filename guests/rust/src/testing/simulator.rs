@@ -3,9 +3,16 @@ use std::marker::PhantomData;
 use std::pin::pin;
 use std::time::Duration;
 
-use crate::context::race;
 use crate::engine::{compare, state};
-use crate::{Attribute, Component, DataSource, Error, Model, Provider, Resource, Result, Value, platform, wit};
+use crate::error::{Error, Result};
+use crate::kinds::data_source::DataSource;
+use crate::kinds::provider::Provider;
+use crate::kinds::resource::Resource;
+use crate::model::{Attribute, Model};
+use crate::platform::{self, race};
+use crate::serve::Component;
+use crate::value::Value;
+use crate::{wire, wit};
 
 const CAPABILITIES: wit::ClientCapabilities = wit::ClientCapabilities {
     deferral_allowed: false,
@@ -45,7 +52,7 @@ struct Object {
 
 impl Default for Object {
     fn default() -> Self {
-        Self { state: wit::null(), private: Vec::new(), identity: None, tainted: false }
+        Self { state: wire::null(), private: Vec::new(), identity: None, tainted: false }
     }
 }
 
@@ -93,7 +100,7 @@ impl<P: Provider> Simulator<P> {
     pub fn apply<R: Resource<P>>(&mut self, config: &R) -> Result<R> {
         let change = self.plan(config)?;
         if change == Change::Replace {
-            self.commit::<R>(wit::null(), wit::null(), self.object::<R>().private)?;
+            self.commit::<R>(wire::null(), wire::null(), self.object::<R>().private)?;
         }
         if change != Change::None {
             let config = configuration(config)?;
@@ -123,8 +130,8 @@ impl<P: Provider> Simulator<P> {
     }
 
     pub fn destroy<R: Resource<P>>(&mut self) -> Result {
-        let plan = self.plan_change::<R>(&self.object::<R>(), &wit::null())?;
-        self.commit::<R>(wit::null(), wit::null(), plan.planned_private)
+        let plan = self.plan_change::<R>(&self.object::<R>(), &wire::null())?;
+        self.commit::<R>(wire::null(), wire::null(), plan.planned_private)
     }
 
     /// Imports and reads an object, in place of any that is kept.
@@ -252,9 +259,9 @@ fn as_error(diagnostic: wit::Diagnostic) -> Error {
 }
 
 fn configuration<M: Model>(model: &M) -> Result<wit::Value> {
-    wit::encode(&state::arguments(M::SCHEMA, &model.to_value()), &M::ty())
+    wire::encode(&state::arguments(M::SCHEMA, &model.to_value()), &M::ty())
 }
 
 fn decode<M: Model>(value: &wit::Value) -> Result<Value> {
-    wit::decode(value, &M::ty())
+    wire::decode(value, &M::ty())
 }

@@ -4,9 +4,10 @@ use std::mem::discriminant;
 
 use super::terms::{Terms, literal};
 use super::wit::{Edit, MoveEdit, Node, Note, SetEdit, Term, UpgradeBlockResponse};
-use super::{Form, Located, Step, locate, shared};
+use super::{Located, Step, locate, shared};
+use crate::model::changes::Form;
 use crate::model::schema::{Member, Nesting, Schema};
-use crate::{Type, Value};
+use crate::value::{Type, Value};
 
 pub(super) fn upgrade(schema: &'static Schema, nodes: &[Node]) -> UpgradeBlockResponse {
     let (mut edits, mut notes) = (Vec::new(), Vec::new());

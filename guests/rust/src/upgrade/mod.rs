@@ -1,4 +1,4 @@
-//! What `#[upgrade(...)]` declares. One list of changes upgrades both stored objects and users' configuration.
+//! Applies what `#[upgrade(...)]` declares. One list of changes upgrades both stored objects and users' configuration.
 
 mod config;
 mod state;
@@ -6,71 +6,12 @@ mod terms;
 #[cfg(test)]
 mod tests;
 
-use crate::kinds::Block;
+use crate::error::Result;
+use crate::model::Model;
+use crate::model::changes::{Change, ChangeKind, Form};
 use crate::model::schema::{Member, Nesting, Schema};
-use crate::wit::config_upgrades::exports::tfwasm::provider::config_upgrades as wit;
-use crate::{Attribute, Component, Model, Result, Stored, Type, Value};
-
-pub(crate) use wit::{BlockType, Guest as ConfigUpgrades, UpgradeBlockRequest, UpgradeBlockResponse};
-
-pub struct Change {
-    /// The first schema version that has it.
-    pub version: i64,
-    /// For users whose configuration has the old form.
-    pub note: Option<&'static str>,
-    pub kind: ChangeKind,
-}
-
-/// Paths are relative to the model, as in `limits.port` or `../port`.
-pub enum ChangeKind {
-    /// The type's former name.
-    Type(&'static str),
-    Removed(&'static str),
-    /// The member that is now called `name` went from one path to another, or changed form in place.
-    Member {
-        name: &'static str,
-        from: &'static str,
-        to: &'static str,
-        form: Form,
-    },
-}
-
-pub enum Form {
-    Same,
-    Converted {
-        old_type: fn() -> Type,
-        convert: fn(Value) -> Result<Value>,
-    },
-    /// It held one value, and now holds a collection.
-    WasSingle,
-    WasArgument,
-    WasBlock,
-}
-
-pub fn old_type<Old: Attribute, New>(_: impl Fn(Old) -> New) -> Type {
-    Old::ty()
-}
-
-pub fn convert<Old: Attribute, New: Attribute>(function: impl Fn(Old) -> New, old: Value) -> Result<Value> {
-    Ok(function(Old::from_value(&old.conform(&Old::ty())?)?).to_value())
-}
-
-/// Stops an author from upgrading the state but not the configuration:
-///
-/// ```compile_fail,E0080
-/// use tfwasm_sdk::prelude::*;
-///
-/// #[derive(Model)]
-/// #[upgrade(version = 1, removed = "region")]
-/// struct Cloud {}
-/// impl Provider for Cloud {}
-///
-/// export! { provider: Cloud }
-/// # fn main() {}
-/// ```
-pub const fn expect_no_changes<M: Model>() {
-    assert!(M::SCHEMA.last_change() == 0, "this model has an `#[upgrade]`: add `upgrade_config: true` to `export!`");
-}
+use crate::value::Value;
+pub(crate) use crate::wit::config_upgrades::exports::tfwasm::provider::config_upgrades as wit;
 
 /// Upgrades the configuration of a type that another component of the provider serves, such as one written in Go.
 ///
@@ -90,9 +31,9 @@ pub const fn expect_no_changes<M: Model>() {
 /// ```
 #[derive(Clone, Copy)]
 pub struct Upgrade {
-    kind: wit::BlockKind,
-    name: &'static str,
-    history: Option<History>,
+    pub(crate) kind: wit::BlockKind,
+    pub(crate) name: &'static str,
+    pub(crate) history: Option<History>,
 }
 
 impl Upgrade {
@@ -113,7 +54,7 @@ impl Upgrade {
     }
 
     /// The current name, then the former ones. None if nothing changed.
-    fn names(self) -> impl Iterator<Item = &'static str> {
+    pub(crate) fn names(self) -> impl Iterator<Item = &'static str> {
         self.history.into_iter().flat_map(move |history| [self.name].into_iter().chain(history.former_types()))
     }
 }
@@ -123,7 +64,7 @@ impl Upgrade {
 pub(crate) struct History {
     schema: &'static Schema,
     state: fn(&'static Schema, i64, &mut Value) -> Result,
-    config: fn(&'static Schema, &[wit::Node]) -> UpgradeBlockResponse,
+    config: fn(&'static Schema, &[wit::Node]) -> wit::UpgradeBlockResponse,
 }
 
 impl History {
@@ -137,76 +78,19 @@ impl History {
     }
 
     /// Takes a stored object from version `from` to the next.
-    pub fn upgrade_state(self, from: i64, stored: &mut Stored) -> Result {
-        (self.state)(self.schema, from + 1, &mut stored.0)
+    pub fn upgrade_state(self, from: i64, stored: &mut Value) -> Result {
+        (self.state)(self.schema, from + 1, stored)
     }
 
-    fn former_types(self) -> impl Iterator<Item = &'static str> {
+    pub fn upgrade_config(self, nodes: &[wit::Node]) -> wit::UpgradeBlockResponse {
+        (self.config)(self.schema, nodes)
+    }
+
+    pub fn former_types(self) -> impl Iterator<Item = &'static str> {
         self.schema.changes.iter().filter_map(|change| match change.kind {
             ChangeKind::Type(name) => Some(name),
             _ => None,
         })
-    }
-}
-
-impl Block {
-    pub fn former_types(&self) -> impl Iterator<Item = &'static str> {
-        self.history.into_iter().flat_map(History::former_types)
-    }
-}
-
-impl Schema {
-    /// The highest version that a change names, at any depth, or 0.
-    pub(crate) const fn last_change(&self) -> i64 {
-        let (mut last, mut changes, mut members) = (0, self.changes, self.members);
-        while let [change, others @ ..] = changes {
-            last = if change.version > last { change.version } else { last };
-            changes = others;
-        }
-        while let [member, others @ ..] = members {
-            if let Some((_, inner)) = member.shape.nested {
-                let version = inner.last_change();
-                last = if version > last { version } else { last };
-            }
-            members = others;
-        }
-        last
-    }
-}
-
-impl Component {
-    fn upgrades(&self) -> Vec<Upgrade> {
-        use wit::BlockKind::*;
-        let offers = &self.offers;
-        let own = |kind, block: &Block| Upgrade { kind, name: block.name, history: block.history };
-        let mut all = offers.upgrades.clone();
-        all.push(Upgrade { name: "", ..own(Provider, &self.provider.block) });
-        offers.resources.iter().for_each(|entry| all.push(own(Resource, &entry.block)));
-        offers.data_sources.iter().for_each(|entry| all.push(own(DataSource, &entry.block)));
-        offers.ephemeral_resources.iter().for_each(|entry| all.push(own(EphemeralResource, &entry.block)));
-        all
-    }
-
-    pub(crate) fn get_upgraded_types(&self) -> Vec<BlockType> {
-        let mut types = Vec::new();
-        for upgrade in self.upgrades() {
-            upgrade.names().for_each(|name| types.push(BlockType { kind: upgrade.kind, name: name.into() }));
-        }
-        types
-    }
-
-    pub(crate) fn upgrade_block(&self, request: UpgradeBlockRequest) -> UpgradeBlockResponse {
-        let BlockType { kind, name } = &request.block_type;
-        let is_meant = |upgrade: &Upgrade| upgrade.kind == *kind && upgrade.names().any(|known| known == name);
-        let Some(Upgrade { name: current, history: Some(history), .. }) = self.upgrades().into_iter().find(is_meant)
-        else {
-            return UpgradeBlockResponse { edits: Vec::new(), notes: Vec::new() };
-        };
-        let mut response = (history.config)(history.schema, &request.nodes);
-        if current != name {
-            response.edits.insert(0, wit::Edit::RenameType(current.into()));
-        }
-        response
     }
 }
 

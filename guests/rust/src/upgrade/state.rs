@@ -1,8 +1,10 @@
 //! Applies declared changes to a stored object.
 
-use super::{Form, Located, Step, locate, shared};
+use super::{Located, Step, locate, shared};
+use crate::error::Result;
+use crate::model::changes::Form;
 use crate::model::schema::{Member, Nesting, Schema};
-use crate::{Result, Value};
+use crate::value::Value;
 
 /// Applies the changes of `version`.
 pub(super) fn upgrade(schema: &'static Schema, version: i64, object: &mut Value) -> Result {

@@ -1,7 +1,7 @@
 //! Between values and the flattened expressions of `config-upgrades`.
 
 use super::wit::{Node, Term};
-use crate::Value;
+use crate::value::Value;
 
 /// The value of a node, if all of it is written out.
 pub(super) fn literal(nodes: &[Node], index: u32) -> Option<Value> {

@@ -1,6 +1,7 @@
+use tfwasm_sdk_macros::Model;
+
 use super::wit::{Edit, Node, Term};
 use super::*;
-use crate::Model;
 
 #[derive(Model)]
 #[upgrade(version = 2, removed = "limits")]
@@ -32,10 +33,10 @@ struct Logging {
 }
 
 fn upgraded(from: i64, json: &str) -> String {
-    let mut stored = Stored(Value::from_json(json).unwrap());
+    let mut stored = Value::from_json(json).unwrap();
     (from..Server::SCHEMA.last_change())
         .for_each(|from| History::of::<Server>().unwrap().upgrade_state(from, &mut stored).unwrap());
-    stored.0.to_json().unwrap()
+    stored.to_json().unwrap()
 }
 
 #[test]

@@ -1,8 +1,7 @@
 use std::collections::BTreeMap;
 
 use super::{Dynamic, Type, Value};
-use crate::Result;
-use crate::error::Step;
+use crate::error::{Result, Step};
 
 impl Value {
     /// Gives a stored value, read without a type, the type `ty`.
@@ -18,8 +17,8 @@ impl Value {
             | (value @ Value::Dynamic(_), Type::Dynamic) => value,
             (value, Type::Dynamic) => Value::Dynamic(Box::new(dynamic(value)?)),
             (Value::Dynamic(dynamic), _) => dynamic.value.conform(ty)?,
-            (Value::Bool(flag), Type::String) => flag.to_string().into(),
-            (Value::Number(number), Type::String) => number.to_string().into(),
+            (Value::Bool(flag), Type::String) => Value::String(flag.to_string()),
+            (Value::Number(number), Type::String) => Value::String(number.to_string()),
             (Value::String(text), Type::Bool | Type::Number) if text.is_empty() => Value::Null,
             (Value::String(text), Type::Number) => Value::Number(text.parse()?),
             (Value::String(text), Type::Bool) if matches!(&*text, "true" | "1") => Value::Bool(true),

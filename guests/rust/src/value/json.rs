@@ -6,7 +6,7 @@ use hifijson::token::Lex;
 use hifijson::value::{Value as Json, parse_bounded};
 
 use super::{MAX_DEPTH, Value};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 impl Value {
     /// Reads JSON without a type: arrays become lists, objects become maps, and numbers stay exact.

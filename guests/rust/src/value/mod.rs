@@ -200,9 +200,3 @@ impl From<&str> for Value {
         Self::String(text.to_owned())
     }
 }
-
-impl<T: crate::Attribute> From<T> for Value {
-    fn from(typed: T) -> Self {
-        typed.to_value()
-    }
-}

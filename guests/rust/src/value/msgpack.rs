@@ -6,8 +6,7 @@ use rmp::Marker;
 use rmp::encode::{self, ByteBuf};
 
 use super::{Dynamic, MAX_DEPTH, Number, Refinements, Type, Value};
-use crate::error::Step;
-use crate::{Error, Result};
+use crate::error::{Error, Result, Step};
 
 const REFINED_UNKNOWN: i8 = 12;
 /// Terraform refuses refinements of more than 1024 bytes.

@@ -2,7 +2,7 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// Beyond this many zeros, a number is written with an exponent.
 const MAX_PADDING: i64 = 400;

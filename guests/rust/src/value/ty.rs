@@ -1,5 +1,5 @@
 use super::Value;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// A Terraform type.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

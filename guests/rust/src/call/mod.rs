@@ -1,10 +1,16 @@
+//! The state of one call, and of the provider behind it, free of the author's types.
+
+mod stop;
+
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use super::Stop;
-use crate::error::Kind;
-use crate::{Deferral, Error, Result, Value, wit};
+pub(crate) use stop::Stop;
+
+use crate::error::{Deferral, Error, Kind, Result};
+use crate::value::Value;
+use crate::wit;
 
 /// How far the provider block has come.
 #[derive(Clone, Default)]
@@ -16,7 +22,6 @@ pub(crate) enum Configured {
     Ready(Rc<dyn Any>),
 }
 
-/// The state of one call, free of the author's types.
 #[derive(Default)]
 pub(crate) struct Call {
     pub provider: Configured,

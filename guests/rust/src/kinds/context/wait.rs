@@ -1,12 +1,12 @@
 //! Waiting. Other calls run meanwhile, and Ctrl-C ends every wait with an error.
 
-use std::pin::{Pin, pin};
-use std::task::Poll;
+use std::pin::pin;
 use std::time::Duration;
 
 use super::Context;
-use crate::error::Kind;
-use crate::{Error, Provider, Result, platform};
+use crate::error::{Error, Kind, Result};
+use crate::kinds::provider::Provider;
+use crate::platform::{self, race};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
@@ -78,16 +78,4 @@ impl<P: Provider> Context<P> {
 
 fn timed_out(limit: Duration) -> String {
     format!("Timed out after {}", humantime::format_duration(limit))
-}
-
-/// The output of whichever ends first. A tie goes to `first`.
-pub(crate) async fn race<T>(
-    mut first: Pin<&mut impl Future<Output = T>>,
-    mut second: Pin<&mut impl Future<Output = T>>,
-) -> T {
-    std::future::poll_fn(|context| match first.as_mut().poll(context) {
-        Poll::Pending => second.as_mut().poll(context),
-        ready => ready,
-    })
-    .await
 }

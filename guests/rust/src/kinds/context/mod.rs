@@ -1,18 +1,17 @@
 //! What an author's code can reach during one call.
 
-mod call;
-mod stop;
 mod wait;
 
 use std::marker::PhantomData;
 use std::rc::Rc;
 
-pub(crate) use call::{Call, Configured, unknown_arguments};
-pub(crate) use stop::Stop;
-#[cfg(any(not(target_family = "wasm"), feature = "http"))]
-pub(crate) use wait::race;
-
-use crate::{Attribute, Error, Model, Provider, Resource, Result, Value};
+use super::provider::Provider;
+use super::resource::Resource;
+use crate::call::Call;
+use crate::error::{Error, Result};
+use crate::model::{Attribute, Model};
+use crate::value::Value;
+use crate::wire;
 
 /// One call from Terraform: the provider `P`, warnings, private state, waiting, and interruption.
 pub struct Context<P = ()> {
@@ -36,7 +35,7 @@ impl<P: Provider> Context<P> {
     /// The module's `provider_meta` block, if it has one. `M` is the type given to `export!`.
     pub fn meta<M: Model>(&self) -> Result<Option<M>> {
         let Some(meta) = &self.call.meta else { return Ok(None) };
-        Option::from_value(&crate::wit::decode(meta, &M::ty())?)
+        Option::from_value(&wire::decode(meta, &M::ty())?)
     }
 
     /// The version that the CLI reported, or nothing before the provider is configured.
