@@ -114,6 +114,11 @@ impl Error {
         self.kind() == Kind::Interrupted
     }
 
+    pub(crate) fn unreadable(error: tfwasm_cty::Error) -> Self {
+        let (summary, detail) = error.into_parts();
+        Self::new(summary).detail(detail)
+    }
+
     /// Puts a new summary on top. The old text becomes the detail.
     pub(crate) fn wrap(mut self, summary: String) -> Self {
         self.0.detail = self.text();

@@ -16,5 +16,5 @@ pub(crate) fn encode(value: &Value, ty: &Type) -> Result<wit::Value> {
 }
 
 pub(crate) fn null() -> wit::Value {
-    wit::Value::Msgpack(vec![rmp::Marker::Null.to_u8()])
+    wit::Value::Msgpack(vec![tfwasm_cty::msgpack::NULL])
 }

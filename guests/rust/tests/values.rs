@@ -59,6 +59,13 @@ fn deep_nesting_is_refused() {
 }
 
 #[test]
+fn a_bad_type_becomes_a_diagnostic_with_both_parts() {
+    let read = |json: &str| -> tfwasm_sdk::Result<Type> { Ok(Type::from_json(json.as_bytes())?) };
+    assert_eq!(read("1").unwrap_err().to_string(), "Invalid value: Expected a Terraform type.");
+    assert_eq!(read("").unwrap_err().to_string(), "Invalid JSON: At byte 0: value expected.");
+}
+
+#[test]
 fn a_flatmap_takes_the_types_of_its_schema() {
     let flat = "on=1 size= tags.#=1 tags.a.b=c none.#=0 disk.#=1 disk.0.gb=20 disk.0.env.%=0 old=x \
                 ports.#=2 ports.~8812=443 ports.-17=80 lost=74D93920-ED26-11E3-AC10-0800200C9A66";

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use super::schema::Shape;
 use crate::error::{Error, Result};
-use crate::value::{Dynamic, Number, Type, Value};
+use crate::value::{Dynamic, Number, Type, TypeExt, Value};
 
 /// A Rust type that can be a field of a [`Model`](crate::Model), or a function's parameter or result.
 ///

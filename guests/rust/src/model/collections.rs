@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 use super::Attribute;
 use super::schema::{Nesting, Shape};
 use crate::error::{Result, Step};
-use crate::value::{Type, Value};
+use crate::value::{Type, TypeExt, Value};
 
 /// A Terraform set, held as a `Vec` so that its elements can be changed in place and need no `Ord`.
 #[derive(Clone, Debug, PartialEq)]

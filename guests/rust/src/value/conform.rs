@@ -1,6 +1,8 @@
 use std::collections::BTreeMap;
 
-use super::{Dynamic, Type, Value};
+use tfwasm_cty::notation::{self, Extras, Node};
+
+use super::{Dynamic, Type, TypeExt, Value};
 use crate::error::{Result, Step};
 
 impl Value {
@@ -58,8 +60,17 @@ impl Value {
 /// JSON writes a dynamic value as `{"type": T, "value": V}`. Anything else was stored before the slot was dynamic.
 fn dynamic(mut stored: Value) -> Result<Dynamic> {
     let is_pair = matches!(&stored, Value::Map(entries) if entries.len() == 2 && entries.contains_key("value"));
-    match Type::from_notation(&stored["type"]) {
+    match notation::read(&stored["type"], as_json, Extras::Ignored) {
         Ok(ty) if is_pair => Ok(Dynamic { value: stored.vacate("value").conform(&ty)?, ty }),
         _ => Ok(Dynamic::new(stored)),
+    }
+}
+
+fn as_json(value: &Value) -> Node<'_, Value> {
+    match value.untyped() {
+        Value::String(text) => Node::Text(text),
+        Value::List(_) | Value::Set(_) => Node::Array(value.elements()),
+        Value::Map(entries) => Node::Object(entries.iter().map(|(name, entry)| (name.as_str(), entry)).collect()),
+        _ => Node::Other,
     }
 }

@@ -1,18 +1,15 @@
-use std::borrow::Cow;
 use std::fmt::Write;
 
-use hifijson::SliceLexer;
-use hifijson::token::Lex;
-use hifijson::value::{Value as Json, parse_bounded};
+use tfwasm_cty::json::{Json, parse, quote};
 
-use super::{MAX_DEPTH, Value};
+use super::Value;
 use crate::error::{Error, Result};
 
 impl Value {
     /// Reads JSON without a type: arrays become lists, objects become maps, and numbers stay exact.
     /// [`conform`](Self::conform) then gives it one.
     pub fn from_json(json: impl AsRef<[u8]>) -> Result<Self> {
-        parse(json.as_ref())
+        read(json.as_ref())
     }
 
     /// Writes compact JSON with sorted keys. It cannot hold an unknown or an infinity.
@@ -22,18 +19,11 @@ impl Value {
     }
 }
 
-fn parse(json: &[u8]) -> Result<Value> {
-    let mut lexer = SliceLexer::new(json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json));
-    match lexer.exactly_one(Lex::ws_peek, |next, lexer| parse_bounded(MAX_DEPTH, next, lexer)) {
-        Ok(parsed) => convert(parsed),
-        Err(error) => {
-            let position = json.len() - lexer.as_slice().len();
-            Err(Error::new("Invalid JSON").detail(format!("At byte {position}: {error}.")))
-        }
-    }
+fn read(json: &[u8]) -> Result<Value> {
+    convert(parse(json).map_err(Error::unreadable)?)
 }
 
-fn convert(json: Json<&str, Cow<str>>) -> Result<Value> {
+fn convert(json: Json) -> Result<Value> {
     Ok(match json {
         Json::Null => Value::Null,
         Json::Bool(flag) => Value::Bool(flag),
@@ -90,18 +80,4 @@ fn write(value: &Value, out: &mut String) -> Result {
         }
     }
     Ok(())
-}
-
-/// hifijson's own writer leaves some control characters bare.
-fn quote(text: &str, out: &mut String) {
-    out.push('"');
-    for character in text.chars() {
-        match character {
-            '"' | '\\' => out.extend(['\\', character]),
-            '\n' => out.push_str("\\n"),
-            ..' ' => _ = write!(out, "\\u{:04x}", u32::from(character)),
-            _ => out.push(character),
-        }
-    }
-    out.push('"');
 }

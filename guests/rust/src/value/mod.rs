@@ -13,10 +13,11 @@ use std::collections::BTreeMap;
 use std::ops::{Deref, Index};
 
 pub use number::Number;
-pub use ty::Type;
+pub use tfwasm_cty::Type;
+pub(crate) use ty::TypeExt;
 
 /// How deep an encoded value may nest. It keeps the decoders within a guest's stack.
-const MAX_DEPTH: usize = 256;
+const MAX_DEPTH: usize = tfwasm_cty::json::MAX_DEPTH;
 
 /// Any Terraform value. A value does not carry its type, except inside [`Value::Dynamic`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

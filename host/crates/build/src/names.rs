@@ -5,7 +5,8 @@ use wasm_encoder::{Component, ComponentSectionId, Module, NameMap, NameSection, 
 use wasmparser::{KnownCustom, Name, NameSectionReader, Parser, Payload};
 
 /// The crates whose frames a backtrace can do without.
-const PLUMBING: &[&str] = &["core", "alloc", "std", "__rustc", "wit_bindgen", "tfwasm_sdk", "hifijson", "rmp", "ryu"];
+const PLUMBING: &[&str] =
+    &["core", "alloc", "std", "__rustc", "wit_bindgen", "tfwasm_sdk", "tfwasm_cty", "hifijson", "rmp", "ryu"];
 
 /// Copies a component, keeping only the names of the Rust functions outside [`PLUMBING`].
 pub fn trim(bytes: &[u8]) -> Result<Vec<u8>> {
