@@ -1,15 +1,14 @@
 //! Refuses the msgpack values that would make the CLI's decoder fail, panic or exhaust its memory.
 
-use std::sync::Arc;
-
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use tfwasm_cty::msgpack::{NULL, Reader, Token};
+use tfwasm_cty::unknown::{
+    IS_NULL, LOWER_BOUND, MAX_LENGTH, MAX_REFINEMENT_BYTES, MIN_LENGTH, PREFIX, REFINED, UPPER_BOUND,
+};
 
-use super::msgpack::{Reader, Token};
-use super::{MAX_DEPTH, Need, Type};
+use super::overlay::Overlay;
+use super::{MAX_DEPTH, Need, Type, TypeExt};
 use crate::text;
-
-const REFINED_UNKNOWN: i8 = 12;
-const MAX_REFINEMENT_SIZE: usize = 1024;
 
 /// The CLI prints every digit of a number, however few bytes spell its exponent.
 const MAX_EXPONENT: u32 = 9999;
@@ -18,7 +17,7 @@ const MAX_EXPONENT: u32 = 9999;
 const MAX_PROMISED_ELEMENTS: u64 = 1 << 20;
 
 pub fn check(bytes: &[u8], ty: &Type, need: Need) -> Result<()> {
-    ensure!(need == Need::Any || !matches!(bytes, [] | [0xc0]), "it is null");
+    ensure!(need == Need::Any || !matches!(bytes, [] | [NULL]), "it is null");
     if bytes.is_empty() {
         return Ok(());
     }
@@ -56,14 +55,11 @@ struct Checker<'a> {
     promised_elements: u64,
 }
 
-/// A value's own type, where a dynamic part makes that more precise than the type it was checked against.
-type Refined = Option<Type>;
-
 impl<'a> Checker<'a> {
-    fn value(&mut self, ty: &Type) -> Result<Refined> {
+    fn value(&mut self, ty: &Type) -> Result<Option<Overlay>> {
         self.depth += 1;
         ensure!(self.depth <= MAX_DEPTH, "it is nested more than {MAX_DEPTH} deep");
-        let refined = match (self.reader.token()?, ty) {
+        let overlay = match (self.reader.token()?, ty) {
             (Token::Nil, _) | (Token::Bool(_), Type::Bool) => None,
             (Token::Ext(kind, payload), _) => self.unknown(kind, payload, ty).map(|()| None)?,
             (Token::Str(bytes), Type::String) => str::from_utf8(bytes).map(|_| None).context("it is not UTF-8")?,
@@ -71,24 +67,26 @@ impl<'a> Checker<'a> {
             (Token::Array(2), Type::Dynamic) => {
                 let (Token::Bin(json) | Token::Str(json)) = self.reader.token()? else { bail!("its type is missing") };
                 let ty = Type::parse_concrete(json)?;
-                Some(self.value(&ty)?.unwrap_or(ty))
+                let inner = self.value(&ty)?;
+                Overlay::whole(ty, inner)
             }
-            (Token::Array(length), Type::List(element)) => self.elements(length, element, false)?.map(Type::List),
-            (Token::Array(length), Type::Set(element)) => self.elements(length, element, false)?.map(Type::Set),
-            (Token::Map(length), Type::Map(element)) => self.elements(length, element, true)?.map(Type::Map),
+            (Token::Array(length), Type::List(element) | Type::Set(element)) => {
+                self.elements(length, element, false)?
+            }
+            (Token::Map(length), Type::Map(element)) => self.elements(length, element, true)?,
             (Token::Array(length), Type::Tuple(items)) => self.tuple(length, items)?,
             (Token::Map(length), Type::Object(attributes)) => self.object(length, attributes)?,
             _ => bail!("expected {}", ty.name()),
         };
         self.depth -= 1;
-        Ok(refined)
+        Ok(overlay)
     }
 
-    fn child(&mut self, step: Step<'a>, ty: &Type) -> Result<Refined> {
+    fn child(&mut self, step: Step<'a>, ty: &Type) -> Result<Option<Overlay>> {
         self.path.push(step);
-        let refined = self.value(ty)?;
+        let overlay = self.value(ty)?;
         self.path.pop();
-        Ok(refined)
+        Ok(overlay)
     }
 
     fn key(&mut self) -> Result<&'a str> {
@@ -96,46 +94,45 @@ impl<'a> Checker<'a> {
         str::from_utf8(key).context("a key is not UTF-8")
     }
 
-    fn elements(&mut self, length: usize, declared: &Type, keyed: bool) -> Result<Option<Arc<Type>>> {
-        let mut common: Option<Type> = None;
+    fn elements(&mut self, length: usize, declared: &Type, keyed: bool) -> Result<Option<Overlay>> {
+        let mut common: Option<Option<Overlay>> = None;
         for index in 0..length {
             let step = if keyed { Step::Name(self.key()?.as_bytes()) } else { Step::Index(index) };
-            let refined = self.child(step, declared)?;
-            match (refined.as_ref().unwrap_or(declared), &common) {
+            match (self.child(step, declared)?, &common) {
                 // A null or unknown with no type goes with anything.
-                (Type::Dynamic, _) => {}
-                (ty, None) => common = Some(ty.clone()),
-                (ty, Some(common)) => ensure!(ty == common, "its elements differ in type"),
+                (None, _) if *declared == Type::Dynamic => {}
+                (overlay, None) => common = Some(overlay),
+                (overlay, Some(common)) => ensure!(overlay == *common, "its elements differ in type"),
             }
         }
-        Ok(common.filter(|common| common != declared).map(Arc::new))
+        Ok(common.flatten().map(|common| Overlay::Element(common.into())))
     }
 
-    fn tuple(&mut self, length: usize, items: &[Type]) -> Result<Refined> {
+    fn tuple(&mut self, length: usize, items: &[Type]) -> Result<Option<Overlay>> {
         ensure!(length == items.len(), "expected {} elements, not {length}", items.len());
-        let mut refined: Option<Vec<Type>> = None;
+        let mut members = Vec::new();
         for (index, item) in items.iter().enumerate() {
-            if let Some(ty) = self.child(Step::Index(index), item)? {
-                refined.get_or_insert_with(|| items.to_vec())[index] = ty;
+            if let Some(overlay) = self.child(Step::Index(index), item)? {
+                members.push((index, overlay));
             }
         }
-        Ok(refined.map(|items| Type::Tuple(items.into())))
+        Ok(Overlay::members(members))
     }
 
-    fn object(&mut self, length: usize, attributes: &[(Arc<str>, Type)]) -> Result<Refined> {
+    fn object(&mut self, length: usize, attributes: &[(String, Type)]) -> Result<Option<Overlay>> {
         ensure!(length == attributes.len(), "expected {} attributes, not {length}", attributes.len());
-        let (mut seen, mut refined) = (vec![false; length], None);
+        let (mut seen, mut members) = (vec![false; length], Vec::new());
         for _ in 0..length {
             let key = self.key()?;
-            let Ok(index) = attributes.binary_search_by(|(name, _)| (**name).cmp(key)) else {
+            let Ok(index) = attributes.binary_search_by(|(name, _)| name.as_str().cmp(key)) else {
                 bail!("the schema has no attribute {:?}", text::clip(key, 100));
             };
             ensure!(!std::mem::replace(&mut seen[index], true), "attribute {key:?} appears twice");
-            if let Some(ty) = self.child(Step::Name(key.as_bytes()), &attributes[index].1)? {
-                refined.get_or_insert_with(|| attributes.to_vec())[index].1 = ty;
+            if let Some(overlay) = self.child(Step::Name(key.as_bytes()), &attributes[index].1)? {
+                members.push((index, overlay));
             }
         }
-        Ok(refined.map(|attributes| Type::Object(attributes.into())))
+        Ok(Overlay::members(members))
     }
 
     fn unknown(&mut self, kind: i8, payload: &[u8], ty: &Type) -> Result<()> {
@@ -144,24 +141,27 @@ impl<'a> Checker<'a> {
             return Ok(());
         }
         let mut reader = Reader(payload);
-        let (REFINED_UNKNOWN, ..=MAX_REFINEMENT_SIZE, Token::Map(length)) = (kind, payload.len(), reader.token()?)
-        else {
+        let (REFINED, ..=MAX_REFINEMENT_BYTES, Token::Map(length)) = (kind, payload.len(), reader.token()?) else {
             bail!("it is not a valid unknown");
         };
         let is_collection = matches!(ty, Type::List(_) | Type::Set(_) | Type::Map(_));
-        let (mut seen, mut bounds, mut lengths) = ([false; 7], [None; 2], [0, i64::MAX.into()]);
+        let (mut seen, mut bounds, mut lengths) = ([false; MAX_LENGTH as usize + 1], [None; 2], [0, i64::MAX.into()]);
         for _ in 0..length {
-            let Token::Integer(key @ 1..=6) = reader.token()? else { bail!("a refinement is not recognised") };
+            let Some(key @ IS_NULL..=MAX_LENGTH) = integer(reader.token()?) else {
+                bail!("a refinement is not recognised")
+            };
             ensure!(!std::mem::replace(&mut seen[key as usize], true), "a refinement appears twice");
             match (key, reader.token()?, ty) {
-                (1, Token::Bool(_), _) => {}
-                (2, Token::Str(prefix), Type::String) if str::from_utf8(prefix).is_ok() => {}
-                (3 | 4, Token::Array(2), Type::Number) => {
+                (IS_NULL, Token::Bool(_), _) => {}
+                (PREFIX, Token::Str(prefix), Type::String) if str::from_utf8(prefix).is_ok() => {}
+                (LOWER_BOUND | UPPER_BOUND, Token::Array(2), Type::Number) => {
                     let (bound, inclusive) = (reader.token()?, reader.token()?);
                     let Token::Bool(inclusive) = inclusive else { bail!("a bound is malformed") };
-                    bounds[key as usize - 3] = Some((number(bound)?, bound, inclusive));
+                    bounds[usize::from(key == UPPER_BOUND)] = Some((number(bound)?, bound, inclusive));
                 }
-                (5 | 6, Token::Integer(length @ 0..), _) if is_collection => lengths[key as usize - 5] = length,
+                (MIN_LENGTH | MAX_LENGTH, Token::Integer(length @ 0..), _) if is_collection => {
+                    lengths[usize::from(key == MAX_LENGTH)] = length
+                }
                 _ => bail!("a refinement does not fit {}", ty.name()),
             }
         }
@@ -173,6 +173,11 @@ impl<'a> Checker<'a> {
         ensure!(self.promised_elements <= MAX_PROMISED_ELEMENTS, "it promises over {MAX_PROMISED_ELEMENTS} elements");
         Ok(())
     }
+}
+
+fn integer(token: Token) -> Option<i64> {
+    let Token::Integer(value) = token else { return None };
+    value.try_into().ok()
 }
 
 /// The nearest float, which is enough to order two numbers unless it is the same for both.

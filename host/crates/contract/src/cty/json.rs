@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use rmp::encode;
 use serde_json::value::RawValue;
 
-use super::{MAX_DEPTH, Type};
+use super::{MAX_DEPTH, Type, TypeExt};
 
 pub fn to_msgpack(text: &[u8], ty: &Type) -> Result<Vec<u8>> {
     let mut out = Vec::new();

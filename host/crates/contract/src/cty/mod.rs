@@ -2,13 +2,14 @@
 
 mod check;
 mod json;
-pub mod msgpack;
+mod overlay;
 #[cfg(test)]
 mod tests;
 mod types;
 
 use anyhow::Result;
-pub use types::Type;
+pub use tfwasm_cty::{Type, msgpack};
+pub use types::TypeExt;
 
 use crate::wit::Value;
 

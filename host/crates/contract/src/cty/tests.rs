@@ -1,3 +1,5 @@
+use std::time::{Duration, Instant};
+
 use fastrand::Rng;
 use serde_json::{Value as Json, json};
 
@@ -36,6 +38,69 @@ fn unknowns_and_untyped_nulls_pass() {
     assert_eq!(verdict(r#"["list","dynamic"]"#, b"\x93\xc0\xd4\0\0\x92\xc4\x06\"bool\"\xc3"), Ok(()));
     assert_eq!(verdict(r#""string""#, b"\xc7\x06\x0c\x82\x01\xc2\x02\xa1x"), Ok(()));
     assert_eq!(verdict(r#""number""#, b"\xc7\x09\x0c\x82\x03\x92\x01\xc3\x04\x92\x01\xc3"), Ok(()));
+}
+
+/// A dynamic value: the type `ty`, then `value`.
+fn typed(ty: &str, value: &[u8]) -> Vec<u8> {
+    let mut bytes = vec![0x92];
+    rmp::encode::write_bin(&mut bytes, ty.as_bytes()).unwrap();
+    [&bytes, value].concat()
+}
+
+#[test]
+fn elements_must_have_one_type_however_they_spell_it() {
+    let (flag, text, null) = (typed(r#""bool""#, b"\xc3"), typed(r#""string""#, b"\xa0"), vec![0xc0]);
+    let pair = |first: &[u8], second: &[u8]| [b"\x92", first, second].concat();
+    let object = |a: &[u8], b: &[u8]| [b"\x82\xa1a", a, b"\xa1b", b].concat();
+    let loose = r#"["object",{"a":"dynamic","b":["tuple",["bool",["set","dynamic"]]]}]"#;
+    let exact = typed(r#"["object",{"a":"bool","b":["tuple",["bool",["set","string"]]]}]"#, &null);
+    let filled = |element: &[u8]| typed(loose, &object(&flag, &pair(&null, &pair(&null, element))));
+    let (objects, any) = (r#"["list",["object",{"a":"dynamic","b":"dynamic"}]]"#, r#"["list","dynamic"]"#);
+    let cases = [
+        (objects, object(&flag, &text), [b"\x82\xa1b", &text[..], b"\xa1a", &flag].concat(), true),
+        (objects, object(&null, &typed(r#""dynamic""#, &null)), null.clone(), true),
+        (objects, object(&flag, &text), object(&text, &flag), false),
+        (objects, object(&flag, &null), object(&null, &flag), false),
+        (objects, null.clone(), object(&flag, &null), false),
+        (any, typed(r#""dynamic""#, &flag), flag.clone(), true),
+        (any, typed(r#""dynamic""#, &null), flag.clone(), true),
+        (any, filled(&text), exact.clone(), true),
+        (any, filled(&flag), exact, false),
+    ];
+    for (index, (ty, first, second, agree)) in cases.into_iter().enumerate() {
+        let expected = if agree { Ok(()) } else { Err("its elements differ in type".into()) };
+        assert_eq!(verdict(ty, &pair(&first, &second)), expected, "case {index}");
+    }
+}
+
+#[test]
+fn small_elements_of_a_vast_type_are_checked_in_linear_time() {
+    let vast = json!(["tuple", vec!["bool"; 200_000]]);
+    let ty = json!(["list", ["object", {"a": "dynamic", "b": vast}]]).to_string();
+    for a in [typed(r#""bool""#, b"\xc3"), vec![0xc0]] {
+        let list = [b"\xdc\xff\xff".to_vec(), [b"\x82\xa1a", &a[..], b"\xa1b\xc0"].concat().repeat(0xffff)].concat();
+        let start = Instant::now();
+        assert_eq!([verdict(&ty, &list), verdict(r#""dynamic""#, &typed(&ty, &list))], [Ok(()), Ok(())]);
+        // To copy or compare the type for each element takes minutes.
+        assert!(start.elapsed() < Duration::from_secs(20), "{:?}", start.elapsed());
+    }
+}
+
+#[test]
+fn a_type_is_read_strictly() {
+    let optional = br#"["list",["object",{"b":"bool","a":"bool"},["b"]]]"#;
+    assert!(Type::parse(optional).is_ok());
+    assert!(Type::parse_concrete(optional).unwrap_err().to_string().ends_with("misplaced optional attributes"));
+    let deep = [r#"["list","#.repeat(128), r#""bool""#.into(), "]".repeat(128)].concat();
+    for (text, problem) in [
+        (r#"["object",{"a":"bool"},["b"]]"#, "misplaced optional"),
+        (r#"["object",{"a":"bool"},[],[]]"#, "misplaced optional"),
+        (r#"["list","bool",[]]"#, "expected string"),
+        ("\u{feff}\"bool\"", "expected value"),
+        (&deep, "recursion limit"),
+    ] {
+        assert!(Type::parse(text.as_bytes()).unwrap_err().to_string().contains(problem), "{text}");
+    }
 }
 
 /// A type, and a value of it in JSON.

@@ -2,6 +2,8 @@
 
 mod upgrades;
 
+use tfwasm_cty::msgpack;
+
 include!(concat!(env!("OUT_DIR"), "/wit.rs"));
 
 macro_rules! declare {
@@ -25,16 +27,14 @@ pub fn interface_name(interface: &str) -> String {
     format!("tfwasm:provider/{interface}@{VERSION}")
 }
 
-const MSGPACK_NULL: u8 = 0xc0;
-
 impl Value {
     pub fn null() -> Self {
-        Value::Msgpack(vec![MSGPACK_NULL])
+        Value::Msgpack(vec![msgpack::NULL])
     }
 
     pub fn is_null(&self) -> bool {
         match self {
-            Value::Msgpack(bytes) => matches!(bytes[..], [] | [MSGPACK_NULL, ..]),
+            Value::Msgpack(bytes) => matches!(bytes[..], [] | [msgpack::NULL, ..]),
             Value::Json(text) => matches!(text.trim_ascii(), b"" | b"null"),
         }
     }

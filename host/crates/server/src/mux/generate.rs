@@ -3,14 +3,12 @@
 //! Terraform stops doing this itself, for every type, as soon as one component declares the capability.
 
 use anyhow::{Context, Result};
-use tfwasm_contract::cty::msgpack::{Reader, Token};
+use tfwasm_contract::cty::msgpack::{NULL, Reader, Token};
 use tfwasm_contract::wit::{
     Attribute, AttributeType, Diagnostic, GenerateResourceConfigResponse, Nesting, Schema, Value,
 };
 
 use super::{Outcome, Target};
-
-const NULL: u8 = 0xc0;
 
 pub fn from_state(state: &mut Value, target: &Target) -> Outcome<GenerateResourceConfigResponse> {
     let mut rewrite = || -> Result<_> {
@@ -68,13 +66,17 @@ impl<'a> Copier<'a> {
         }
         match &attribute.type_ {
             AttributeType::Nested(nested) => self.nested(nested.block, nested.nesting),
-            AttributeType::Cty(_) => self.reader.value().map(|bytes| self.out.extend(bytes)),
+            AttributeType::Cty(_) => {
+                self.out.extend(self.reader.value()?);
+                Ok(())
+            }
         }
     }
 
     fn replace_with_null(&mut self) -> Result<()> {
         self.out.push(NULL);
-        self.reader.value().map(drop)
+        self.reader.value()?;
+        Ok(())
     }
 }
 

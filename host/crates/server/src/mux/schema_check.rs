@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail, ensure};
-use tfwasm_contract::cty::Type;
+use tfwasm_contract::cty::{Type, TypeExt};
 use tfwasm_contract::wit::{
     self, Attribute, AttributeType, Function, GetSchemaResponse, IdentitySchema, NestedBlock, Nesting, Schema,
 };

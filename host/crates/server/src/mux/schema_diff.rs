@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tfwasm_contract::cty::Type;
+use tfwasm_contract::cty::{Type, TypeExt};
 use tfwasm_contract::wit::{AttributeType, Schema};
 
 /// What is said of each part, by the part's name.

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail};
-use tfwasm_contract::cty::{self, Need, Type};
+use tfwasm_contract::cty::{self, Need, Type, TypeExt};
 use tfwasm_contract::wit::{Diagnostic, Schema, Value};
 use tfwasm_contract::{TypeKind, text};
 use tfwasm_sandbox::Permit;
