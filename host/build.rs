@@ -22,9 +22,9 @@ const EMBEDDED: [&str; 9] = [
 fn main() -> Result<(), Box<dyn Error>> {
     let repository = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("..");
     let mut table = String::new();
-    for root in EMBEDDED.map(|name| repository.join(name)).iter().filter(|root| root.exists()) {
+    for root in EMBEDDED.map(|name| repository.join(name)) {
         println!("cargo::rerun-if-changed={}", root.display());
-        for entry in WalkDir::new(root).sort_by_file_name() {
+        for entry in WalkDir::new(&root).sort_by_file_name() {
             let path = entry?.into_path();
             if path.is_file() {
                 let name = path.strip_prefix(&repository)?;

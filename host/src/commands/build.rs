@@ -1,12 +1,13 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use crate::ASSETS;
-use crate::terminal::warn;
 use anyhow::Result;
 use bytesize::ByteSize;
 use tfwasm_build as build;
 use tfwasm_contract::text;
+
+use crate::ASSETS;
+use crate::terminal::warn;
 
 /// Build a Rust crate or a Go main package as a component
 #[derive(clap::Args)]

@@ -5,13 +5,12 @@ mod from_audit;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
-use super::rule_flags::{RULE_FLAGS, RuleFlags};
 use anyhow::{Result, ensure};
 use tfwasm_contract::{Address, text};
-use tfwasm_machine::PolicyEditor;
-use tfwasm_machine::load_policy;
-use tfwasm_policy::{self, Grant, Grants, Policy, Rule};
+use tfwasm_machine::{PolicyEditor, load_policy};
+use tfwasm_policy::{Grant, Grants, Policy, Rule};
 
+use super::rule_flags::{RULE_FLAGS, RuleFlags};
 use crate::terminal::warn;
 
 const EXAMPLES: &str = "\

@@ -8,7 +8,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::json;
-use tfwasm_server::{Provider, TypeKind};
+use tfwasm_contract::TypeKind;
+use tfwasm_server::Provider;
 
 use self::report::Report;
 use crate::sources;

@@ -10,7 +10,7 @@ use tfwasm_contract::wit::GrantRequest;
 use tfwasm_contract::{Address, Digest, text};
 use tfwasm_machine::PolicyEditor;
 use tfwasm_package::{Mirror, Package, Version};
-use tfwasm_policy::{self, Grant, Grants, Rule};
+use tfwasm_policy::{Grant, Grants, Rule};
 
 use super::uninstall;
 use crate::sources;

@@ -8,7 +8,7 @@ use anyhow::Result;
 use tfwasm_contract::{Address, Digest, text};
 use tfwasm_machine::load_policy;
 use tfwasm_package::{Installed, Mirror};
-use tfwasm_policy::{self, Grant, Policy, Rule};
+use tfwasm_policy::{Grant, Policy, Rule};
 
 use crate::terminal::warn;
 

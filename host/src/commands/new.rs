@@ -3,10 +3,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use tfwasm_build::write_file;
 use tfwasm_contract::text;
 
 use crate::ASSETS;
-use tfwasm_build::write_file;
 
 /// Where the project keeps its copy of the SDK, which is on no registry.
 const SDK: &str = "vendor/tfwasm-sdk";

@@ -6,8 +6,8 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use tfwasm_contract::{Address, Source, text};
 use tfwasm_machine::load_policy;
+use tfwasm_sandbox::Runnable;
 use tfwasm_sandbox::log::{self, Format, Level};
-use tfwasm_sandbox::{self, Permit};
 use tfwasm_server::{Assembly, Unmanaged};
 use tokio::sync::watch;
 

@@ -9,8 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use bytesize::ByteSize;
 use wasmparser::{Parser, Payload};
 
-use crate::wit;
-use crate::{Digest, text};
+use crate::{Digest, text, wit};
 
 pub const MAX_COMPONENT_SIZE: ByteSize = ByteSize::gib(1);
 

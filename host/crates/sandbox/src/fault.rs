@@ -3,12 +3,11 @@
 use std::fmt::Write;
 
 use tfwasm_contract::wit::Diagnostic;
-use tfwasm_contract::{Address, text};
+use tfwasm_contract::{Address, MAX_MESSAGE, text};
 use wasmtime::component::ResourceTableError;
 use wasmtime::{Trap, WasmBacktrace};
 
 use super::limits::Exceeded;
-use tfwasm_contract::MAX_MESSAGE;
 
 const BACKTRACE_FRAMES: usize = 20;
 const REPORT_IT: &str = "This is a fault in the component, not in your configuration. Report it to its author.";

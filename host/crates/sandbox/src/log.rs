@@ -23,13 +23,13 @@ pub enum Level {
 }
 
 impl Level {
-    pub const ALL: [Level; 5] = [Level::Trace, Level::Debug, Level::Info, Level::Warn, Level::Error];
+    pub(crate) const ALL: [Level; 5] = [Level::Trace, Level::Debug, Level::Info, Level::Warn, Level::Error];
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         ["trace", "debug", "info", "warn", "error"][self as usize]
     }
 
-    pub fn named(name: &str) -> Option<Level> {
+    pub(crate) fn named(name: &str) -> Option<Level> {
         Level::ALL.into_iter().find(|level| level.name().eq_ignore_ascii_case(name))
     }
 }
@@ -55,19 +55,19 @@ pub fn init(format: Format, default: Option<Level>) {
     SINK.get_or_init(|| (format, level));
 }
 
-pub fn min_level() -> Option<Level> {
+pub(crate) fn min_level() -> Option<Level> {
     SINK.get()?.1
 }
 
 /// An author at a terminal wants to see what the guest prints; the CLIs file such lines under debug.
-pub fn level_of_plain_output() -> Level {
+pub(crate) fn level_of_plain_output() -> Level {
     match SINK.get() {
         Some((Format::Terminal, _)) => Level::Info,
         _ => Level::Debug,
     }
 }
 
-pub fn enabled(level: Level) -> bool {
+pub(crate) fn enabled(level: Level) -> bool {
     min_level().is_some_and(|min| level >= min)
 }
 
@@ -79,7 +79,7 @@ pub fn host(level: Level, message: impl std::fmt::Display) {
 }
 
 /// Writes one record. All of its text may be hostile.
-pub fn record(level: Level, module: &str, message: &str, fields: &[(String, String)]) {
+pub(crate) fn record(level: Level, module: &str, message: &str, fields: &[(String, String)]) {
     if let Some(&(format, _)) = SINK.get().filter(|_| enabled(level)) {
         // With standard error gone there is nobody left to tell.
         let _ = std::io::stderr().write_all(render(format, level, module, message, fields).as_bytes());

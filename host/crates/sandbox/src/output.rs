@@ -13,9 +13,8 @@ use wasmtime::component::Linker;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
-use crate::Permit;
 use crate::log::{self, Level};
-use crate::{Guest, abi};
+use crate::{Guest, Permit, abi};
 
 /// What one instance may log in all.
 const MAX_LOG: ByteSize = ByteSize::mib(256);

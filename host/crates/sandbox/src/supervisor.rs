@@ -4,14 +4,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use tfwasm_contract::wit::{ConfigureProviderRequest, ConfigureStateStoreRequest, Diagnostic};
+use tfwasm_policy::Phase;
 
 use super::exports::{ConfigureProvider, ConfigureStateStore, Export, StopProvider};
 use super::instance::Instance;
-use crate::Permit;
 use crate::capabilities::variables::notice_error;
 use crate::monitor::Monitor;
-use crate::{Fault, Runnable};
-use tfwasm_policy::Phase;
+use crate::{Fault, Permit, Runnable};
 
 const MAX_RESTARTS: u32 = 5;
 

@@ -22,8 +22,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 
 pub use files::Rewrite;
-use tfwasm_contract::Source;
-use tfwasm_contract::{Address, text};
+use tfwasm_contract::{Address, Source, text};
 use tfwasm_package::{Installed, Version};
 pub use upgrader::{Guest, Upgrader};
 

@@ -6,9 +6,9 @@ use std::fmt;
 use anyhow::Result;
 use bytesize::ByteSize;
 use serde::Serialize;
-use tfwasm_contract::{Digest, text};
-use tfwasm_policy::{self, Grant};
-use tfwasm_server::{Component, TypeKind};
+use tfwasm_contract::{Digest, TypeKind, text};
+use tfwasm_policy::Grant;
+use tfwasm_server::Member;
 use wasmparser::{KnownCustom, Parser, Payload};
 
 #[derive(Serialize)]

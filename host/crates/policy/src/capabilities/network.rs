@@ -114,7 +114,7 @@ pub enum Protocol {
 }
 
 impl Protocol {
-    pub fn default_port(self) -> Option<u16> {
+    pub(crate) fn default_port(self) -> Option<u16> {
         match self {
             Protocol::Http => Some(80),
             Protocol::Https => Some(443),
@@ -179,7 +179,7 @@ pub struct Pattern {
 
 impl Pattern {
     /// `[scheme://]host[:port]`. The scheme defaults to `https`.
-    pub fn parse_origin(text: &str) -> Result<Pattern> {
+    pub(crate) fn parse_origin(text: &str) -> Result<Pattern> {
         let (scheme, rest) = text.split_once("://").unwrap_or(("https", text));
         let protocol = match scheme.to_ascii_lowercase().as_str() {
             "https" => Protocol::Https,
@@ -195,7 +195,7 @@ impl Pattern {
     }
 
     /// `host:port`.
-    pub fn parse_endpoint(text: &str) -> Result<Pattern> {
+    pub(crate) fn parse_endpoint(text: &str) -> Result<Pattern> {
         ensure!(!text.contains('/'), "write HOST:PORT with no scheme, path or mask, such as db.example.com:5432");
         Pattern::parse(Protocol::Tcp, text)
     }
@@ -238,7 +238,7 @@ impl Pattern {
         self.protocol == to.protocol && self.ports.contains(&to.port) && self.matches_host(&to.host)
     }
 
-    pub fn matches_host(&self, host: &Host) -> bool {
+    pub(crate) fn matches_host(&self, host: &Host) -> bool {
         match (&self.hosts, host) {
             (Hosts::One(one), _) => one == host,
             _ if host.is_loopback() => false,

@@ -14,7 +14,6 @@ mod target;
 pub use diagnostics::as_text;
 pub use member::Member;
 pub use provider::Provider;
-pub use rules::Routed;
 pub use session::Session;
 pub use streaming::Streaming;
 use target::Target;

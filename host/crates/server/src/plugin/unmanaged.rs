@@ -4,13 +4,12 @@ use std::convert::Infallible;
 
 use anyhow::Result;
 use serde_json::{Map, Value, json};
-use tfwasm_contract::Address;
+use tfwasm_contract::{Address, PROTOCOL_VERSION};
 
 use super::connection;
 use super::listener::Listener;
 use crate::Assembly;
 use crate::rpc::Backend;
-use tfwasm_contract::PROTOCOL_VERSION;
 
 /// There is no TLS in this mode; the socket's private folder keeps other users out. Dropping it removes the socket.
 pub struct Unmanaged(Listener);

@@ -7,7 +7,7 @@ use prost::Message;
 use tfwasm_contract::TypeKind;
 use tfwasm_contract::wit::{self, Diagnostic};
 use tfwasm_proto::schema::nested_block::NestingMode;
-use tfwasm_proto::{self, get_metadata};
+use tfwasm_proto::{self as proto, get_metadata};
 
 use super::convert::{Convert, convert, convert_with};
 use crate::mux::{Outcome, Provider};

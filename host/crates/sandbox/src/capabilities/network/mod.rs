@@ -94,11 +94,11 @@ mod tests {
     use std::sync::Arc;
 
     use tfwasm_contract::Digest;
+    use tfwasm_machine::Machine;
     use tfwasm_policy::RuleKind;
 
     use super::*;
     use crate::Permit;
-    use tfwasm_machine::Machine;
 
     /// What is left of a made-up DNS answer for `api.example.com`, and what the operator is told. No packet is sent.
     fn filtered(origins: &[&str], answer: &[&str]) -> (Vec<String>, String) {
