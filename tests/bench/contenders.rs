@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::harness::{Cli, Workspace, built, repository};
+use support::{Cli, Workspace, built, native_null};
 
 pub struct Contender {
     pub workspace: Workspace,
@@ -31,14 +31,6 @@ pub fn workspace() -> Workspace {
     Workspace::new(if std::env::var("BENCH_CLI").is_ok_and(|cli| cli == "tofu") { Cli::Tofu } else { Cli::Terraform })
 }
 
-/// HashiCorp's own, which `scripts/setup.sh` installs.
-pub fn native_null_provider() -> PathBuf {
-    let only_entry = |folder: PathBuf| std::fs::read_dir(folder).unwrap().next().unwrap().unwrap().path();
-    let versions = repository().join(".tools/native-null/plugins/registry.terraform.io/hashicorp/null");
-    // The version, the platform, the executable.
-    only_entry(only_entry(only_entry(versions)))
-}
-
 impl Contender {
     /// The CLI's built-in resource, which needs no plugin.
     pub fn floor() -> Self {
@@ -50,7 +42,7 @@ impl Contender {
     }
 
     pub fn native_null() -> Self {
-        Self::native("null", &native_null_provider(), "null_resource")
+        Self::native("null", &native_null(), "null_resource")
     }
 
     pub fn go_component(sdk: GoSdk) -> Self {
@@ -78,10 +70,7 @@ impl Contender {
 
     fn native(provider: &'static str, binary: &Path, resource: &'static str) -> Self {
         let workspace = workspace();
-        let installed = workspace.launcher(provider);
-        std::fs::create_dir_all(installed.parent().unwrap()).unwrap();
-        std::fs::copy(binary, installed).unwrap();
-        workspace.require(provider);
+        workspace.install_native(provider, binary);
         workspace.init();
         Contender { workspace, provider, resource, argument: "triggers" }
     }

@@ -2,18 +2,14 @@
 //!
 //! Arguments choose sections by name. `BENCH_CLI=tofu` chooses the other CLI.
 
-mod api;
 mod contenders;
-#[allow(dead_code, unused_imports, unused_macros, reason = "the tests use the rest")]
-#[path = "../e2e/harness/mod.rs"]
-mod harness;
 mod measure;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use contenders::{Contender, GoSdk, native_null_provider};
-use harness::{Plugin, built, guest, raw};
+use contenders::{Contender, GoSdk};
 use measure::{medians, seconds, watch};
+use support::{Plugin, Reply, Server, built, guest, native_null, raw};
 
 const SECTIONS: [(&str, fn()); 6] =
     [("rust", rust), ("start", start), ("go", go), ("sizes", sizes), ("growth", growth), ("extremes", extremes)];
@@ -93,7 +89,11 @@ fn go() {
             compare(&format!("{name}, plan of {shown}"), TIME, ours, ("native", native), target);
         }
     }
-    let endpoint = api::start();
+    let api = Server::http(|request| {
+        std::thread::sleep(Duration::from_millis(50));
+        Reply::ok(request.body)
+    });
+    let endpoint = api.origin();
     let pair = [Contender::go_component(GoSdk::Framework), Contender::go_native(GoSdk::Framework)];
     pair[0].workspace.grant("fixture", &["--http", &endpoint]);
     let [ours, native] = medians(7, &pair, |Contender { workspace, .. }| {
@@ -111,7 +111,7 @@ fn go() {
 fn sizes() {
     let size = |path: std::path::PathBuf| path.metadata().unwrap().len() as f64;
     for (measure, name, native, most) in [
-        ("Rust `null`", "null", native_null_provider(), 250e3),
+        ("Rust `null`", "null", native_null(), 250e3),
         ("Small Go framework provider", "go-small", built("native/go-small"), 10e6),
     ] {
         let (ours, native) = (size(guest(name)), size(native));

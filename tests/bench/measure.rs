@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::harness::Workspace;
+use support::Workspace;
 
 /// Measures the contenders in turn, round after round, so that a busy moment hurts them alike.
 pub fn medians<T, const N: usize>(rounds: usize, contenders: &[T; N], measure: impl Fn(&T) -> f64) -> [f64; N] {

@@ -1,9 +1,8 @@
 //! End-to-end tests: the built host and guests, under the real CLIs. `make test` builds what they need.
 
-mod access;
+mod capabilities;
 mod exec;
 mod go;
-mod harness;
 mod host;
 mod sdk;
 mod shipping;

@@ -4,9 +4,9 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::os::unix::net::UnixListener;
 
-use super::site::Site;
-use super::{Exec, MARKER, SECRET, text};
-use crate::harness::{Cli, Run, Workspace, under_each_cli};
+use support::{Cli, Reply, Run, Server, Workspace, under_each_cli};
+
+use super::{Exec, MARKER, SECRET, rest_api, text};
 
 /// Plans an output for each path, which shows the file if it can be read.
 fn show_files(workspace: &Workspace, paths: &[&str]) {
@@ -107,14 +107,14 @@ under_each_cli! {
     /// The `http` backend sends a variable of the CLI's to wherever the configuration says.
     fn a_secret_reaches_its_origin_and_never_the_cli(cli: Cli) {
         let mut workspace = Workspace::new(cli);
-        let (api, stranger) = (Site::start(false, |_, _| Some(br#"{"id": "1"}"#.into())), Site::start(false, |_, _| None));
+        let (api, stranger) = (rest_api(), Server::http(|_| Reply::status(404)));
         workspace.install("rest", &["rest"]);
         for name in ["REST_TOKEN", "TF_HTTP_USERNAME", "TF_VAR_copy"] {
             workspace.set_env(name, SECRET);
         }
-        workspace.grant("rest", &["--secret", &format!("REST_TOKEN=http://{}", api.host)]);
+        workspace.grant("rest", &["--secret", &format!("REST_TOKEN={}", api.origin())]);
         workspace.config(format!(
-            r#"provider "rest" {{ endpoint = "http://{}" }}
+            r#"provider "rest" {{ endpoint = "{}" }}
             resource "rest_object" "it" {{
               path = "/things"
               body = "{{}}"
@@ -123,20 +123,20 @@ under_each_cli! {
             output "copy" {{ value = var.copy }}
             data "terraform_remote_state" "it" {{
               backend = "http"
-              config  = {{ address = "http://{}/state" }}
+              config  = {{ address = "{}/state" }}
             }}"#,
-            api.host, stranger.host
+            api.origin(), stranger.origin()
         ));
         workspace.exec(&["init"]).ok();
         let flags = ["--env", "TF_*", "--env", "REST_*"];
         workspace.exec_with(&flags, &["plan"]).fails().lacks(SECRET).says("holds the value of a --secret");
-        assert!(stranger.received().contains("/state") && !stranger.received().contains("authorization"));
+        assert!(stranger.received().concat().contains("/state") && !stranger.received().concat().contains("authorization"));
         workspace.exec_with(&flags, &["apply", "-auto-approve", "-target=rest_object.it"]).ok().lacks(SECRET);
-        assert!(api.received().contains(&format!("bearer {SECRET}")));
+        assert!(api.received().concat().contains(&format!("Bearer {SECRET}")));
         workspace.exec_with(&["--env", "REST_TOKEN"], &["plan"]).fails().says("makes it a --secret");
 
         workspace.plan().fails().says(SECRET);
-        assert!(stranger.received().contains("authorization"));
+        assert!(stranger.received().concat().contains("authorization"));
     }
 }
 

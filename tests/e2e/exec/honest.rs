@@ -2,9 +2,10 @@
 
 use std::fs;
 
-use super::site::Site;
-use super::{Exec, SECRET, text};
-use crate::harness::{Run, Workspace, guest, repository, under_each_cli};
+use serde_json::json;
+use support::{Authority, Reply, Run, Server, Workspace, guest, repository, under_each_cli};
+
+use super::{Exec, SECRET, rest_api, text};
 
 fn requiring(version: &str) -> String {
     let null = format!("null = {{ source = \"test/null\", version = \"{version}\" }}");
@@ -14,7 +15,7 @@ fn requiring(version: &str) -> String {
 under_each_cli! {
     fn a_git_module_a_component_and_a_native_provider_plan_and_apply(cli: Cli) {
         let workspace = Workspace::new(cli);
-        workspace.mirror_native();
+        workspace.mirror_native_null();
         workspace.config("resource \"null_resource\" \"it\" {}");
         workspace.init();
         workspace.tfwasm(&["grant", "hashicorp/null", "--native", &workspace.locked_hash()]).ok();
@@ -82,27 +83,31 @@ under_each_cli! {
         workspace.commit("../repository");
         workspace.git("../repository", &["update-server-info"]);
         let repository = workspace.path("repository/.git");
-        let site = Site::start(true, move |host, path| match path {
-            "/.well-known/terraform.json" => Some(br#"{"modules.v1": "/modules/"}"#.into()),
-            "/modules/a/b/c/versions" => Some(br#"{"modules": [{"versions": [{"version": "1.0.0"}]}]}"#.into()),
-            "/modules/a/b/c/1.0.0/download" => Some(format!(r#"{{"location": "git::https://{host}/git?ref=v1"}}"#).into()),
-            _ => fs::read(repository.join(path.strip_prefix("/git/")?)).ok(),
+        let (authority, answer) = (Authority::generate(), |body| Reply::status(200).json(&body));
+        let site = Server::https(authority.tls("127.0.0.1"), move |request| match request.path() {
+            "/.well-known/terraform.json" => answer(json!({"modules.v1": "/modules/"})),
+            "/modules/a/b/c/versions" => answer(json!({"modules": [{"versions": [{"version": "1.0.0"}]}]})),
+            "/modules/a/b/c/1.0.0/download" => {
+                let location = format!("git::https://{}/git?ref=v1", request.header("host").unwrap());
+                // Terraform takes a module's address from this header alone.
+                answer(json!({"location": location})).header("x-terraform-get", &location)
+            }
+            path => path.strip_prefix("/git/").map_or(Reply::status(404), |file| Reply::file(&repository.join(file))),
         });
-        workspace.write("../ca.pem", &site.pem);
-        workspace.set_env("SSL_CERT_FILE", workspace.path("ca.pem"));
+        workspace.trust(&authority);
         workspace.unset_env("TF_CLI_CONFIG_FILE");
-        let credentials = serde_json::json!({"credentials": {&site.host: {"token": "${odd}\"token"}}});
+        let credentials = json!({"credentials": {site.address(): {"token": "${odd}\"token"}}});
         workspace.write("../home/.terraform.d/credentials.tfrc.json", credentials.to_string());
         workspace.write("../home/.terraformrc", "\u{feff}disable_checkpoint = true\r\nhost \"example.com\" {\r\nservices = {\r\n\"modules.v1\" = \"https://example.com/\"\r\n}\r\n}\r\n");
-        workspace.config(format!("module \"it\" {{\nsource = \"{}/a/b/c\"\n}}", site.host));
+        workspace.config(format!("module \"it\" {{\nsource = \"{}/a/b/c\"\n}}", site.address()));
         workspace.exec(&["init"]).ok().lacks("problems");
-        assert!(site.received().contains("authorization: bearer ${odd}\"token"));
+        assert!(site.received().concat().contains("authorization: Bearer ${odd}\"token"));
         assert!(workspace.dir().join(".terraform/modules/it/main.tf").exists());
     }
 
     fn the_recipe_in_the_manual_works(cli: Cli) {
         let mut workspace = Workspace::new(cli);
-        let api = Site::start(false, |_, _| Some(br#"{"id": "1"}"#.into()));
+        let api = rest_api();
         let manual = fs::read_to_string(repository().join("docs/untrusted-plans.md")).unwrap();
         workspace.write("plan.sh", manual.split("```sh\n").find(|code| code.starts_with("#!")).unwrap().split("```").next().unwrap());
         fs::copy(guest("rest"), workspace.dir().join("rest.wasm")).unwrap();
@@ -112,7 +117,7 @@ under_each_cli! {
                 rest = {{ source = "acme/rest" }}
               }}
             }}
-            provider "rest" {{ endpoint = "http://{}" }}
+            provider "rest" {{ endpoint = "{}" }}
             import {{
               to = rest_object.it
               id = "/things/1"
@@ -121,12 +126,12 @@ under_each_cli! {
               path = "/things"
               body = "{{}}"
             }}"#,
-            api.host
+            api.origin()
         ));
         workspace.set_env("CLI", cli.program());
-        workspace.set_env("API", format!("http://{}", api.host));
+        workspace.set_env("API", api.origin());
         workspace.set_env("REST_TOKEN", SECRET);
         Run::of(workspace.command("sh").arg("plan.sh").arg(workspace.path("change"))).ok().says("1 to import").lacks(SECRET);
-        assert!(api.received().contains(&format!("bearer {SECRET}")));
+        assert!(api.received().concat().contains(&format!("Bearer {SECRET}")));
     }
 }

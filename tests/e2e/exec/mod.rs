@@ -6,16 +6,13 @@ mod honest;
 mod process;
 mod programs;
 mod providers;
-mod site;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use tfwasm_contract::Platform;
-
-use crate::harness::{Run, Workspace, repository, tfwasm_binary};
+use support::{Reply, Run, Server, Workspace, native_null, tfwasm_binary};
 
 /// A marker program makes this file. It is in the working directory, so that no rule on writing could explain its absence.
 const MARKER: &str = "marker";
@@ -45,14 +42,8 @@ trait Exec {
     /// Makes a repository of a folder, with all its files under the tag `v1`.
     fn commit(&self, folder: &str);
 
-    /// A package's folder, relative to a mirror.
-    fn package(&self, address: &str, version: &str) -> PathBuf;
-
     /// Puts HashiCorp's native null provider in the mirror, as version 3.0.0.
-    fn mirror_native(&self) -> PathBuf;
-
-    /// The hash that the CLI gives the only provider of the configuration.
-    fn locked_hash(&self) -> String;
+    fn mirror_native_null(&self) -> PathBuf;
 }
 
 impl Exec for Workspace {
@@ -92,25 +83,14 @@ impl Exec for Workspace {
         }
     }
 
-    fn package(&self, address: &str, version: &str) -> PathBuf {
-        format!("{}/{address}/{version}/{}", self.cli.registry(), Platform::current()).into()
+    fn mirror_native_null(&self) -> PathBuf {
+        self.mirror_native("mirror", "hashicorp/null", "3.0.0", &native_null())
     }
+}
 
-    fn mirror_native(&self) -> PathBuf {
-        let only_entry = |folder: PathBuf| {
-            let mut entries = fs::read_dir(&folder).unwrap_or_else(|_| panic!("`make test` installs {folder:?}"));
-            entries.next().unwrap().unwrap().path()
-        };
-        let version = only_entry(repository().join(".tools/native-null/plugins/registry.terraform.io/hashicorp/null"));
-        let package = self.mirror().join(self.package("hashicorp/null", "3.0.0"));
-        fs::create_dir_all(&package).unwrap();
-        fs::copy(only_entry(only_entry(version)), package.join("terraform-provider-null_v3.0.0")).unwrap();
-        package
-    }
-
-    fn locked_hash(&self) -> String {
-        self.read(".terraform.lock.hcl").split('"').find(|word| word.starts_with("h1:")).unwrap().into()
-    }
+/// An API for the `rest` example, whose every object has the id 1.
+fn rest_api() -> Server {
+    Server::http(|_| Reply::ok(r#"{"id": "1"}"#))
 }
 
 fn text(path: &Path) -> &str {

@@ -5,9 +5,9 @@ use std::fs;
 use rustix::fs::{FlockOperation, fcntl_lock};
 use rustix::process::Signal;
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+use support::{Background, Cli, Run, Workspace, eventually, under_each_cli};
 
 use super::{Exec, text};
-use crate::harness::{Background, Cli, Run, Workspace, eventually, under_each_cli};
 
 /// Its apply ends only once the provider is told to stop.
 fn waiting_workspace(cli: Cli) -> Workspace {

@@ -4,18 +4,17 @@ use std::fs;
 use std::path::PathBuf;
 
 use serde_json::json;
+use support::{Authority, Cli, Reply, Run, Server, Workspace, under_each_cli};
 
-use super::site::Site;
 use super::{Exec, MARKER, REFUSED_TO_RUN, text};
-use crate::harness::{Cli, Run, Workspace, under_each_cli};
 
-/// Makes `init` start a command, as the credential helper of a `kubernetes` backend.
-fn kubernetes_helper(workspace: &Workspace, command: &[&str], variables: &[(&str, &str)]) {
-    let cluster = Site::start(true, |_, _| None);
+/// Makes `init` start a command, as the credential helper of a `kubernetes` backend. Returns the cluster.
+fn kubernetes_helper(workspace: &Workspace, command: &[&str], variables: &[(&str, &str)]) -> Server {
+    let cluster = Server::https(Authority::generate().tls("127.0.0.1"), |_| Reply::status(404));
     let variables: Vec<_> = variables.iter().map(|(name, value)| json!({"name": name, "value": value})).collect();
     let kubeconfig = json!({
         "apiVersion": "v1", "kind": "Config", "current-context": "it",
-        "clusters": [{"name": "it", "cluster": {"server": format!("https://{}", cluster.host)}}],
+        "clusters": [{"name": "it", "cluster": {"server": format!("https://{}", cluster.address())}}],
         "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
         "users": [{"name": "it", "user": {"exec": {
             "apiVersion": "client.authentication.k8s.io/v1beta1",
@@ -25,6 +24,7 @@ fn kubernetes_helper(workspace: &Workspace, command: &[&str], variables: &[(&str
     workspace.write("kubeconfig", kubeconfig.to_string());
     workspace
         .config("terraform {\nbackend \"kubernetes\" {\nsecret_suffix = \"it\"\nconfig_path = \"kubeconfig\"\n}\n}");
+    cluster
 }
 
 fn dynamic_loader() -> PathBuf {
@@ -68,7 +68,7 @@ under_each_cli! {
             &["git", "ls-remote", &format!("--upload-pack={line};"), "."],
         ];
         for command in commands {
-            kubernetes_helper(&workspace, command, &[]);
+            let _cluster = kubernetes_helper(&workspace, command, &[]);
             workspace.assert_guarded(&[], &["init"]).fails().says(REFUSED_TO_RUN);
         }
     }
@@ -82,7 +82,7 @@ under_each_cli! {
         workspace.write("planted.rs", source);
         let mut rustc = std::process::Command::new("rustc");
         Run::of(rustc.args(["--crate-type=cdylib", "--out-dir"]).arg(workspace.dir()).arg(workspace.dir().join("planted.rs"))).ok();
-        kubernetes_helper(&workspace, &["git", "version"], &[("LD_PRELOAD", "./libplanted.so")]);
+        let _cluster = kubernetes_helper(&workspace, &["git", "version"], &[("LD_PRELOAD", "./libplanted.so")]);
         workspace.assert_guarded(&[], &["init"]).fails().says(REFUSED_TO_RUN);
         workspace.assert_guarded(&["--allow-exec", "git"], &["init"]).fails().says(REFUSED_TO_RUN).says("libplanted.so");
     }

@@ -4,8 +4,10 @@ use std::fs;
 use std::os::unix::net::UnixListener;
 use std::path::Path;
 
+use support::{Cli, Workspace, under_each_cli};
+use tfwasm_contract::Digest;
+
 use super::{Exec, MARKER, REFUSED_TO_RUN, text};
-use crate::harness::{Cli, Workspace, under_each_cli};
 
 const NULL_RESOURCE: &str = "resource \"null_resource\" \"it\" {}";
 
@@ -63,7 +65,7 @@ under_each_cli! {
 
     fn a_native_provider_is_allowed_by_its_bytes(cli: Cli) {
         let workspace = Workspace::new(cli);
-        let package = workspace.mirror_native();
+        let package = workspace.mirror_native_null();
         workspace.config(NULL_RESOURCE);
         workspace.init();
         workspace.tfwasm(&["grant", "hashicorp/null", "--native", &workspace.locked_hash()]).ok();
@@ -121,13 +123,15 @@ under_each_cli! {
         let workspace = Workspace::new(cli);
         let mut fresh = Workspace::new(cli);
         workspace.install("null", &["null"]);
-        fs::write(workspace.launcher("null").with_file_name("components/null.wasm"), "changed").unwrap();
+        let component = workspace.launcher("null").with_file_name("components/null.wasm");
+        let digest = Digest::of(&fs::read(&component).unwrap());
+        fs::write(component, "changed").unwrap();
         // With no compiled copy of the true bytes to fall back on.
         fresh.set_env("TFWASM_CACHE_DIR", fresh.path("cache"));
         fresh.require("null");
         fresh.config(NULL_RESOURCE);
         let mirror = workspace.mirror();
         fresh.exec_with(&["--mirror", text(&mirror)], &["init"]).ok();
-        fresh.exec_with(&["--mirror", text(&mirror)], &["plan"]).fails().says(&launcher.components[0].digest.hex());
+        fresh.exec_with(&["--mirror", text(&mirror)], &["plan"]).fails().says(&digest.hex());
     }
 }

@@ -5,10 +5,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use support::{Cli, Run, Workspace, guest, repository, tfwasm_binary, under_each_cli};
 use tempfile::TempDir;
 
 use super::component;
-use crate::harness::{Cli, Run, Workspace, guest, repository, tfwasm_binary, under_each_cli};
 
 /// A module that holds the `raw` fixture, in a folder whose name has a space.
 struct Tree(TempDir);

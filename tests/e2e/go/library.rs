@@ -1,13 +1,13 @@
 //! Go's standard library in a component: network, files, time, logs and crashes.
 
 use std::collections::BTreeMap;
-use std::net::TcpListener;
 
 use serde_json::json;
+use support::{Authority, Run, Server, Workspace, closed_port, eventually, under_each_cli};
+use tokio::net::TcpStream;
 
-use super::servers::{self, Api};
+use super::api::Api;
 use super::{component, native};
-use crate::harness::{Run, Workspace, eventually, under_each_cli};
 
 /// A name, the arguments of `fixture_probe`, and some text that the result must hold.
 type Probe<'a> = (&'a str, &'a [&'a str], &'a str);
@@ -36,15 +36,18 @@ fn check(workspace: &Workspace, probes: &[Probe]) -> serde_json::Value {
     results
 }
 
-fn closed_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+fn tcp_echo() -> Server {
+    Server::tcp(async |mut stream: TcpStream, _| {
+        let (mut incoming, mut outgoing) = stream.split();
+        tokio::io::copy(&mut incoming, &mut outgoing).await.map(drop)
+    })
 }
 
 under_each_cli! {
     fn http_is_as_native_with_an_http_grant_alone(cli: Cli) {
         let (api, closed) = (Api::start(), format!("http://127.0.0.1:{}", closed_port()));
         let at = |path: &str| api.origin() + path;
-        let same_address = format!("dial=127.0.0.1:{}", api.port);
+        let same_address = format!("dial={}", api.server.address());
         let probes: &[Probe] = &[
             ("bytes", &["http", "GET", &at("/a%2Fb/../c//d?z=%7e&a=1+2&a")], "GET /a%2Fb/../c//d?z=%7e&a=1+2&a "),
             ("headers", &["http", "GET", &at("/"), "header=X-A:1", "header=X-A:2"], r#""x-a": ["1", "2"]"#),
@@ -69,10 +72,11 @@ under_each_cli! {
     }
 
     fn sockets_carry_what_wasi_http_would_drop(cli: Cli) {
-        let (plain, (secure, ca, identity)) = (Api::start(), Api::start_mutual_tls());
+        let (plain, echo_server, authority) = (Api::start(), tcp_echo(), Authority::generate());
+        let secure = Api::start_with(authority.tls("localhost").mutual()).server;
         let url = format!("https://localhost:{}", secure.port);
-        let (ca, identity) = (format!("ca={ca}"), format!("identity={identity}"));
-        let [echo, closed, tunnel] = [servers::echo(), closed_port(), plain.port].map(|port| format!("127.0.0.1:{port}"));
+        let (ca, identity) = (format!("ca={}", authority.pem()), format!("identity={}", authority.client_pem()));
+        let [echo, closed, tunnel] = [echo_server.port, closed_port(), plain.server.port].map(|port| format!("127.0.0.1:{port}"));
         let (named_echo, dial) = (echo.replace("127.0.0.1", "localhost"), format!("dial={tunnel}"));
         let workspace = component(cli, "framework");
 
@@ -163,7 +167,7 @@ under_each_cli! {
                 ),
         );
         let mut apply = workspace.start(&["apply", "-auto-approve"]);
-        eventually("both requests are dropped", || api.seen().hang_ups == 2);
+        eventually("both requests are dropped", || api.server.hang_ups() == 2);
         assert!(apply.is_running());
     }
 }

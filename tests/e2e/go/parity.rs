@@ -1,10 +1,10 @@
 //! The same source, natively and as a component, gives the same schema, plans and state.
 
 use serde_json::{Value, json};
+use support::{Cli, Workspace, under_each_cli};
 
-use super::servers::Api;
+use super::api::Api;
 use super::{component, native, provider_block};
-use crate::harness::{Cli, Workspace, under_each_cli};
 
 const NULL: &str = r#"
 resource "fixture_null" "a" {
@@ -53,7 +53,7 @@ under_each_cli! {
 
     fn errors_and_imports(cli: Cli) {
         let api = Api::start();
-        api.seen().objects.insert("/objects/found".into(), "default".into());
+        api.store().objects.insert("/objects/found".into(), "default".into());
         let [natively, sandboxed] = pair(cli, "muxed", &api).map(|workspace| {
             let imports = ["fixture_object", "fixture_legacy_object"].map(|ty| {
                 format!("import {{\n  to = {ty}.a\n  id = \"found\"\n}}\nresource \"{ty}\" \"a\" {{ name = \"found\" }}\n")
@@ -115,5 +115,5 @@ fn compare(cli: Cli, fixture: &str, resources: &str) {
         workspace.assert_empty_plan();
     }
     both[1].destroy().ok();
-    assert!(api.seen().objects.is_empty());
+    assert!(api.store().objects.is_empty());
 }

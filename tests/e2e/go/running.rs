@@ -3,14 +3,12 @@
 use std::thread;
 
 use serde_json::json;
-use tfwasm_proto::{
-    self as proto, call_function, configure_state_store, delete_state, read_state_bytes, write_state_bytes,
-};
+use support::values::{decode, value};
+use support::{Cli, Plugin, Run, Workspace, eventually, under_each_cli};
+use tfwasm_proto::{self, call_function, configure_state_store, delete_state, read_state_bytes, write_state_bytes};
 
-use super::servers::Api;
+use super::api::Api;
 use super::{component, provider_block};
-use crate::harness::values::{decode, value};
-use crate::harness::{Cli, Plugin, Run, Workspace, eventually, under_each_cli};
 
 fn with_api(cli: Cli, resources: &str) -> (Workspace, Api) {
     let (workspace, api) = (component(cli, "framework"), Api::start());
@@ -25,20 +23,20 @@ under_each_cli! {
         let (workspace, api) = with_api(cli, resources);
         workspace.run(&["plan", "-out=plan"]).ok();
         let apply = Run::of(workspace.cli_command(&["apply", "plan"]).env("TF_LOG", "info")).ok();
-        assert_eq!((api.seen().most_waiting, apply.count("configuring the fixture")), (10, 1));
+        assert_eq!((api.store().most_waiting, apply.count("configuring the fixture")), (10, 1));
     }
 
     fn a_provider_wide_mutex_excludes(cli: Cli) {
         let resources = "resource \"fixture_object\" \"a\" {\n count = 10\n name = \"apart-${count.index}\"\n locked = true\n}";
         let (workspace, api) = with_api(cli, resources);
         workspace.apply().ok().says("10 added");
-        assert_eq!(api.seen().most_waiting, 1);
+        assert_eq!(api.store().most_waiting, 1);
     }
 
     fn ctrl_c_cancels_a_waiter(cli: Cli) {
         let (workspace, api) = with_api(cli, r#"resource "fixture_object" "a" { name = "never" }"#);
         let mut apply = workspace.start(&["apply", "-auto-approve"]);
-        eventually("the create waits", || api.seen().waiting == 1);
+        eventually("the create waits", || api.server.kept_waiting() == 1);
         apply.interrupt();
         apply.finish().fails().says("The store failed").says("context canceled");
     }
@@ -57,7 +55,7 @@ under_each_cli! {
         workspace.init();
         workspace.apply().ok().says("3 added");
         workspace.destroy().ok().says("Warning: The object will be lost").says("3 destroyed");
-        assert!(api.seen().objects.is_empty());
+        assert!(api.store().objects.is_empty());
     }
 }
 

@@ -5,10 +5,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use rustix::process::Signal;
+use support::{Cli, Client, Plugin, Workspace, under_each_cli};
 
 use super::faults::create;
 use super::{raw, thing, two_components};
-use crate::harness::{Cli, Client, Plugin, Workspace, under_each_cli};
 
 const COMPILING: &str = "compiling component";
 

@@ -1,7 +1,8 @@
 //! Calls overlap in one instance, and Stop reaches them.
 
+use support::under_each_cli;
+
 use super::initialised;
-use crate::harness::under_each_cli;
 
 fn ten(order: &str) -> String {
     format!("resource \"raw_thing\" \"it\" {{\n  count = 10\n  do = {{ create = \"{order}\" }}\n}}")

@@ -1,11 +1,11 @@
 //! What is left after a guest traps.
 
 use serde_json::json;
+use support::values::{decode, value};
+use support::{Cli, Client, Plugin, under_each_cli};
 use tfwasm_proto::{apply_resource_change, call_function, configure_provider};
 
 use super::{initialised, object, thing, two_components};
-use crate::harness::values::{decode, value};
-use crate::harness::{Cli, Client, Plugin, under_each_cli};
 
 const LEFT_BEHIND: &str = "An object may have been left behind";
 

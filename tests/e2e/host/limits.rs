@@ -1,8 +1,9 @@
 //! Each limit, exceeded and then kept.
 
+use support::{Cli, Plugin, Workspace, under_each_cli};
+
 use super::faults::create;
 use super::{initialised, thing, two_components};
-use crate::harness::{Cli, Plugin, Workspace, under_each_cli};
 
 /// The error that a create with this order ends in.
 fn failure(workspace: &Workspace, order: &str) -> Option<String> {
@@ -36,7 +37,7 @@ fn only_unbroken_computing_counts() {
 fn a_flood_of_logs_is_cut_off() {
     let workspace = two_components(Cli::Terraform);
     let mut plugin = Plugin::spawn(Plugin::command(&workspace, "raw").env("TF_LOG", "warn"));
-    assert_eq!(create(&crate::harness::Client::connect(plugin.socket()), "raw_thing", "flood-logs").diagnostics, []);
+    assert_eq!(create(&support::Client::connect(plugin.socket()), "raw_thing", "flood-logs").diagnostics, []);
     let log = plugin.process.output().stderr;
     assert!(log.lines().count() <= 257 && log.lines().all(|line| line.len() < 64 * 1024));
     assert!(log.lines().last().unwrap().contains("dropping the rest"));

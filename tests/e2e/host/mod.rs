@@ -12,8 +12,7 @@ mod serve;
 mod wire;
 
 use serde_json::{Value, json};
-
-use crate::harness::{Cli, Workspace, raw};
+use support::{Cli, Workspace, raw};
 
 /// A provider `raw` of two components. `plain` has `raw_thing` and no capabilities; `able` has `raw_able` and all.
 fn two_components(cli: Cli) -> Workspace {

@@ -1,11 +1,11 @@
 //! Several components as one provider.
 
 use serde_json::json;
+use support::values::{decode, value};
+use support::{Cli, Plugin, Workspace, under_each_cli};
 use tfwasm_proto::{DynamicValue, generate_resource_config, plan_resource_change};
 
 use super::{initialised, object, raw, two_components};
-use crate::harness::values::{decode, value};
-use crate::harness::{Cli, Plugin, Workspace, under_each_cli};
 
 #[test]
 fn install_names_both_components_and_what_they_disagree_on() {

@@ -9,11 +9,11 @@ use rcgen::{CertifiedKey, KeyPair};
 use rustix::process::Signal;
 use rustls::sign::SingleCertAndKey;
 use serde_json::json;
+use support::values::{decode, value};
+use support::{Background, Cli, Client, Plugin, Run, eventually, under_each_cli};
 use tfwasm_proto::{self as proto, health, plugin};
 
 use super::{initialised, object, thing, two_components};
-use crate::harness::values::{decode, value};
-use crate::harness::{Background, Cli, Client, Plugin, Run, eventually, under_each_cli};
 
 fn health(client: &Client) -> Result<i32, tonic::Status> {
     let request = health::HealthCheckRequest { service: "plugin".into() };

@@ -1,12 +1,12 @@
 //! Nothing that a guest returns may crash the CLI, claim another's types, or forge output.
 
 use serde_json::json;
+use support::values::value;
+use support::{Cli, Plugin, Workspace, under_each_cli};
 use tfwasm_proto::{DynamicValue, read_resource};
 
 use super::faults::create;
 use super::{initialised, object, raw, thing, two_components};
-use crate::harness::values::value;
-use crate::harness::{Cli, Plugin, Workspace, under_each_cli};
 
 #[test]
 fn a_flawed_schema_is_refused_at_install() {

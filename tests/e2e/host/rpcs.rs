@@ -1,12 +1,12 @@
 //! Every RPC over gRPC, with every field, to a process that was never asked for its schema.
 
 use serde_json::json;
+use support::values::{decode, value};
+use support::{Cli, Client, Plugin, Workspace};
 use tfwasm_proto::Wire;
 use tfwasm_proto::*;
 
 use super::{object, raw, two_components};
-use crate::harness::values::{decode, value};
-use crate::harness::{Cli, Client, Plugin, Workspace};
 
 const ECHO: &str = "raw_echo";
 

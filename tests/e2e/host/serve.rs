@@ -4,12 +4,12 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use serde_json::{Value, json};
+use support::values::{decode, value};
+use support::{Background, Cli, Client, Workspace, eventually, tfwasm_binary, under_each_cli};
 use tfwasm_proto::configure_provider;
 
 use super::faults::create;
 use super::{raw, thing};
-use crate::harness::values::{decode, value};
-use crate::harness::{Background, Cli, Client, Workspace, eventually, tfwasm_binary, under_each_cli};
 
 struct Served {
     process: Background,

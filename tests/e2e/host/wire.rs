@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use prost_types::{DescriptorProto, EnumDescriptorProto, FileDescriptorSet};
-
-use crate::harness::{Run, repository};
+use support::{Run, repository};
 
 /// The folder of a module that `scripts/setup.sh` downloaded.
 fn module(name: &str) -> PathBuf {

@@ -1,9 +1,8 @@
 use std::fs;
 
 use serde_json::json;
-use sha2::{Digest, Sha256};
-
-use crate::harness::{Cli, Workspace, guest, repository, under_each_cli};
+use support::{Cli, Workspace, guest, native_null, under_each_cli};
+use tfwasm_contract::Digest;
 
 /// `random` and `files` as one provider, which may write only below the module.
 fn demo(cli: Cli) -> Workspace {
@@ -39,7 +38,7 @@ under_each_cli! {
         let path = || format!("out/{}.txt", workspace.attributes("demo_id.a")["id"].as_str().unwrap());
 
         config("1", "first");
-        workspace.apply().ok().says("3 added").says(&hex::encode(Sha256::digest("first")));
+        workspace.apply().ok().says("3 added").says(&Digest::of(b"first").hex());
         assert!(path().starts_with("out/my-café-"));
         assert_eq!(workspace.read(path()), "first");
         let password = workspace.attributes("demo_password.a")["result"].as_str().unwrap().to_owned();
@@ -104,13 +103,8 @@ under_each_cli! {
 
     fn null_takes_over_the_state_of_hashicorps(cli: Cli) {
         let workspace = Workspace::new(cli);
-        let native = repository().join(".tools/native-null/plugins/registry.terraform.io/hashicorp/null");
-        let version = fs::read_dir(native).unwrap().next().unwrap().unwrap();
-        let platform = fs::read_dir(version.path()).unwrap().next().unwrap().unwrap();
-        let mirrored = workspace.mirror().join("native.invalid/hashicorp/null").join(version.file_name());
-        fs::create_dir_all(&mirrored).unwrap();
-        std::os::unix::fs::symlink(platform.path(), mirrored.join(platform.file_name())).unwrap();
         let source = "native.invalid/hashicorp/null";
+        workspace.mirror_native("mirror", source, "3.0.0", &native_null());
         workspace.write("versions.tf", format!("terraform {{\n required_providers {{\n null = {{ source = {source:?} }}\n}}\n}}"));
         let config = |b: &str| workspace.config(format!(r#"
             resource "null_resource" "a" {{ triggers = {{ a = null, b = "{b}" }} }}

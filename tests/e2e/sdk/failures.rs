@@ -1,9 +1,9 @@
 //! What is stored when a call fails or is interrupted.
 
 use serde_json::json;
+use support::{Workspace, eventually, under_each_cli};
 
 use super::{events, kit};
-use crate::harness::{Workspace, eventually, under_each_cli};
 
 /// Two objects that fail alike, of which only the second saves how far it came.
 fn fail_in(workspace: &Workspace, step: &str) {

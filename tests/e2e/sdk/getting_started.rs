@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use crate::harness::{Cli, Run, Workspace, repository, tfwasm_binary};
+use support::{Cli, Run, Workspace, repository, tfwasm_binary};
 
 /// The Rust source that the manual gives as a complete resource.
 fn manuals_resource() -> String {

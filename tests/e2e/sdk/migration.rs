@@ -1,9 +1,9 @@
 //! Objects that come from elsewhere: older schemas, other types, imports and queries.
 
 use serde_json::{Value, json};
+use support::{Cli, Workspace, under_each_cli};
 
 use super::kit;
-use crate::harness::{Cli, Workspace, under_each_cli};
 
 fn store_account(workspace: &Workspace, instance: Value) {
     let provider = format!("provider[\"{}/test/kit\"]", workspace.cli.registry());

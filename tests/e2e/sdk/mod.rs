@@ -10,7 +10,7 @@ mod state_store;
 mod stateless;
 mod unknown_provider;
 
-use crate::harness::{Cli, Workspace};
+use support::{Cli, Workspace};
 
 /// An initialised module with `kit`, which may write to its folder `data`, and `null`.
 fn kit(cli: Cli) -> Workspace {

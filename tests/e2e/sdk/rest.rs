@@ -1,58 +1,35 @@
 //! The `rest` example, and with it the SDK's HTTP client, against a server on loopback.
 
 use std::collections::BTreeMap;
-use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
 
-use bytes::Bytes;
-use http::{Request, Response};
-use http_body_util::{BodyExt, Full};
-use hyper::body::Incoming;
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
-use tokio::runtime::Runtime;
-
-use crate::harness::{Cli, Workspace, eventually, under_each_cli};
+use support::{Cli, Reply, Request, Server, Workspace, eventually, under_each_cli};
 
 #[derive(Default)]
 struct Data {
     objects: BTreeMap<String, Value>,
-    /// Method, path, authorization and user agent.
-    requests: Vec<String>,
     /// How many of the next requests get a 503.
     busy: usize,
 }
 
 struct Api {
-    origin: String,
+    server: Server,
     data: Arc<Mutex<Data>>,
-    _runtime: Runtime,
 }
 
 impl Api {
     fn start() -> Api {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-        let (origin, data) = (format!("http://{}", listener.local_addr().unwrap()), Arc::<Mutex<Data>>::default());
+        let data = Arc::<Mutex<Data>>::default();
         let shared = data.clone();
-        runtime.spawn(async move {
-            while let Ok((stream, _)) = listener.accept().await {
-                let data = shared.clone();
-                let service = service_fn(move |request| answer(request, data.clone()));
-                tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
-            }
-        });
-        Api { origin, data, _runtime: runtime }
+        Api { server: Server::http(move |request| answer(request, &mut shared.lock().unwrap())), data }
     }
 
     fn workspace(&self, cli: Cli) -> Workspace {
         let workspace = Workspace::new(cli);
         workspace.install("rest", &["rest"]);
         workspace.install("demo", &["random"]);
-        workspace.grant("rest", &["--http", &self.origin]);
+        workspace.grant("rest", &["--http", &self.server.origin()]);
         workspace.init();
         workspace
     }
@@ -61,7 +38,7 @@ impl Api {
         format!(
             "provider \"rest\" {{\nendpoint = \"{}/v1/\"\n{provider}\n}}\n\
              resource \"rest_object\" \"a\" {{\npath = {path:?}\nbody = {body}\n}}\n",
-            self.origin
+            self.server.origin()
         )
     }
 
@@ -70,38 +47,30 @@ impl Api {
     }
 }
 
-async fn answer(request: Request<Incoming>, data: Arc<Mutex<Data>>) -> Result<Response<Full<Bytes>>, Infallible> {
-    let (head, body) = request.into_parts();
-    let (method, path) = (head.method.as_str(), head.uri.path());
-    let header = |name| head.headers.get(name).map_or("", |value| value.to_str().unwrap());
-    data.lock().unwrap().requests.push(format!("{method} {path} {} {}", header("authorization"), header("user-agent")));
-    if path == "/v1/never" {
-        std::future::pending::<()>().await;
-    }
-    let mut object: Value = serde_json::from_slice(&body.collect().await.unwrap().to_bytes()).unwrap_or_default();
-    let mut data = data.lock().unwrap();
-    let (status, reply) = match method {
+fn answer(request: Request, data: &mut Data) -> Reply {
+    let (path, mut object) = (request.path(), serde_json::from_slice::<Value>(&request.body).unwrap_or_default());
+    match request.method() {
+        _ if path == "/v1/never" => Reply::never(),
         _ if data.busy > 0 => {
             data.busy -= 1;
-            (503, None)
+            Reply::status(503)
         }
         "POST" if path == "/v1/widgets" => {
             object["id"] = json!("w 1");
-            (201, Some(data.objects.entry(format!("{path}/w%201")).or_insert(object).clone()))
+            Reply::status(201).json(data.objects.entry(WIDGET.into()).or_insert(object))
         }
-        _ if !data.objects.contains_key(path) => (404, Some(json!("no such thing"))),
+        _ if !data.objects.contains_key(path) => Reply::status(404).json(&json!("no such thing")),
         "PUT" => {
             object["id"] = json!("w 1");
             data.objects.insert(path.into(), object.clone());
-            (200, Some(object))
+            Reply::status(200).json(&object)
         }
-        "DELETE" => (204, data.objects.remove(path).and(None)),
-        _ => (200, data.objects.get(path).cloned()),
-    };
-    Ok(Response::builder()
-        .status(status)
-        .body(reply.map(|reply| reply.to_string()).unwrap_or_default().into())
-        .unwrap())
+        "DELETE" => {
+            data.objects.remove(path);
+            Reply::status(204)
+        }
+        _ => Reply::status(200).json(&data.objects[path]),
+    }
 }
 
 const WIDGET: &str = "/v1/widgets/w%201";
@@ -117,7 +86,11 @@ under_each_cli! {
         config(r#"jsonencode({ colour = "red", size = 1 })"#);
         workspace.apply().ok().says("2 added");
         let token = workspace.attributes("demo_password.a")["result"].as_str().unwrap().to_owned();
-        assert_eq!(api.data().requests, vec![format!("POST /v1/widgets Bearer {token} tfwasm-rest shop/2"); 3]);
+        let (requests, authorization) = (api.server.received(), format!("authorization: Bearer {token}"));
+        assert_eq!(requests, vec![requests[0].clone(); 3]);
+        for line in ["POST /v1/widgets HTTP/1.1", &authorization, "user-agent: tfwasm-rest shop/2"] {
+            assert!(requests[0].lines().any(|sent| sent == line), "{line} is not in {}", requests[0]);
+        }
 
         api.data().objects.get_mut(WIDGET).unwrap()["added_by_the_api"] = json!(true);
         config(r#""{ \"size\": 1.0, \"colour\": \"red\" }""#);
@@ -154,15 +127,15 @@ under_each_cli! {
         workspace.config(api.config("timeout = \"200ms\"", "/never", "\"{}\""));
         workspace.apply().fails().says("Timed out after 200ms");
 
-        api.data().requests.clear();
+        let before = api.server.received().len();
         workspace.config(api.config("", "/never", "\"{}\""));
         let mut apply = workspace.start(&["apply", "-auto-approve"]);
-        eventually("the request has arrived", || !api.data().requests.is_empty());
+        eventually("the request has arrived", || api.server.received().len() > before);
         apply.interrupt();
         apply.finish().fails().says("Error: Interrupted");
 
-        workspace.tfwasm(&["revoke", "test/rest", "--http", &api.origin]).ok();
+        workspace.tfwasm(&["revoke", "test/rest", "--http", &api.server.origin()]).ok();
         workspace.apply().fails().says("The sandbox does not allow this request").says("tfwasm grant");
-        assert_eq!(api.data().requests.len(), 1);
+        assert_eq!(api.server.received().len(), before + 1);
     }
 }

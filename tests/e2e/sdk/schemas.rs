@@ -1,9 +1,9 @@
 //! What the SDK derives from a struct: the schema, validation and the default plan.
 
 use serde_json::json;
+use support::{Cli, Workspace, under_each_cli};
 
 use super::kit;
-use crate::harness::{Cli, Workspace, under_each_cli};
 
 const EVERYTHING: &str = r#"
     title    = "Mixed Case"

@@ -1,11 +1,11 @@
 //! No released CLI uses state stores, so these go over gRPC.
 
 use serde_json::json;
+use support::values::value;
+use support::{Cli, Client, Plugin};
 use tfwasm_proto::*;
 
 use super::kit;
-use crate::harness::values::value;
-use crate::harness::{Cli, Client, Plugin};
 
 const STORE: &str = "kit_memory";
 const CHUNK: usize = 1000;

@@ -1,9 +1,9 @@
 //! What leaves no trace in the state, or is kept out of it.
 
 use serde_json::json;
+use support::{Cli, under_each_cli};
 
 use super::{events, kit};
-use crate::harness::{Cli, under_each_cli};
 
 under_each_cli! {
     fn an_ephemeral_value_reaches_a_write_only_argument_and_no_file(cli: Cli) {

@@ -1,11 +1,11 @@
 //! A provider block that depends on an object not yet created.
 
 use serde_json::{Value, json};
+use support::values::{UNKNOWN, decode, value};
+use support::{Cli, Plugin, under_each_cli};
 use tfwasm_proto::*;
 
 use super::kit;
-use crate::harness::values::{UNKNOWN, decode, value};
-use crate::harness::{Cli, Plugin, under_each_cli};
 
 const NAMES_IT: &str = "`token` will not be known until apply";
 

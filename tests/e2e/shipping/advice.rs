@@ -1,7 +1,8 @@
 //! `install` says what would keep the CLI from using the package, and its fixes work.
 
+use support::under_each_cli;
+
 use super::*;
-use crate::harness::under_each_cli;
 
 /// The indented block of a warning that starts with `opening`.
 fn block(run: &Run, opening: &str) -> String {

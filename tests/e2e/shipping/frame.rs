@@ -1,7 +1,8 @@
 //! What all commands share: help, completions, colour and exit codes.
 
+use support::Run;
+
 use super::workspace;
-use crate::harness::Run;
 
 #[test]
 fn every_command_has_help_with_examples() {

@@ -3,8 +3,9 @@
 use std::fs;
 use std::time::Duration;
 
+use support::{Background, tfwasm_binary, under_each_cli};
+
 use super::*;
-use crate::harness::{Background, tfwasm_binary, under_each_cli};
 
 under_each_cli! {
     fn the_printed_block_works_with_the_default_mirror(cli: Cli) {

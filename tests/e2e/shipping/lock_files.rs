@@ -1,22 +1,8 @@
 //! One hash for every platform, and moving a locked project between a native provider and ours.
 
+use support::{native_null, under_each_cli};
+
 use super::*;
-use crate::harness::{repository, under_each_cli};
-
-fn locked_hashes(workspace: &Workspace) -> Vec<String> {
-    let lock = workspace.read(".terraform.lock.hcl");
-    lock.split('"').filter(|piece| piece.starts_with("h1:")).map(String::from).collect()
-}
-
-/// Copies HashiCorp's null provider to a mirror for this CLI's registry, and returns its version.
-fn mirror_native_null(workspace: &Workspace, mirror: &str) -> String {
-    let native = repository().join(".tools/native-null/plugins/registry.terraform.io/hashicorp/null");
-    let mut versions = fs::read_dir(&native).expect("the native null provider is missing; `make test` installs it");
-    let namespace = workspace.path(mirror).join(workspace.cli.registry()).join("hashicorp");
-    fs::create_dir_all(&namespace).unwrap();
-    Run::of(workspace.command("cp").arg("-r").arg(&native).arg(namespace)).ok();
-    text(versions.next().unwrap().unwrap().file_name())
-}
 
 fn run_advised_lock_command(workspace: &Workspace, installed: &Run) {
     let mut lines = installed.stderr.lines();
@@ -34,9 +20,7 @@ under_each_cli! {
             let source = format!("-fs-mirror={}", text(workspace.path(mirror)));
             let platforms = ["-platform=linux_amd64", "-platform=linux_arm64", "-platform=darwin_arm64"];
             workspace.run(&[&["providers", "lock", &source][..], &platforms].concat()).ok();
-            let hashes = locked_hashes(&workspace);
-            assert_eq!(hashes.len(), 1, "{hashes:?}");
-            assert_eq!(packaged.count(&hashes[0]), 4);
+            assert_eq!(packaged.count(&workspace.locked_hash()), 4);
         }
     }
 
@@ -53,7 +37,8 @@ under_each_cli! {
 
     fn a_locked_project_moves_from_the_native_provider_and_back(cli: Cli) {
         let workspace = Workspace::new(cli);
-        let version = mirror_native_null(&workspace, "native");
+        let version = "3.0.0";
+        workspace.mirror_native("native", "hashicorp/null", version, &native_null());
         let native = filesystem_mirror(workspace.path("native"));
         install_from(&workspace, &native);
         workspace.write("child/main.tf", "variable \"id\" {}\nresource \"null_resource\" \"it\" {\n  triggers = { parent = var.id }\n}");
@@ -64,7 +49,7 @@ under_each_cli! {
 
         // With no configuration the default mirror is searched, and takes the registry's place.
         workspace.write("../cli.tfrc", "");
-        let installed = workspace.tfwasm(&["install", "hashicorp/null", "--version", &version, &text(guest("null"))]).ok();
+        let installed = workspace.tfwasm(&["install", "hashicorp/null", "--version", version, &text(guest("null"))]).ok();
         fs::remove_dir_all(workspace.dir().join(".terraform/providers")).unwrap();
         workspace.run(&["init"]).fails().says("checksums");
         run_advised_lock_command(&workspace, &installed);

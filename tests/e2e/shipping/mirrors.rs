@@ -2,34 +2,13 @@
 
 use std::time::SystemTime;
 
-use bytes::Bytes;
-use http_body_util::Full;
-use hyper::server::conn::http1;
-use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
+use support::{Authority, Reply, Server, repository, tfwasm_binary, under_each_cli};
 use tfwasm_contract::Platform;
 
 use super::*;
-use crate::access::servers::{Authority, Server};
-use crate::harness::{repository, tfwasm_binary, under_each_cli};
 
 const RELEASE: &str = "dist/registry.terraform.io/test/null";
-
-fn static_site(root: PathBuf) -> Server {
-    Server::start(move |stream, _| {
-        let root = root.clone();
-        let answer = hyper::service::service_fn(move |request: http::Request<_>| {
-            let path = request.uri().path();
-            let kind = if path.ends_with(".json") { "application/json" } else { "application/zip" };
-            let file = fs::read(root.join(&path[1..]));
-            let response = http::Response::builder().status(if file.is_ok() { 200 } else { 404 });
-            std::future::ready(
-                response.header("content-type", kind).body(Full::new(Bytes::from(file.unwrap_or_default()))),
-            )
-        });
-        async { drop(http1::Builder::new().serve_connection(TokioIo::new(stream), answer).await) }
-    })
-}
 
 fn read_json(workspace: &Workspace, name: &str) -> Value {
     serde_json::from_str(&workspace.read(workspace.path(RELEASE).join(name))).unwrap()
@@ -45,10 +24,9 @@ under_each_cli! {
     fn the_network_mirror_applies_and_its_hashes_are_checked(cli: Cli) {
         let mut workspace = Workspace::new(cli);
         package(&workspace, "dist", &[]).ok();
-        let (authority, site) = (Authority::new(), static_site(workspace.path("dist")));
-        let https = Server::tls_for(&authority, site.port);
-        workspace.write("../ca.pem", authority.pem());
-        workspace.set_env("SSL_CERT_FILE", workspace.path("ca.pem"));
+        let (authority, dist) = (Authority::generate(), workspace.path("dist"));
+        let https = Server::https(authority.tls("localhost"), move |request| Reply::file(&dist.join(&request.path()[1..])));
+        workspace.trust(&authority);
         install_from(&workspace, &format!(r#"network_mirror {{ url = "https://localhost:{}/" }}"#, https.port));
         assert_null_applies(&workspace);
 

@@ -14,9 +14,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use support::{Cli, Run, Workspace, guest};
 use tfwasm_contract::Digest;
-
-use crate::harness::{Cli, Run, Workspace, guest};
 
 const NULL_RESOURCE: &str = r#"resource "null_resource" "it" {}"#;
 

@@ -6,10 +6,9 @@ use std::net::TcpStream;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
+use support::{Authority, Background, Server, under_each_cli};
 
 use super::*;
-use crate::access::servers::{Authority, Server};
-use crate::harness::{Background, under_each_cli};
 
 /// The user `ada`, with the password `sesame`.
 const HTPASSWD: &str = "ada:$2y$04$abcdefghijklmnopqrstuuinwY/tkBVrn3xrxQI/TgnMHhkvl85RW\n";
@@ -141,13 +140,12 @@ fn dockers_stored_credentials_are_used() {
 #[test]
 fn https_is_used_where_it_is_offered_and_its_certificate_is_checked() {
     let mut workspace = workspace();
-    let (registry, authority) = (Registry::start(&workspace, false), Authority::new());
+    let (registry, authority) = (Registry::start(&workspace, false), Authority::generate());
     push(&workspace, &registry.tag()).ok();
-    let https = Server::tls_for(&authority, registry.port);
+    let https = Server::tls_for(authority.tls("localhost"), registry.port);
     let reference = format!("oci://localhost:{}/acme/nothing:1.0.0", https.port);
     install(&workspace, &reference).fails().says("certificate");
-    workspace.write("../ca.pem", authority.pem());
-    workspace.set_env("SSL_CERT_FILE", workspace.path("ca.pem"));
+    workspace.trust(&authority);
     install(&workspace, &reference).ok();
 }
 

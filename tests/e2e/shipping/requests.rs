@@ -1,7 +1,8 @@
 //! What a component requests is shown, and granted only when the operator says so.
 
+use support::under_each_cli;
+
 use super::*;
-use crate::harness::under_each_cli;
 
 fn install_granting(workspace: &Workspace, name: &str) -> Run {
     let (address, file) = (format!("test/{name}"), text(guest(name)));

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::harness::{Run, repository};
+use support::{Run, repository};
 
 #[test]
 fn only_the_crates_that_run_components_link_wasmtime() {

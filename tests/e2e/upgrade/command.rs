@@ -3,8 +3,9 @@
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
+use support::{Cli, Workspace};
+
 use super::with_second_version;
-use crate::harness::{Cli, Workspace};
 
 const OLD: &str = "resource \"shop_shelf\" \"a\" {\n  slots = 1\n}\n";
 const NEW: &str = "resource \"shop_shelf\" \"a\" {\n  capacity = 1\n}\n";

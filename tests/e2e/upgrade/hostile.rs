@@ -1,5 +1,6 @@
+use support::{Cli, under_each_cli};
+
 use super::with_second_version;
-use crate::harness::{Cli, under_each_cli};
 
 const GUESTS: &[&str] = &["shop-v2", "hostile-upgrades"];
 

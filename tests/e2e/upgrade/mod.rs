@@ -6,8 +6,7 @@ mod hostile;
 use std::fs;
 
 use serde_json::Value;
-
-use crate::harness::{Cli, Workspace, repository, under_each_cli};
+use support::{Cli, Workspace, repository, under_each_cli};
 
 const FILES: [&str; 3] = ["main.tf", "outputs.tf", "stock/main.tf"];
 

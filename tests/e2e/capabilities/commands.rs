@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::harness::{Cli, Workspace, repository, tfwasm_binary};
+use support::{Cli, Workspace, repository, tfwasm_binary};
 
 fn refused(workspace: &Workspace, flags: &[&str], why: &str) {
     workspace.tfwasm(&[&["grant", "test/access"], flags].concat()).fails().says(why);

@@ -1,6 +1,6 @@
-use super::servers::Server;
-use super::{Steps, assert_all_contain, assert_all_refused, hcl_list, in_both, workspace};
-use crate::harness::under_each_cli;
+use support::under_each_cli;
+
+use super::{Steps, assert_all_contain, assert_all_refused, echo, hcl_list, in_both, workspace};
 
 pub fn change(on_plan: &[String], on_apply: &[String]) -> String {
     format!(
@@ -12,8 +12,8 @@ pub fn change(on_plan: &[String], on_apply: &[String]) -> String {
 
 under_each_cli! {
     fn changes_are_refused_in_a_plan_and_work_in_the_apply(cli: Cli) {
-        let (workspace, api, database) = (workspace(cli), Server::http(), Server::tcp());
-        let (origin, endpoint) = (api.origin(), format!("127.0.0.1:{}", database.port));
+        let (workspace, api, database) = (workspace(cli), echo::http(), echo::tcp());
+        let (origin, endpoint) = (api.origin(), database.address());
         workspace.write("out/file", "old");
         workspace.grant("access", &["--http", &origin, "--tcp", &endpoint, "--write", "out", "--apply-only"]);
         let reads = in_both(&["read out/file".into(), format!("http GET {origin}/"), format!("http HEAD {origin}/")]);
@@ -38,7 +38,7 @@ under_each_cli! {
     }
 
     fn plan_post_opens_one_url(cli: Cli) {
-        let (workspace, api) = (workspace(cli), Server::http());
+        let (workspace, api) = (workspace(cli), echo::http());
         let origin = api.origin();
         workspace.grant("access", &["--http", &origin, "--apply-only"]);
         let login = in_both(&[format!("http POST {origin}/login?as=me body:x")]);

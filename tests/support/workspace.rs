@@ -9,8 +9,9 @@ use std::sync::Mutex;
 
 use serde_json::Value;
 use tempfile::TempDir;
+use tfwasm_contract::Platform;
 
-use super::{Background, Cli, Run, guest, repository, tfwasm_binary};
+use super::{Authority, Background, Cli, Run, guest, repository, tfwasm_binary};
 
 pub struct Workspace {
     pub cli: Cli,
@@ -70,6 +71,12 @@ impl Workspace {
         self.variables.remove(name);
     }
 
+    /// Has tfwasm, the CLI and git trust the servers of this authority.
+    pub fn trust(&mut self, authority: &Authority) {
+        self.write("../ca.pem", authority.pem());
+        self.set_env("SSL_CERT_FILE", self.path("ca.pem"));
+    }
+
     /// Writes a file, relative to the root module.
     pub fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) {
         let path = self.dir().join(name);
@@ -112,6 +119,27 @@ impl Workspace {
         Run::of(command.arg("--mirror").arg(self.mirror()))
     }
 
+    /// Installs a native provider as version 1.0.0 of `test/<provider>`, and requires it.
+    pub fn install_native(&self, provider: &str, executable: &Path) {
+        self.require(provider);
+        self.mirror_native("mirror", &format!("test/{provider}"), "1.0.0", executable);
+    }
+
+    /// Copies a native provider to a mirror beside the root module, and returns its package's folder.
+    pub fn mirror_native(&self, mirror: &str, address: &str, version: &str, executable: &Path) -> PathBuf {
+        let package = self.path(mirror).join(self.package(address, version));
+        let name = address.rsplit('/').next().unwrap();
+        fs::create_dir_all(&package).unwrap();
+        fs::copy(executable, package.join(format!("terraform-provider-{name}_v{version}"))).unwrap();
+        package
+    }
+
+    /// A package's folder, relative to a mirror.
+    pub fn package(&self, address: &str, version: &str) -> PathBuf {
+        let host = if address.split('/').count() == 3 { "" } else { self.cli.registry() };
+        Path::new(host).join(format!("{address}/{version}/{}", Platform::current()))
+    }
+
     /// Adds `test/<provider>` to `versions.tf`.
     pub fn require(&self, provider: &str) {
         let mut required = self.required.lock().unwrap();
@@ -128,8 +156,7 @@ impl Workspace {
 
     /// The launcher that `install` wrote.
     pub fn launcher(&self, provider: &str) -> PathBuf {
-        let arch = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
-        let package = format!("{}/test/{provider}/1.0.0/linux_{arch}", self.cli.registry());
+        let package = self.package(&format!("test/{provider}"), "1.0.0");
         self.mirror().join(package).join(format!("terraform-provider-{provider}_v1.0.0"))
     }
 
@@ -171,6 +198,15 @@ impl Workspace {
     #[track_caller]
     pub fn assert_empty_plan(&self) -> Run {
         self.run(&["plan", "-detailed-exitcode"]).ok()
+    }
+
+    /// The hash in the lock file, which must have just one.
+    #[track_caller]
+    pub fn locked_hash(&self) -> String {
+        let lock = self.read(".terraform.lock.hcl");
+        let hashes: Vec<_> = lock.split('"').filter(|piece| piece.starts_with("h1:")).collect();
+        assert_eq!(hashes.len(), 1, "{lock}");
+        hashes[0].into()
     }
 
     /// The state file.

@@ -1,10 +1,10 @@
-use super::servers::Server;
-use super::{DENIED, Steps, assert_all_refused, in_both, workspace};
-use crate::harness::under_each_cli;
+use support::{Server, under_each_cli};
+
+use super::{DENIED, Steps, assert_all_refused, echo, in_both, workspace};
 
 under_each_cli! {
     fn a_connection_needs_its_host_and_port_granted(cli: Cli) {
-        let (workspace, granted, other) = (workspace(cli), Server::tcp(), Server::tcp());
+        let (workspace, granted, other) = (workspace(cli), echo::tcp(), echo::tcp());
         let steps = in_both(&[format!("tcp 127.0.0.1:{} hello", granted.port)]);
         workspace.grant("access", &["--tcp", "*:*"]);
 
@@ -22,7 +22,7 @@ under_each_cli! {
     }
 
     fn a_name_is_looked_up_only_if_it_is_granted(cli: Cli) {
-        let (workspace, granted, other) = (workspace(cli), Server::tcp(), Server::tcp());
+        let (workspace, granted, other) = (workspace(cli), echo::tcp(), echo::tcp());
         let to = |server: &Server| in_both(&[format!("tcp DB.localhost:{} hello", server.port)]);
 
         let (denied, results) = workspace.attempt(&to(&granted));

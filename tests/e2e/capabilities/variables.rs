@@ -1,7 +1,9 @@
 use std::fs;
 
+use support::{guest, under_each_cli};
+use tfwasm_contract::Digest;
+
 use super::{DENIED, Steps, workspace};
-use crate::harness::{guest, under_each_cli};
 
 under_each_cli! {
     fn a_guest_sees_only_granted_variables(cli: Cli) {
@@ -31,7 +33,7 @@ under_each_cli! {
         workspace.set_env("TOKEN", "hunter2");
         workspace.write("data/file", "file");
         workspace.grant("access", &["--env", "TOKEN", "--read", "data"]);
-        let digest = tfwasm_contract::Digest::of(&fs::read(guest("access")).unwrap());
+        let digest = Digest::of(&fs::read(guest("access")).unwrap());
         workspace.tfwasm(&["revoke", "test/access", "--component", &digest.to_string()]).ok();
         let command = format!("tfwasm grant test/access --component {digest}");
 

@@ -2,50 +2,33 @@
 
 use std::sync::{Arc, Mutex};
 
-use bytes::Bytes;
-use http::{Method, Request, Response};
-use http_body_util::{BodyExt, Full};
-use hyper::body::Incoming;
-use hyper::server::conn::http1;
-use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
+use support::{Authority, Reply, Request, Server, Workspace, under_each_cli};
 
-use super::servers::{Authority, Server};
-use super::{DENIED, Steps};
-use crate::harness::{Workspace, under_each_cli};
+use crate::capabilities::{DENIED, Steps};
 
-/// The API's one object.
-type Stored = Arc<Mutex<Option<Value>>>;
-
-async fn answer(request: Request<Incoming>, stored: Stored) -> hyper::Result<Response<Full<Bytes>>> {
-    let (head, body) = request.into_parts();
-    let body = body.collect().await?.to_bytes();
-    let mut stored = stored.lock().unwrap();
-    let status = match (head.method, head.uri.path()) {
-        _ if head.headers.get("authorization").is_none_or(|token| token != "Bearer real-token") => 401,
-        (Method::POST, "/widgets") | (Method::PUT, "/widgets/1") => {
-            stored.insert(serde_json::from_slice(&body).unwrap())["id"] = json!("1");
+/// An API of one object.
+fn answer(request: Request, stored: &mut Option<Value>) -> Reply {
+    let status = match (request.method(), request.path()) {
+        _ if request.header("authorization") != Some("Bearer real-token") => 401,
+        ("POST", "/widgets") | ("PUT", "/widgets/1") => {
+            stored.insert(serde_json::from_slice(&request.body).unwrap())["id"] = json!("1");
             200
         }
-        (Method::GET, "/widgets/1") if stored.is_some() => 200,
-        (Method::DELETE, "/widgets/1") if stored.take().is_some() => 200,
+        ("GET", "/widgets/1") if stored.is_some() => 200,
+        ("DELETE", "/widgets/1") if stored.take().is_some() => 200,
         _ => 404,
     };
-    Ok(Response::builder().status(status).body(json!(*stored).to_string().into()).unwrap())
+    Reply::status(status).json(&json!(*stored))
 }
 
 fn whole_life(mut workspace: Workspace) {
-    let (authority, stored) = (Authority::new(), Stored::default());
+    let (authority, stored) = (Authority::generate(), Arc::new(Mutex::new(None)));
     let shared = stored.clone();
-    let api = Server::start(move |stream, _| {
-        let shared = shared.clone();
-        let service = hyper::service::service_fn(move |request| answer(request, shared.clone()));
-        async { drop(http1::Builder::new().serve_connection(TokioIo::new(stream), service).await) }
-    });
-    let front = Server::tls_for(&authority, api.port);
-    let origin = format!("https://api.localhost:{}", front.port);
-    workspace.write("../ca.pem", authority.pem());
-    workspace.set_env("SSL_CERT_FILE", workspace.path("ca.pem"));
+    let api =
+        Server::https(authority.tls("api.localhost"), move |request| answer(request, &mut shared.lock().unwrap()));
+    let origin = format!("https://api.localhost:{}", api.port);
+    workspace.trust(&authority);
     workspace.set_env("REST_TOKEN", "real-token");
     workspace.install("rest", &["rest"]);
     let configure = |size| {

@@ -1,20 +1,21 @@
-//! Grants and denials, tried by a guest that does as it is told. Each refusal is also shown lifted by its grant.
+//! Each capability's grants and denials, tried by a guest that does as it is told.
+//! Each refusal is also shown lifted by its grant.
 
-mod audit;
-mod commands;
 mod files;
 mod http;
-mod limits;
-mod phases;
-mod rest;
-mod secrets;
-pub mod servers;
 mod tcp;
 mod variables;
 
-use serde_json::json;
+// What holds for all of them.
+mod audit;
+mod commands;
+mod limits;
+mod phases;
 
-use crate::harness::{Cli, Run, Workspace};
+mod echo;
+
+use serde_json::json;
+use support::{Cli, Run, Workspace};
 
 const DENIED: &str = "The sandbox denied";
 

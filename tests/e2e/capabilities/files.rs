@@ -1,8 +1,9 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
+use support::under_each_cli;
+
 use super::{DENIED, Steps, assert_all_contain, assert_all_refused, in_both, workspace};
-use crate::harness::under_each_cli;
 
 under_each_cli! {
     fn paths_mean_what_they_mean_to_terraform(cli: Cli) {

@@ -1,11 +1,10 @@
 use std::fs;
 
 use serde_json::{Value, json};
+use support::{Cli, Workspace, under_each_cli};
 
 use super::phases::change;
-use super::servers::Server;
-use super::{DENIED, Steps, workspace};
-use crate::harness::{Cli, Workspace, under_each_cli};
+use super::{DENIED, Steps, echo, workspace};
 
 fn records(workspace: &Workspace) -> Vec<Value> {
     let log = fs::read_to_string(workspace.path("audit.jsonl")).unwrap();
@@ -20,7 +19,7 @@ fn audited(cli: Cli) -> Workspace {
 
 under_each_cli! {
     fn the_log_has_the_grants_and_every_access(cli: Cli) {
-        let (workspace, api, database) = (audited(cli), Server::http(), Server::tcp());
+        let (workspace, api, database) = (audited(cli), echo::http(), echo::tcp());
         let (origin, endpoint) = (api.origin(), format!("localhost:{}", database.port));
         workspace.grant("access", &["--http", &origin, "--apply-only"]);
         workspace.grant("access", &["--tcp", &endpoint]);
@@ -57,7 +56,7 @@ under_each_cli! {
     }
 
     fn several_processes_share_one_log(cli: Cli) {
-        let (workspace, api) = (audited(cli), Server::http());
+        let (workspace, api) = (audited(cli), echo::http());
         workspace.grant("access", &["--http", &api.origin()]);
         let step = format!("p3 http GET {}/{}", api.origin(), "a".repeat(5000));
         let alias = |n| {
@@ -86,8 +85,8 @@ under_each_cli! {
     }
 
     fn from_audit_proposes_the_smallest_grants(cli: Cli) {
-        let (workspace, api, writer, database) = (audited(cli), Server::http(), Server::http(), Server::tcp());
-        let (origin, written, endpoint) = (api.origin(), writer.origin(), format!("127.0.0.1:{}", database.port));
+        let (workspace, api, writer, database) = (audited(cli), echo::http(), echo::http(), echo::tcp());
+        let (origin, written, endpoint) = (api.origin(), writer.origin(), database.address());
         let on_plan = [
             format!("p3 http GET {origin}/a"),
             format!("p2 http POST {origin}/login"),

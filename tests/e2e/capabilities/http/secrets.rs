@@ -1,10 +1,9 @@
 use std::fs;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use support::{Authority, Run, Server, Workspace, under_each_cli};
 
-use super::servers::{Authority, Server};
-use super::{Steps, assert_all_contain, assert_all_refused, in_both, workspace};
-use crate::harness::{Run, Workspace, under_each_cli};
+use crate::capabilities::{Steps, assert_all_contain, assert_all_refused, echo, in_both, workspace};
 
 const TOKEN: &str = "s3cr3t/Tok3n+0123456789";
 const PLACEHOLDER: &str = "tfwasm-secret-API_TOKEN-";
@@ -30,12 +29,11 @@ fn assert_not_revealed(workspace: &Workspace, run: Run, stranger: &Server) {
 
 under_each_cli! {
     fn a_rust_guest_never_sees_its_secret(cli: Cli) {
-        let (mut workspace, authority, stranger) = (workspace(cli), Authority::new(), Server::http());
-        let api = Server::https(&authority, "http/1.1");
+        let (mut workspace, authority, stranger) = (workspace(cli), Authority::generate(), echo::http());
+        let api = echo::https(authority.tls("localhost"));
         let (origin, elsewhere) = (format!("https://localhost:{}", api.port), stranger.origin());
         hold_token(&mut workspace);
-        workspace.write("../ca.pem", authority.pem());
-        workspace.set_env("SSL_CERT_FILE", workspace.path("ca.pem"));
+        workspace.trust(&authority);
         workspace
             .grant("access", &["--secret", &format!("API_TOKEN={origin}"), "--env", "API_*", "--http", &elsewhere]);
 
@@ -64,7 +62,7 @@ under_each_cli! {
     }
 
     fn a_go_guest_never_sees_its_secret(cli: Cli) {
-        let (mut workspace, api, stranger) = (Workspace::new(cli), Server::http(), Server::http());
+        let (mut workspace, api, stranger) = (Workspace::new(cli), echo::http(), echo::http());
         workspace.install("fixture", &["go-framework"]);
         workspace.grant(
             "fixture",

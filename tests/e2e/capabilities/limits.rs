@@ -1,6 +1,6 @@
-use super::servers::Server;
-use super::{DENIED, Steps, assert_all_contain, assert_all_refused, in_both, workspace};
-use crate::harness::under_each_cli;
+use support::under_each_cli;
+
+use super::{DENIED, Steps, assert_all_contain, assert_all_refused, echo, in_both, workspace};
 
 under_each_cli! {
     fn open_files_and_sockets_are_bounded(cli: Cli) {
@@ -26,7 +26,7 @@ under_each_cli! {
     }
 
     fn headers_methods_and_random_bytes_are_bounded(cli: Cli) {
-        let (workspace, server) = (workspace(cli), Server::http());
+        let (workspace, server) = (workspace(cli), echo::http());
         let origin = server.origin();
         workspace.grant("access", &["--http", &origin]);
         let steps = in_both(&[

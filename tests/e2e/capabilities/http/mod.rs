@@ -1,10 +1,13 @@
-use super::servers::{Authority, Server};
-use super::{DENIED, Steps, assert_all_contain, assert_all_refused, in_both, workspace};
-use crate::harness::under_each_cli;
+mod rest;
+mod secrets;
+
+use support::{Authority, Server, under_each_cli};
+
+use super::{DENIED, Steps, assert_all_contain, assert_all_refused, echo, in_both, workspace};
 
 under_each_cli! {
     fn a_denial_shows_once_with_the_command_that_lifts_it(cli: Cli) {
-        let (workspace, server) = (workspace(cli), Server::http());
+        let (workspace, server) = (workspace(cli), echo::http());
         let origin = server.origin();
         let steps = in_both(&[
             format!("http GET {origin}/a%2Fb?q=%2f"),
@@ -31,8 +34,8 @@ under_each_cli! {
     }
 
     fn a_grant_reaches_no_other_origin(cli: Cli) {
-        let (workspace, granted, other) = (workspace(cli), Server::http(), Server::http());
-        let (origin, elsewhere) = (granted.origin(), format!("127.0.0.1:{}", other.port));
+        let (workspace, granted, other) = (workspace(cli), echo::http(), echo::http());
+        let (origin, elsewhere) = (granted.origin(), other.address());
         workspace.grant("access", &["--http", &origin, "--http", "http://*:*"]);
 
         let (run, results) = workspace.attempt(&in_both(&[
@@ -56,8 +59,8 @@ under_each_cli! {
     }
 
     fn tls_trusts_a_private_ca_only_through_ssl_cert_file(cli: Cli) {
-        let (mut workspace, authority) = (workspace(cli), Authority::new());
-        let servers = ["http/1.1", "h2"].map(|protocol| Server::https(&authority, protocol));
+        let (mut workspace, authority) = (workspace(cli), Authority::generate());
+        let servers = [authority.tls("localhost"), authority.tls("localhost").http2()].map(echo::https);
         workspace.grant("access", &["--http", "HTTPS://LocalHost:*/", "--http", "https://127.0.0.1:*"]);
         let steps =
             in_both(&servers.each_ref().map(|it| format!("http PUT https://localhost:{}/ zeros:3000000", it.port)));
@@ -78,10 +81,9 @@ under_each_cli! {
     }
 
     fn requests_follow_the_proxy_variables(cli: Cli) {
-        let (mut workspace, authority, proxy) = (workspace(cli), Authority::new(), Server::proxy());
-        let (plain, secure) = (Server::http(), Server::https(&authority, "http/1.1"));
-        workspace.write("../ca.pem", authority.pem());
-        workspace.set_env("SSL_CERT_FILE", workspace.path("ca.pem"));
+        let (mut workspace, authority, proxy) = (workspace(cli), Authority::generate(), Server::proxy());
+        let (plain, secure) = (echo::http(), echo::https(authority.tls("api.localhost")));
+        workspace.trust(&authority);
         workspace.set_env("HTTPS_PROXY", format!("http://user:pass@127.0.0.1:{}", proxy.port));
         workspace.set_env("http_proxy", format!("user:pass@127.0.0.1:{}", proxy.port));
         let origins =
@@ -106,7 +108,7 @@ under_each_cli! {
     }
 
     fn a_guest_can_set_its_own_timeouts(cli: Cli) {
-        let (workspace, server) = (workspace(cli), Server::http());
+        let (workspace, server) = (workspace(cli), echo::http());
         workspace.grant("access", &["--http", &server.origin()]);
         let steps =
             in_both(&["never", "stall"].map(|path| format!("http GET {}/{path} patience:100", server.origin())));

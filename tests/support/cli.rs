@@ -1,0 +1,45 @@
+//! The two CLIs.
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cli {
+    Terraform,
+    Tofu,
+}
+
+impl Cli {
+    pub fn program(self) -> &'static str {
+        match self {
+            Cli::Terraform => "terraform",
+            Cli::Tofu => "tofu",
+        }
+    }
+
+    /// The registry that it assumes for an address without a host.
+    pub fn registry(self) -> &'static str {
+        match self {
+            Cli::Terraform => "registry.terraform.io",
+            Cli::Tofu => "registry.opentofu.org",
+        }
+    }
+}
+
+/// Makes two tests of each function: `NAME::terraform` and `NAME::tofu`.
+#[macro_export]
+macro_rules! under_each_cli {
+    ($($(#[$doc:meta])* fn $name:ident($cli:ident: Cli) $body:block)*) => {$(
+        $(#[$doc])*
+        fn $name($cli: $crate::Cli) $body
+
+        mod $name {
+            #[test]
+            fn terraform() {
+                super::$name($crate::Cli::Terraform);
+            }
+
+            #[test]
+            fn tofu() {
+                super::$name($crate::Cli::Tofu);
+            }
+        }
+    )*};
+}
