@@ -43,6 +43,7 @@ impl Run {
 
     /// How often either stream says `text`, however it was wrapped.
     pub fn count(&self, text: &str) -> usize {
+        assert!(!text.trim().is_empty(), "every output holds the empty text");
         unwrap_lines(&format!("{}\n{}", self.stdout, self.stderr)).matches(&unwrap_lines(text)).count()
     }
 

@@ -154,6 +154,13 @@ impl Workspace {
         self.tfwasm(&[&["grant", &format!("test/{provider}")], flags].concat()).ok()
     }
 
+    /// Every grant that `list` shows to be in force, as the flags that make it.
+    #[track_caller]
+    pub fn granted(&self) -> BTreeSet<String> {
+        let listed = self.tfwasm(&["list", "--mirror", self.mirror().to_str().unwrap()]).ok().stdout;
+        listed.lines().filter_map(|line| line.trim().strip_prefix("granted ")).map(|rule| rule.trim().into()).collect()
+    }
+
     /// The launcher that `install` wrote.
     pub fn launcher(&self, provider: &str) -> PathBuf {
         let package = self.package(&format!("test/{provider}"), "1.0.0");

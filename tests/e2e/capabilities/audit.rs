@@ -100,7 +100,7 @@ under_each_cli! {
         workspace.destroy().ok();
         workspace.tfwasm(&["revoke", "test/access"]).ok();
         workspace.write("data/file", "x");
-        workspace.insist(&["p2 read data/file"]).fails();
+        workspace.insist(&["p2 read data/file"]).fails().says(DENIED);
 
         let (log, before) = (workspace.path("audit.jsonl"), fs::read(workspace.policy()).unwrap());
         let from_audit = ["--from-audit", log.to_str().unwrap()];

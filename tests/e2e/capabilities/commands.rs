@@ -16,14 +16,14 @@ fn grants_are_listed_in_their_normal_spelling_and_revoked_in_any() {
         "access",
         &["--http", "HTTPS://API.Example.com:443/", "--read", "~/x/", "--memory", "2gb", "--compute", "10M"],
     );
-    let list = || workspace.tfwasm(&["list", "--mirror", workspace.mirror().to_str().unwrap()]).ok();
-    list().says("--http https://api.example.com").says("--read '~/x'").says("--memory 2GB").says("--compute 10m");
+    let normal = ["--http https://api.example.com", "--read '~/x'", "--memory 2GB", "--compute 10m"];
+    assert_eq!(workspace.granted(), normal.map(String::from).into());
 
     workspace.tfwasm(&["revoke", "test/access", "--read", "~/x", "--env", "NEVER"]).fails().says("nothing was revoked");
     workspace.tfwasm(&["revoke", "registry.terraform.io/Test/Access", "--http", "api.example.com"]).ok();
-    list().lacks("--http").says("--read");
+    assert_eq!(workspace.granted(), normal[1..].iter().map(|rule| rule.to_string()).collect());
     workspace.tfwasm(&["revoke", "test/access"]).ok();
-    list().lacks("--read").lacks("--memory");
+    assert_eq!(workspace.granted(), [].into());
 }
 
 #[test]

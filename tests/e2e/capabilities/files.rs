@@ -245,6 +245,6 @@ under_each_cli! {
             assert_all_refused(&results[3..]);
         }
         let left: Vec<_> = fs::read_dir(workspace.path("tmp")).unwrap().map(|entry| entry.unwrap().path()).collect();
-        assert!(!left.iter().any(|folder| folder.join("a").exists()), "{left:?}");
+        assert!(left.is_empty(), "{left:?}");
     }
 }

@@ -1,3 +1,4 @@
+use rustix::process::{Resource, getrlimit};
 use support::under_each_cli;
 
 use super::{DENIED, Steps, assert_all_contain, assert_all_refused, echo, in_both, workspace};
@@ -8,7 +9,9 @@ under_each_cli! {
         workspace.write("data/file", "still works");
         workspace.grant("access", &["--read", "data"]);
         let (run, results) = workspace.attempt(&["hoard data/file", "hoard sockets", "p2 read data/file"]);
-        assert!(results[..2].iter().all(|count| (100..2048).contains(&count.parse().unwrap())), "{results:?}");
+        let limit = getrlimit(Resource::Nofile).current.map_or(2048, |allowed| 2048.min(allowed / 4 * 3));
+        // The limit is the process's, and the host holds a few itself.
+        assert!(results[..2].iter().all(|count| (limit - 64..limit).contains(&count.parse().unwrap())), "{results:?}");
         assert_eq!(results[2], "still works");
         run.says("are open already, which is the limit");
     }
@@ -38,8 +41,8 @@ under_each_cli! {
         assert_eq!(results[0], "1048576");
         assert_all_contain(&results[1..3], "HttpResponseHeaderSectionSize");
         assert_all_refused(&results[3..]);
-        for step in in_both(&[format!("http GET {origin}/ x-big:{{long}}")]) {
-            workspace.insist(&[step]).fails();
+        for (version, why) in [("p2", "total size of fields exceeds limit"), ("p3", "HeaderError::SizeExceeded")] {
+            workspace.insist(&[format!("{version} http GET {origin}/ x-big:{{long}}")]).fails().says(why);
         }
         assert_eq!(server.received().len(), 2);
     }

@@ -83,6 +83,6 @@ fn assert_all_contain(results: &[String], text: &str) {
 
 #[track_caller]
 fn assert_all_refused(results: &[String]) {
-    assert_all_contain(results, "error: ");
-    assert!(!results.iter().any(|result| result.contains("unknown step")), "{results:#?}");
+    let is_refusal = |result: &String| result.starts_with("error: ") && !result.contains("unknown step");
+    assert!(!results.is_empty() && results.iter().all(is_refusal), "expected only refusals in {results:#?}");
 }

@@ -5,6 +5,7 @@ mod build;
 mod library;
 mod parity;
 mod running;
+mod soak;
 
 use support::{Cli, Workspace, built};
 

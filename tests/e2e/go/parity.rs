@@ -114,6 +114,7 @@ fn compare(cli: Cli, fixture: &str, resources: &str) {
         workspace.write("terraform.tfstate", state);
         workspace.assert_empty_plan();
     }
+    assert_eq!(api.store().objects.len(), resources.matches("_object\" \"").count());
     both[1].destroy().ok();
     assert!(api.store().objects.is_empty());
 }

@@ -1,11 +1,9 @@
-//! One instance under load: overlapping calls, stop, streams, other components, and a long life.
-
-use std::thread;
+//! One instance under load: overlapping calls, stop, streams and other components.
 
 use serde_json::json;
-use support::values::{decode, value};
+use support::values::value;
 use support::{Cli, Plugin, Run, Workspace, eventually, under_each_cli};
-use tfwasm_proto::{self, call_function, configure_state_store, delete_state, read_state_bytes, write_state_bytes};
+use tfwasm_proto::{self as proto, configure_state_store, delete_state, read_state_bytes, write_state_bytes};
 
 use super::api::Api;
 use super::{component, provider_block};
@@ -54,6 +52,7 @@ under_each_cli! {
         );
         workspace.init();
         workspace.apply().ok().says("3 added");
+        assert_eq!(api.store().objects.len(), 2);
         workspace.destroy().ok().says("Warning: The object will be lost").says("3 destroyed");
         assert!(api.store().objects.is_empty());
     }
@@ -101,42 +100,4 @@ fn a_state_store_streams_both_ways_and_errors_become_diagnostics() {
 
     let deleted: delete_state::Response = client.call("DeleteState", delete_state::Request { type_name, state_id });
     assert!(deleted.diagnostics[0].detail.contains("the store keeps everything"), "{deleted:?}");
-}
-
-/// `TFWASM_SOAK_CALLS=100000` makes it the full soak.
-fn soak(fixture: &str) {
-    let calls: usize = std::env::var("TFWASM_SOAK_CALLS").map_or(4000, |calls| calls.parse().unwrap());
-    let workspace = component(Cli::Terraform, fixture);
-    let (plugin, client) = Plugin::start(&workspace, "fixture");
-    let memory_after_a_quarter = || {
-        thread::scope(|scope| {
-            for seed in 0..10 {
-                let (client, mut random) = (client.clone(), fastrand::Rng::with_seed(seed));
-                let letters: String = (0..110_000).map(|_| random.alphanumeric()).collect();
-                scope.spawn(move || {
-                    for _ in 0..calls / 40 {
-                        let text = json!(letters[random.usize(..10_000)..]);
-                        let arguments = value(text.clone()).into_iter().collect();
-                        let reply: call_function::Response =
-                            client.call("CallFunction", call_function::Request { name: "echo".into(), arguments });
-                        assert!(decode(&reply.result) == text, "{:?}", reply.error);
-                    }
-                });
-            }
-        });
-        plugin.process.anonymous_kilobytes()
-    };
-    let kilobytes = [(); 4].map(|()| memory_after_a_quarter());
-    println!("{fixture}: {kilobytes:?} kB after each quarter of {calls} calls");
-    assert!(kilobytes[3] < kilobytes[0] + 16_000, "{kilobytes:?}");
-}
-
-#[test]
-fn soak_under_constant_collection() {
-    soak("raw");
-}
-
-#[test]
-fn soak_through_the_framework() {
-    soak("framework");
 }

@@ -70,6 +70,7 @@ fn one_process_serves_whole_lives_with_two_aliases_to_both_clis() {
 }
 
 #[test]
+#[ignore = "a soak"]
 fn two_hundred_plans_leave_its_memory_flat() {
     let mut workspace = Workspace::new(Cli::Tofu);
     let served = Served::start(&workspace, &[&raw(&workspace, "plain", "")]);
@@ -83,7 +84,7 @@ fn two_hundred_plans_leave_its_memory_flat() {
     plan(20);
     let before = served.process.anonymous_kilobytes();
     plan(200);
-    eventually("the last instances are freed", || served.process.anonymous_kilobytes() < before + 4096);
+    eventually("the last instances are freed", || served.process.anonymous_kilobytes() < before + 1024);
     println!("{before} kB, then {} kB", served.process.anonymous_kilobytes());
 }
 
@@ -91,10 +92,11 @@ fn two_hundred_plans_leave_its_memory_flat() {
 fn the_policy_applies_as_it_stands_at_each_connection() {
     let workspace = Workspace::new(Cli::Terraform);
     let served = Served::start(&workspace, &[&raw(&workspace, "plain", "")]);
-    let allocate = || create(&Client::connect(&served.socket()), "raw_thing", "allocate:100").diagnostics.len();
-    assert_eq!(allocate(), 0);
+    let allocate = || create(&Client::connect(&served.socket()), "raw_thing", "allocate:100").diagnostics;
+    assert_eq!(allocate(), []);
     workspace.grant("raw", &["--memory", "64MiB"]);
-    assert_eq!(allocate(), 2);
+    let refused = allocate();
+    assert!(refused.len() == 2 && refused[0].detail.contains("more than its 64.0 MiB of memory"), "{refused:?}");
 }
 
 #[test]
@@ -116,7 +118,7 @@ under_each_cli! {
         served.attach(&mut workspace);
         workspace.config(r#"resource "raw_able" "it" {}"#);
         workspace.init();
-        workspace.plan().fails().says("raw_able");
+        workspace.plan().fails().says(r#"does not support resource type "raw_able""#);
 
         raw(&workspace, "work", "name=able plan-destroy move generate");
         served.process.wait_for("Reloaded");
@@ -133,7 +135,7 @@ under_each_cli! {
         served.attach(&mut workspace);
         workspace.config(thing(r#"plan = "log trap""#));
         workspace.init();
-        workspace.plan().fails();
+        workspace.plan().fails().says(r#"Component "plain" crashed"#);
         let terminal = served.process.wait_for("raw::behaviour::give_up");
         terminal.says("[WARN] guest.plain: a warning record colour=green").says("a plain line").says("the guest gave up");
     }

@@ -63,8 +63,9 @@ under_each_cli! {
         workspace.plan().fails().says("cannot become a kit_account");
         workspace.config(moved("null_resource.a") + "resource \"kit_flaky\" \"a\" {}");
         workspace.apply().ok().says("has moved to kit_account.a").says("0 added, 0 changed, 0 destroyed");
-        let source = workspace.attributes("kit_account.a")["created_by"].to_string();
-        assert!(source.contains("null"), "{source}");
+        // OpenTofu 1.11 sends only the provider's name.
+        let source = if cli == Cli::Tofu { "null" } else { "registry.terraform.io/test/null" };
+        assert_eq!(workspace.attributes("kit_account.a")["created_by"], source);
         workspace.assert_empty_plan();
     }
 

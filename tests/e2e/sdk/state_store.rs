@@ -52,7 +52,8 @@ fn a_store_keeps_whole_states_and_locks_them() {
     assert!(read(&client).is_empty());
     let state: Vec<u8> = (0..2500).map(|index| (index % 251) as u8).collect();
     assert_eq!(write(&client, &state, state.len()), []);
-    assert_eq!(write(&client, b"the first part", 5000).len(), 1);
+    let refused = write(&client, b"the first part", 5000);
+    assert!(refused.len() == 1 && refused[0].detail.contains("Only 14 of its 5000 bytes"), "{refused:?}");
     assert_eq!(read(&client), state.chunks(CHUNK).collect::<Vec<_>>());
     assert_eq!(call!("GetStates", get_states {}).state_ids, ["default"]);
 

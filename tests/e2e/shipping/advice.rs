@@ -27,7 +27,7 @@ under_each_cli! {
         let elsewhere = filesystem_mirror(workspace.path("tmp"));
         install_from(&workspace, &elsewhere);
         let warned = workspace.install("null", &["null"]).says("will not search this mirror for test/null");
-        workspace.run(&["init"]).fails();
+        workspace.run(&["init"]).fails().says("was not found in any of the search locations");
         install_from(&workspace, &format!("{elsewhere}\n{}", block(&warned, "filesystem_mirror {")));
         assert_null_applies(&workspace);
     }

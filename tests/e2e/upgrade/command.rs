@@ -22,7 +22,7 @@ fn only_write_writes_and_check_exits_with_3() {
     let diff = "--- main.tf\n+++ main.tf\n@@ -1,3 +1,3 @@\n resource \"shop_shelf\" \"a\" {\n-  slots = 1\n+  capacity = 1\n }\n";
     assert!(workspace.tfwasm(&["upgrade-config"]).ok().stdout.starts_with(diff));
     workspace.tfwasm(&["upgrade-config", "--check"]).exits(3).says("1 file would change");
-    workspace.tfwasm(&["upgrade-config", "--check", "--write"]).exits(2);
+    workspace.tfwasm(&["upgrade-config", "--check", "--write"]).exits(2).says("cannot be used with");
     workspace.set_env("CLICOLOR_FORCE", "1");
     workspace.tfwasm(&["upgrade-config"]).ok().says("\u{1b}[32m+");
     workspace.init();

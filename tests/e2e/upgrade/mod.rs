@@ -28,6 +28,7 @@ fn plan_without_changes(workspace: &Workspace) -> Value {
     let shown = workspace.run(&["plan", "-out=plan"]).ok();
     let plan = workspace.run(&["show", "-json", "plan"]).ok().json();
     let objects = plan["resource_changes"].as_array().unwrap().iter().filter(|it| it["mode"] == "managed");
+    assert!(objects.clone().count() > 0, "{}", shown.stdout);
     let outputs = plan["output_changes"].as_object().into_iter().flat_map(|outputs| outputs.values());
     for change in objects.map(|object| &object["change"]).chain(outputs) {
         assert_eq!(change["actions"][0], "no-op", "{}", shown.stdout);

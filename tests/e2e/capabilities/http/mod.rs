@@ -95,7 +95,7 @@ under_each_cli! {
         assert_eq!(proxy.connections(), 0);
 
         workspace.obey(&denied);
-        assert_all_contain(&workspace.attempt(&steps).1, "200");
+        assert_all_contain(&workspace.attempt(&steps).1, "/x HTTP/1.1");
         let heads = proxy.received();
         assert!(heads[0].starts_with(&format!("CONNECT api.localhost:{} ", secure.port)), "{heads:?}");
         assert!(heads[1].starts_with(&format!("GET {}/x ", origins[1])), "{heads:?}");
@@ -103,7 +103,7 @@ under_each_cli! {
         assert!(!secure.received().concat().contains("dXNlcjpwYXNz"));
 
         workspace.set_env("NO_PROXY", "api.localhost");
-        assert_all_contain(&workspace.attempt(&steps).1, "200");
+        assert_all_contain(&workspace.attempt(&steps).1, "/x HTTP/1.1");
         assert_eq!(proxy.connections(), heads.len());
     }
 
