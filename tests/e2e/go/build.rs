@@ -121,6 +121,25 @@ fn what_is_too_old_or_no_provider_is_told_what_to_do() {
     with_path().fails().says("go1.24.9 is too old");
 }
 
+#[test]
+fn a_skipped_patch_and_a_newer_go_are_named() {
+    let tree = Tree::new();
+    tree.write("bbolt/go.mod", "module go.etcd.io/bbolt\n\ngo 1.21\n");
+    tree.write("bbolt/other.go", "package bbolt\n");
+    tree.write("raw/dep.go", "package main\n\nimport _ \"go.etcd.io/bbolt\"\n");
+    tree.go(&["mod", "edit", "-require=go.etcd.io/bbolt@v1.99.0", "-replace=go.etcd.io/bbolt=./bbolt"]);
+
+    // The real toolchain, under a later name.
+    let root = tree.command("go", &["env", "GOROOT"]).output().unwrap().stdout;
+    let root = String::from_utf8(root).unwrap();
+    let facts = serde_json::json!({ "GOROOT": root.trim(), "GOVERSION": "go1.99.0", "GOFLAGS": "" });
+    tree.write("bin/go", &format!("#!/bin/sh\necho '{facts}'\n"));
+    fs::set_permissions(tree.path("bin/go"), fs::Permissions::from_mode(0o755)).unwrap();
+    let mut build = tree.command(tfwasm_binary(), &["build", "raw", "-o", "out.wasm"]);
+    let built = Run::of(build.env("PATH", tree.path("bin"))).ok().says("go1.99.0 is newer than Go 1.26");
+    built.says("does not fit package go.etcd.io/bbolt of v1.99.0 (bolt_unix.go is not compiled), so a patch is skipped");
+}
+
 under_each_cli! {
     fn the_oldest_sdk_and_shimmed_dependencies_work(cli: Cli) {
         let workspace = component(cli, "oldest");
