@@ -137,7 +137,8 @@ fn a_skipped_patch_and_a_newer_go_are_named() {
     fs::set_permissions(tree.path("bin/go"), fs::Permissions::from_mode(0o755)).unwrap();
     let mut build = tree.command(tfwasm_binary(), &["build", "raw", "-o", "out.wasm"]);
     let built = Run::of(build.env("PATH", tree.path("bin"))).ok().says("go1.99.0 is newer than Go 1.26");
-    built.says("does not fit package go.etcd.io/bbolt of v1.99.0 (bolt_unix.go is not compiled), so a patch is skipped");
+    built
+        .says("does not fit package go.etcd.io/bbolt of v1.99.0 (bolt_unix.go is not compiled), so a patch is skipped");
 }
 
 under_each_cli! {
