@@ -17,6 +17,7 @@ NATIVE_PACKAGES := --release --locked $(addprefix -p ,$(NATIVE))
 GUEST_PACKAGES := --locked --workspace $(addprefix --exclude ,$(NATIVE))
 # Optimising our own crates a second time, for their tests, would take minutes.
 UNOPTIMISED := $(foreach package,$(NATIVE),--config profile.release.package.$(package).opt-level=0)
+LINTED := RUSTC_WORKSPACE_WRAPPER="$(CURDIR)/scripts/rustc-with-clippy.sh"
 
 # Folders count too, so that a deleted file is noticed.
 sources = $(shell find $(1) -name target -prune -o -print)
@@ -43,8 +44,8 @@ bench: guests
 	cargo bench --locked -p tfwasm -p tfwasm-tests --bench bench -- $(SECTIONS)
 
 test: lint guests
-	cargo test $(NATIVE_PACKAGES) $(UNOPTIMISED) --no-fail-fast -- $(TEST_FLAGS)
-	cargo test $(GUEST_PACKAGES) --no-fail-fast
+	$(LINTED) cargo test $(NATIVE_PACKAGES) $(UNOPTIMISED) --no-fail-fast -- $(TEST_FLAGS)
+	$(LINTED) cargo test $(GUEST_PACKAGES) --no-fail-fast
 	go -C guests/go test -trimpath ./...
 
 # With the soaks and repeats.
@@ -61,8 +62,8 @@ test-install: archive .tools/ready-test
 
 lint: .tools/ready-test
 	cargo fmt --all --check
-	cargo clippy $(NATIVE_PACKAGES) --all-targets -- -D warnings
-	cargo clippy $(GUEST_PACKAGES) --all-targets -- -D warnings
+	$(LINTED) cargo test $(NATIVE_PACKAGES) $(UNOPTIMISED) --all-targets --no-run
+	$(LINTED) cargo test $(GUEST_PACKAGES) --all-targets --no-run
 	cargo clippy $(GUEST_PACKAGES) --target wasm32-wasip2 -- -D warnings
 	cargo run --locked -p tfwasm-go-bindings -- --check
 	! gofmt -l guests/go guests/rust/tests tests/guests/go | grep .
