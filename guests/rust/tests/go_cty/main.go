@@ -1,7 +1,8 @@
-// Command go_cty is the reference for the SDK's value codecs.
+// Command go_cty is the reference for the SDK's value codecs and the host's checker.
 //
 // "generate" prints seeded random values as go-cty encodes them, one a line: the type, msgpack, and JSON where JSON can
 // hold the value. "check" reads back what the SDK made of each, and compares it with the value by meaning.
+// "decode" reads any bytes, and says what go-cty made of them.
 package main
 
 import (
@@ -23,6 +24,10 @@ const cases = 2000
 func main() {
 	input := bufio.NewScanner(os.Stdin)
 	input.Buffer(nil, 1<<26)
+	if os.Args[1] == "decode" {
+		decodeAll(input)
+		return
+	}
 	for seed := range cases {
 		random := generator{rand.New(rand.NewSource(int64(seed))), seed%2 == 0}
 		slot, concrete := random.types(3, true)

@@ -1,49 +1,53 @@
 //! Refuses the msgpack values that would make the CLI's decoder fail, panic or exhaust its memory.
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use tfwasm_cty::msgpack::{NULL, Reader, Token};
-use tfwasm_cty::unknown::{
-    IS_NULL, LOWER_BOUND, MAX_LENGTH, MAX_REFINEMENT_BYTES, MIN_LENGTH, PREFIX, REFINED, UPPER_BOUND,
-};
+use tfwasm_cty::unknown::{MAX_REFINEMENT_BYTES, REFINED};
 
 use super::overlay::Overlay;
-use super::{MAX_DEPTH, Need, Type, TypeExt};
-use crate::text;
+use super::path::{Step, locate, show_name};
+use super::refinements::{self, Verdict};
+use super::{MAX_DEPTH, Need, Type, TypeExt, number};
 
-/// The CLI prints every digit of a number, however few bytes spell its exponent.
-const MAX_EXPONENT: u32 = 9999;
-
-/// The CLI turns an unknown collection of known length into that many unknown elements.
+/// The CLI turns an unknown list of known length into that many unknown elements.
 const MAX_PROMISED_ELEMENTS: u64 = 1 << 20;
 
-pub fn check(bytes: &[u8], ty: &Type, need: Need) -> Result<()> {
-    ensure!(need == Need::Any || !matches!(bytes, [] | [NULL]), "it is null");
+/// As the first byte of a payload of refinements, it makes the CLI pass over the rest.
+const EMPTY_MAP: u8 = 0x80;
+
+/// Checks the value that `bytes` start with, which lies at `path`, and returns its length. The CLI reads no further.
+pub fn check(bytes: &mut [u8], ty: &Type, need: Need, path: &[Step]) -> Result<usize> {
+    ensure!(need != Need::Complete || !matches!(bytes, [] | [NULL, ..]), "it is null");
     if bytes.is_empty() {
-        return Ok(());
+        return Ok(0);
     }
-    let mut checker = Checker { reader: Reader(bytes), need, path: Vec::new(), depth: 0, promised_elements: 0 };
-    let outcome = checker.value(ty).and_then(|_| {
-        ensure!(checker.reader.0.is_empty(), "other bytes follow it");
-        Ok(())
-    });
-    outcome.map_err(|why| match checker.path.is_empty() {
-        true => why,
-        false => anyhow!("at {}, {why}", text::clip(&checker.path.iter().map(Step::show).collect::<String>(), 300)),
-    })
+    let mut checker = Checker {
+        reader: Reader(bytes),
+        need,
+        path: Vec::new(),
+        depth: path.len(),
+        promised_elements: 0,
+        dropped_refinements: Vec::new(),
+    };
+    checker.value(ty).map_err(|flaw| locate(path.iter().chain(&checker.path), flaw))?;
+    let length = bytes.len() - checker.reader.0.len();
+    for distance_to_end in checker.dropped_refinements {
+        bytes[bytes.len() - distance_to_end] = EMPTY_MAP;
+    }
+    Ok(length)
 }
 
-enum Step<'a> {
-    Index(usize),
-    Name(&'a [u8]),
+pub fn key<'a>(reader: &mut Reader<'a>) -> Result<&'a [u8]> {
+    match reader.token()? {
+        Token::Str(key) | Token::Bin(key) => Ok(key),
+        Token::Nil => Ok(b""),
+        _ => bail!("a key is not a string"),
+    }
 }
 
-impl Step<'_> {
-    fn show(&self) -> String {
-        match self {
-            Step::Index(index) => format!("[{index}]"),
-            Step::Name(name) => format!(".{}", String::from_utf8_lossy(&name[..name.len().min(100)])),
-        }
-    }
+pub fn find_attribute(attributes: &[(String, Type)], key: &[u8]) -> Result<usize> {
+    let position = attributes.binary_search_by(|(name, _)| name.as_bytes().cmp(key));
+    position.map_err(|_| anyhow!("the schema has no attribute {:?}", show_name(key)))
 }
 
 struct Checker<'a> {
@@ -53,6 +57,8 @@ struct Checker<'a> {
     path: Vec<Step<'a>>,
     depth: usize,
     promised_elements: u64,
+    /// How far from the end of the input each payload starts.
+    dropped_refinements: Vec<usize>,
 }
 
 impl<'a> Checker<'a> {
@@ -62,8 +68,13 @@ impl<'a> Checker<'a> {
         let overlay = match (self.reader.token()?, ty) {
             (Token::Nil, _) | (Token::Bool(_), Type::Bool) => None,
             (Token::Ext(kind, payload), _) => self.unknown(kind, payload, ty).map(|()| None)?,
-            (Token::Str(bytes), Type::String) => str::from_utf8(bytes).map(|_| None).context("it is not UTF-8")?,
-            (token, Type::Number) => number(token).map(|_| None)?,
+            // A Go string holds any bytes, and providers do return the contents of binary files in one.
+            (Token::Str(_) | Token::Bin(_), Type::String) => None,
+            (token, Type::Number) => {
+                let is_infinite = number::read(token)?.is_infinite;
+                ensure!(!is_infinite || self.need != Need::Storable, "the state cannot hold an infinite number");
+                None
+            }
             (Token::Array(2), Type::Dynamic) => {
                 let (Token::Bin(json) | Token::Str(json)) = self.reader.token()? else { bail!("its type is missing") };
                 let ty = Type::parse_concrete(json)?;
@@ -89,15 +100,10 @@ impl<'a> Checker<'a> {
         Ok(overlay)
     }
 
-    fn key(&mut self) -> Result<&'a str> {
-        let Token::Str(key) = self.reader.token()? else { bail!("a key is not a string") };
-        str::from_utf8(key).context("a key is not UTF-8")
-    }
-
     fn elements(&mut self, length: usize, declared: &Type, keyed: bool) -> Result<Option<Overlay>> {
         let mut common: Option<Option<Overlay>> = None;
         for index in 0..length {
-            let step = if keyed { Step::Name(self.key()?.as_bytes()) } else { Step::Index(index) };
+            let step = if keyed { Step::Name(key(&mut self.reader)?) } else { Step::Index(index) };
             match (self.child(step, declared)?, &common) {
                 // A null or unknown with no type goes with anything.
                 (None, _) if *declared == Type::Dynamic => {}
@@ -120,80 +126,37 @@ impl<'a> Checker<'a> {
     }
 
     fn object(&mut self, length: usize, attributes: &[(String, Type)]) -> Result<Option<Overlay>> {
-        ensure!(length == attributes.len(), "expected {} attributes, not {length}", attributes.len());
-        let (mut seen, mut members) = (vec![false; length], Vec::new());
+        // If the map is too short, one of this many attributes is missing. The type may have vastly more.
+        let (mut seen, mut members) = (vec![false; attributes.len().min(length.saturating_add(1))], Vec::new());
         for _ in 0..length {
-            let key = self.key()?;
-            let Ok(index) = attributes.binary_search_by(|(name, _)| name.as_str().cmp(key)) else {
-                bail!("the schema has no attribute {:?}", text::clip(key, 100));
-            };
-            ensure!(!std::mem::replace(&mut seen[index], true), "attribute {key:?} appears twice");
-            if let Some(overlay) = self.child(Step::Name(key.as_bytes()), &attributes[index].1)? {
+            let key = key(&mut self.reader)?;
+            let index = find_attribute(attributes, key)?;
+            let is_repeated = seen.get_mut(index).is_some_and(|seen| std::mem::replace(seen, true));
+            ensure!(!is_repeated, "attribute {:?} appears twice", show_name(key));
+            if let Some(overlay) = self.child(Step::Name(key), &attributes[index].1)? {
                 members.push((index, overlay));
             }
+        }
+        // cty reads an empty map as an object of another type, which the CLI then refuses or panics on.
+        if let Some(index) = seen.iter().position(|seen| !seen) {
+            bail!("attribute {:?} is missing", show_name(attributes[index].0.as_bytes()));
         }
         Ok(Overlay::members(members))
     }
 
     fn unknown(&mut self, kind: i8, payload: &[u8], ty: &Type) -> Result<()> {
-        ensure!(self.need == Need::Any, "it is unknown");
+        ensure!(self.need != Need::Complete, "it is unknown");
         if payload.len() <= 1 {
             return Ok(());
         }
-        let mut reader = Reader(payload);
-        let (REFINED, ..=MAX_REFINEMENT_BYTES, Token::Map(length)) = (kind, payload.len(), reader.token()?) else {
-            bail!("it is not a valid unknown");
-        };
-        let is_collection = matches!(ty, Type::List(_) | Type::Set(_) | Type::Map(_));
-        let (mut seen, mut bounds, mut lengths) = ([false; MAX_LENGTH as usize + 1], [None; 2], [0, i64::MAX.into()]);
-        for _ in 0..length {
-            let Some(key @ IS_NULL..=MAX_LENGTH) = integer(reader.token()?) else {
-                bail!("a refinement is not recognised")
-            };
-            ensure!(!std::mem::replace(&mut seen[key as usize], true), "a refinement appears twice");
-            match (key, reader.token()?, ty) {
-                (IS_NULL, Token::Bool(_), _) => {}
-                (PREFIX, Token::Str(prefix), Type::String) if str::from_utf8(prefix).is_ok() => {}
-                (LOWER_BOUND | UPPER_BOUND, Token::Array(2), Type::Number) => {
-                    let (bound, inclusive) = (reader.token()?, reader.token()?);
-                    let Token::Bool(inclusive) = inclusive else { bail!("a bound is malformed") };
-                    bounds[usize::from(key == UPPER_BOUND)] = Some((number(bound)?, bound, inclusive));
-                }
-                (MIN_LENGTH | MAX_LENGTH, Token::Integer(length @ 0..), _) if is_collection => {
-                    lengths[usize::from(key == MAX_LENGTH)] = length
-                }
-                _ => bail!("a refinement does not fit {}", ty.name()),
-            }
+        ensure!(kind == REFINED && payload.len() <= MAX_REFINEMENT_BYTES, "it is not a valid unknown");
+        // The state has no place for refinements, so no flaw in them need cost an attribute.
+        let verdict = if self.need == Need::Storable { Verdict::Unclear } else { refinements::judge(payload, ty)? };
+        match verdict {
+            Verdict::Sound { promised_elements } => self.promised_elements += promised_elements,
+            Verdict::Unclear => self.dropped_refinements.push(payload.len() + self.reader.0.len()),
         }
-        if let [Some(lower), Some(upper)] = bounds {
-            ensure!(lower.0 < upper.0 || lower == upper && lower.2, "its bounds leave no number");
-        }
-        ensure!(lengths[0] <= lengths[1] && lengths[1] <= i64::MAX.into(), "its bounds leave no length");
-        self.promised_elements = self.promised_elements.saturating_add(lengths[0] as u64);
         ensure!(self.promised_elements <= MAX_PROMISED_ELEMENTS, "it promises over {MAX_PROMISED_ELEMENTS} elements");
         Ok(())
     }
-}
-
-fn integer(token: Token) -> Option<i64> {
-    let Token::Integer(value) = token else { return None };
-    value.try_into().ok()
-}
-
-/// The nearest float, which is enough to order two numbers unless it is the same for both.
-fn number(token: Token) -> Result<f64> {
-    let value = match token {
-        Token::Integer(value) => value as f64,
-        Token::Float(value) => value,
-        Token::Str(digits) => {
-            let digits = str::from_utf8(digits).unwrap_or_default();
-            let value = digits.parse().ok().context("expected a number")?;
-            let exponent = digits.split_once(['e', 'E']).map_or(Ok(0), |(_, exponent)| exponent.parse::<i32>());
-            ensure!(exponent.is_ok_and(|e| e.unsigned_abs() <= MAX_EXPONENT), "its exponent is beyond {MAX_EXPONENT}");
-            value
-        }
-        _ => bail!("expected a number"),
-    };
-    ensure!(!value.is_nan(), "NaN is not a number that Terraform can hold");
-    Ok(value)
 }

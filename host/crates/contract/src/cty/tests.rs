@@ -19,7 +19,7 @@ fn what_would_panic_the_cli_is_refused() {
         (list, b"\x92\x92\xc4\x06\"bool\"\xc3\x92\xc4\x08\"number\"\x01", "differ in type"),
         (list, b"\xdd\xff\xff\xff\xff", "cut off"),
         (list, b"\xc7\x05\x0c\x82\x05\x02\x06\x01", "no length"),
-        (list, b"\xc7\x07\x0c\x81\x05\xce\x7f\0\0\0", "promises"),
+        (list, b"\xc7\x0d\x0c\x82\x05\xce\x7f\0\0\0\x06\xce\x7f\0\0\0", "promises"),
         (number, b"\xc7\x09\x0c\x82\x03\x92\x02\xc3\x04\x92\x01\xc3", "no number"),
         (number, b"\xc7\x04\x0c\x81\x02\xa1x", "does not fit"),
         (r#"["object",{"a":"bool","b":"bool"}]"#, b"\x82\xa1a\xc3\xa1a\xc3", "twice"),
@@ -38,6 +38,88 @@ fn unknowns_and_untyped_nulls_pass() {
     assert_eq!(verdict(r#"["list","dynamic"]"#, b"\x93\xc0\xd4\0\0\x92\xc4\x06\"bool\"\xc3"), Ok(()));
     assert_eq!(verdict(r#""string""#, b"\xc7\x06\x0c\x82\x01\xc2\x02\xa1x"), Ok(()));
     assert_eq!(verdict(r#""number""#, b"\xc7\x09\x0c\x82\x03\x92\x01\xc3\x04\x92\x01\xc3"), Ok(()));
+}
+
+#[test]
+fn what_the_cli_reads_is_passed_unchanged() {
+    let (string, number, map) = (r#""string""#, r#""number""#, r#"["map","bool"]"#);
+    let deep = [r#"["object",{"a":"#.repeat(120), r#""bool""#.into(), "}]".repeat(120)].concat();
+    let cases: [(&str, &[u8]); 14] = [
+        (string, b"\xa3\x1f\x8b\xff"),
+        (string, b"\xc4\x01\xff"),
+        (string, b"\xa1a and other bytes"),
+        (map, b"\x83\xa1\xff\xc3\xc4\x01a\xc3\xc0\xc3"),
+        (number, b"\xa4-Inf"),
+        (number, b"\xa5+.5p3"),
+        (number, b"\xc4\x021."),
+        (number, b"\xa61e9999"),
+        (number, b"\xc7\x19\x0c\x82\x03\x92\xcf\x10\0\0\0\0\0\0\0\xc2\x04\x92\xcf\x10\0\0\0\0\0\0\x01\xc3"),
+        (map, b"\xc7\x07\x0c\x81\x05\xce\x7f\0\0\0"),
+        (r#"["tuple",null]"#, b"\x90"),
+        (r#"["object",null]"#, b"\x80"),
+        (r#"["object",{"\ud800":"bool"}]"#, b"\x81\xa3\xef\xbf\xbd\xc3"),
+        (&deep, b"\xc0"),
+    ];
+    for (ty, bytes) in cases {
+        let mut value = Value::Msgpack(bytes.into());
+        check(&mut value, &Type::parse(ty.as_bytes()).unwrap(), Need::Any).unwrap();
+        assert_eq!(value, Value::Msgpack(bytes.into()));
+    }
+}
+
+#[test]
+fn an_unclear_refinement_is_dropped() {
+    let mut value = Value::Msgpack(b"\x92\xc7\x05\x0c\x82\x01\xc2\x01\xc3\xc3".into());
+    let passed = check(&mut value, &Type::List(Type::Bool.into()), Need::Any).unwrap();
+    assert_eq!(passed, b"\x92\xc7\x05\x0c\x80\x01\xc2\x01\xc3\xc3");
+}
+
+#[test]
+fn a_null_is_not_complete_whatever_follows_it() {
+    assert!(check(&mut Value::Msgpack(b"\xc0\xc3".into()), &Type::Bool, Need::Complete).is_err());
+}
+
+const OBJECT: &str =
+    r#"["object",{"any":"dynamic","id":"string","rule":["list",["object",{"name":"string","port":"number"}]]}]"#;
+
+/// Asserts that `flawed` is saved as `expected`, and returns the flaws.
+fn saved(mut flawed: Value, prior: Json, expected: Json) -> Vec<String> {
+    let ty = Type::parse(OBJECT.as_bytes()).unwrap();
+    let [prior, mut expected] = [prior, expected].map(|json| Value::Json(json.to_string().into()));
+    check(&mut flawed, &ty, Need::Storable).unwrap_err();
+    check(&mut expected, &ty, Need::Storable).unwrap();
+    let salvaged = salvage(&flawed, &ty, prior).unwrap();
+    assert_eq!(salvaged.value, expected);
+    salvaged.flaws
+}
+
+#[test]
+fn a_flaw_costs_a_new_object_one_attribute_and_an_old_one_none() {
+    let rules = |port: Json| json!([{"name": "a", "port": port}, {"name": "b", "port": 2}]);
+    let flawed = json!({"id": "new", "rule": rules(json!("Inf")), "any": 1, "extra": 1});
+    let flawed = Value::Json(flawed.to_string().into());
+    assert_eq!(
+        saved(flawed.clone(), Json::Null, json!({"id": "new", "rule": rules(Json::Null)})),
+        [
+            "the schema has no attribute \"extra\"",
+            "at .any, expected a value with its type",
+            "at .rule[0].port, the state cannot hold an infinite number"
+        ]
+    );
+    let object = |id| json!({"id": id, "rule": [{"port": 1}], "any": {"type": "bool", "value": true}});
+    saved(flawed, object("old"), object("new"));
+}
+
+#[test]
+fn what_comes_before_the_damage_is_saved() {
+    let cut = Value::Msgpack(b"\x83\xa2id\xa3new\xa4rule\x91".into());
+    assert_eq!(saved(cut, Json::Null, json!({"id": "new"}))[0], "its end cannot be read");
+    let no_block = Value::Msgpack(b"\x83\xa2id\xa3new\xa4rule\x91\x80\xa3any\xc0".into());
+    assert_eq!(saved(no_block, Json::Null, json!({"id": "new"})), ["at .rule[0], attribute \"name\" is missing"]);
+    for hopeless in [&b"\x80"[..], b"\xc3", b"\x83\xa2id"] {
+        let ty = Type::parse(OBJECT.as_bytes()).unwrap();
+        assert!(salvage(&Value::Msgpack(hopeless.into()), &ty, Value::null()).is_err());
+    }
 }
 
 /// A dynamic value: the type `ty`, then `value`.
@@ -91,13 +173,14 @@ fn a_type_is_read_strictly() {
     let optional = br#"["list",["object",{"b":"bool","a":"bool"},["b"]]]"#;
     assert!(Type::parse(optional).is_ok());
     assert!(Type::parse_concrete(optional).unwrap_err().to_string().ends_with("misplaced optional attributes"));
-    let deep = [r#"["list","#.repeat(128), r#""bool""#.into(), "]".repeat(128)].concat();
+    let deep = [r#"["list","#.repeat(256), r#""bool""#.into(), "]".repeat(256)].concat();
     for (text, problem) in [
         (r#"["object",{"a":"bool"},["b"]]"#, "misplaced optional"),
         (r#"["object",{"a":"bool"},[],[]]"#, "misplaced optional"),
         (r#"["list","bool",[]]"#, "expected string"),
-        ("\u{feff}\"bool\"", "expected value"),
-        (&deep, "recursion limit"),
+        ("\u{feff}\"bool\"", "byte order mark"),
+        (r#"["object",{"a":["object",{},["b"]],"a":"bool"}]"#, "appears twice"),
+        (&deep, "depth"),
     ] {
         assert!(Type::parse(text.as_bytes()).unwrap_err().to_string().contains(problem), "{text}");
     }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use bytesize::ByteSize;
-use serde_json::Value as Json;
 use tfwasm_cty::Type;
+use tfwasm_cty::json::{self, Json};
 use tfwasm_cty::notation::{self, Extras, Node};
 
+use super::json_text;
 use crate::wit::{Attribute, AttributeType, IdentitySchema, Nesting, Schema};
 
 /// Parsing can take a hundred times the memory of the text.
@@ -92,23 +93,44 @@ impl TypeExt for Type {
     }
 }
 
-/// Stricter than [`Type::from_json`], which is for text that comes from the CLI. serde_json bounds the depth.
-fn from_text(json: &[u8], extras: Extras) -> Result<Type> {
-    ensure!(json.len() as u64 <= MAX_TEXT.as_u64(), "its type is longer than {MAX_TEXT}");
-    let parse = || anyhow::Ok(notation::read(&serde_json::from_slice(json)?, view, extras)?);
-    parse().map_err(|why| anyhow!("its type is not valid cty JSON: {why}"))
+/// Stricter than [`Type::from_json`], which is for text that comes from the CLI. The parser bounds the depth.
+fn from_text(text: &[u8], extras: Extras) -> Result<Type> {
+    ensure!(text.len() as u64 <= MAX_TEXT.as_u64(), "its type is longer than {MAX_TEXT}");
+    let text = json_text::to_unicode(text);
+    let parse = || {
+        ensure!(!text.starts_with('\u{feff}'), "it starts with a byte order mark");
+        let mut tree = json::parse(text.as_bytes()).map_err(|error| anyhow!(error.into_parts().1))?;
+        normalise(&mut tree)?;
+        Ok(notation::read(&tree, view, extras)?)
+    };
+    parse().map_err(|why| anyhow!("its type is not valid cty JSON: {}", why.to_string().trim_end_matches('.')))
 }
 
-fn view(json: &Json) -> Node<'_, Json> {
-    match json {
+/// Sorts names, and spells out the members of an empty tuple or object, for which Go may write null.
+fn normalise(tree: &mut Json) -> Result<()> {
+    match tree {
+        Json::Array(items) => {
+            match &mut items[..] {
+                [Json::String(kind), members @ Json::Null] if kind == "tuple" => *members = Json::Array(Vec::new()),
+                [Json::String(kind), members @ Json::Null] if kind == "object" => *members = Json::Object(Vec::new()),
+                _ => {}
+            }
+            items.iter_mut().try_for_each(normalise)
+        }
+        Json::Object(entries) => {
+            entries.sort_unstable_by(|(left, _), (right, _)| left.cmp(right));
+            ensure!(entries.windows(2).all(|pair| pair[0].0 != pair[1].0), "an attribute appears twice");
+            entries.iter_mut().try_for_each(|(_, tree)| normalise(tree))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn view<'a, 'text>(tree: &'a Json<'text>) -> Node<'a, Json<'text>> {
+    match tree {
         Json::String(text) => Node::Text(text),
         Json::Array(items) => Node::Array(items),
-        Json::Object(entries) => {
-            let mut entries: Vec<_> = entries.iter().map(|(name, json)| (name.as_str(), json)).collect();
-            // Any crate in the build can make serde_json keep the order of the text.
-            entries.sort_unstable_by_key(|(name, _)| *name);
-            Node::Object(entries)
-        }
+        Json::Object(entries) => Node::Object(entries.iter().map(|(name, tree)| (&**name, tree)).collect()),
         _ => Node::Other,
     }
 }
