@@ -134,7 +134,7 @@ func TestResponses(t *testing.T) {
 
 	var plan wit.PlanResourceChangeResponse
 	FromSDK(&plan, reflect.ValueOf(tfprotov5.PlanResourceChangeResponse{
-		RequiresReplace:             []*tftypes.AttributePath{inSet},
+		RequiresReplace:             []*tftypes.AttributePath{inSet, nil},
 		Diagnostics:                 []*tfprotov5.Diagnostic{nil, {Severity: tfprotov5.DiagnosticSeverityWarning, Attribute: inSet}, {}},
 		Deferred:                    &tfprotov5.Deferred{Reason: tfprotov5.DeferredReasonProviderConfigUnknown},
 		PlannedIdentity:             &tfprotov5.ResourceIdentityData{},
@@ -142,7 +142,7 @@ func TestResponses(t *testing.T) {
 	}))
 	check(t, plan, wit.PlanResourceChangeResponse{
 		PlannedState:     wit.Value{Msgpack: Null},
-		RequiresReplace:  [][]wit.PathStep{steps},
+		RequiresReplace:  [][]wit.PathStep{steps, nil},
 		Diagnostics:      []wit.Diagnostic{{Severity: wit.SeverityWarning, Attribute: steps}, {Severity: wit.SeverityError}},
 		Deferred:         &reason,
 		LegacyTypeSystem: true,

@@ -105,6 +105,8 @@ func (r *reader) readFields(to, from reflect.Value) {
 	}
 }
 
+var pathsType = reflect.TypeFor[[][]wit.PathStep]()
+
 func (r *reader) readList(to, from reflect.Value) {
 	add := func() reflect.Value {
 		to.Grow(1)
@@ -125,6 +127,8 @@ func (r *reader) readList(to, from reflect.Value) {
 	for i := range from.Len() {
 		if element := reflect.Indirect(from.Index(i)); element.IsValid() {
 			r.read(add(), element)
+		} else if to.Type() == pathsType {
+			add() // the CLI takes a nil path for the whole object
 		}
 	}
 }
