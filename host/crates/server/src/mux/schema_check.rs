@@ -1,8 +1,8 @@
-//! Refuses the schemas that the CLI would reject or panic on, while the component can still be named.
+//! Refuses the schemas that both CLIs would reject, or that either would panic on, while the component can still be named.
 
 use std::collections::HashSet;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use tfwasm_contract::cty::{Type, TypeExt};
 use tfwasm_contract::wit::{
     self, Attribute, AttributeType, Function, GetSchemaResponse, IdentitySchema, NestedBlock, Nesting, Schema,
@@ -15,55 +15,63 @@ const MAX_NAME_LENGTH: usize = 256;
 /// `exports` are the component's export names. Text that the CLI prints is escaped in place.
 pub fn check(response: &mut GetSchemaResponse, exports: &[String]) -> Result<()> {
     for (what, schema) in [("provider", &response.provider), ("provider_meta", &response.provider_meta)] {
-        schema.iter().try_for_each(check_schema).with_context(|| format!("in the {what} block"))?;
+        schema
+            .iter()
+            .try_for_each(|schema| check_schema(schema, Conventions::Ignored))
+            .with_context(|| format!("in the {what} block"))?;
     }
     for kind in TypeKind::ALL {
         let (noun, names) = (kind.noun(), kind.names(response));
-        check_names(names.iter().copied(), is_identifier).with_context(|| format!("among the {noun} names"))?;
+        check_names(names.iter().copied()).with_context(|| format!("among the {noun} names"))?;
         let interface = wit::interface_name(kind.interface());
         ensure!(names.is_empty() || exports.contains(&interface), "it has a {noun} but does not export {interface}");
+        let conventions = match kind {
+            TypeKind::Resource | TypeKind::DataSource | TypeKind::Ephemeral => Conventions::Enforced,
+            _ => Conventions::Ignored,
+        };
         for (name, schema) in kind.schemas(response) {
-            check_schema(schema).with_context(|| format!("in {noun} {name}"))?;
+            check_schema(schema, conventions).with_context(|| format!("in {noun} {name}"))?;
         }
     }
     for (name, function) in &response.functions {
         check_function(function).with_context(|| format!("in function {name}"))?;
     }
     let resources: HashSet<_> = TypeKind::Resource.names(response).into_iter().collect();
-    let identities = check_names(response.identities.iter().map(|(name, _)| name.as_str()), is_identifier)?;
+    check_names(response.identities.iter().map(|(name, _)| name.as_str()))?;
     for (name, identity) in &response.identities {
         ensure!(resources.contains(name.as_str()), "it has an identity for {name}, which is not one of its resources");
         check_identity(identity).with_context(|| format!("in the identity of {name}"))?;
-    }
-    for name in TypeKind::List.names(response) {
-        ensure!(identities.contains(name), "list resource {name} is not one of its resources with an identity");
     }
     escape_deprecations(response);
     Ok(())
 }
 
-fn is_identifier(name: &str) -> bool {
-    name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'))
+/// Providers in use have names that are not identifiers, and the CLIs put up with them.
+fn check_name(name: &str) -> Result<()> {
+    let is_valid = name.len() <= MAX_NAME_LENGTH && text::line(name) == name;
+    ensure!(is_valid, "{:?} is not a valid name", text::clip(name, MAX_NAME_LENGTH));
+    Ok(())
 }
 
-/// Some providers in use have attribute names that are not identifiers, and the CLIs put up with them.
-fn is_printable(name: &str) -> bool {
-    text::line(name) == name
-}
-
-fn check_names<'a>(names: impl Iterator<Item = &'a str>, allowed: fn(&str) -> bool) -> Result<HashSet<&'a str>> {
+fn check_names<'a>(names: impl Iterator<Item = &'a str>) -> Result<()> {
     let mut seen = HashSet::new();
     for name in names {
-        let valid = (1..=MAX_NAME_LENGTH).contains(&name.len()) && allowed(name);
-        ensure!(valid, "{:?} is not a valid name", text::clip(name, MAX_NAME_LENGTH));
+        check_name(name)?;
         ensure!(seen.insert(name), "the name {name} is used twice");
     }
-    Ok(seen)
+    Ok(())
 }
 
-fn check_schema(schema: &Schema) -> Result<()> {
-    ensure!(schema.version >= 0, "the version is negative");
-    let mut walk = Walk { schema, used: vec![false; schema.blocks.len()] };
+/// The rules on versions, flags, block names, item limits and sets. The CLIs hold only some kinds of schema to them.
+#[derive(Clone, Copy, PartialEq)]
+enum Conventions {
+    Enforced,
+    Ignored,
+}
+
+fn check_schema(schema: &Schema, conventions: Conventions) -> Result<()> {
+    let mut walk = Walk { schema, conventions, used: vec![false; schema.blocks.len()] };
+    ensure!(walk.tolerates(schema.version >= 0), "the version is negative");
     walk.block(0, 0)?;
     ensure!(!walk.used.contains(&false), "a block is not referred to");
     Ok(())
@@ -71,90 +79,79 @@ fn check_schema(schema: &Schema) -> Result<()> {
 
 struct Walk<'a> {
     schema: &'a Schema,
+    conventions: Conventions,
     used: Vec<bool>,
 }
 
-/// Whether a block holds, at any depth, something that a set may not.
-#[derive(Default)]
-struct Contents {
-    dynamic: bool,
-    write_only: bool,
-}
-
+/// Each step returns whether its part holds a dynamic type, at any depth.
 impl Walk<'_> {
-    fn block(&mut self, index: u32, depth: usize) -> Result<Contents> {
+    fn tolerates(&self, is_conventional: bool) -> bool {
+        is_conventional || self.conventions == Conventions::Ignored
+    }
+
+    fn block(&mut self, index: u32, depth: usize) -> Result<bool> {
         ensure!(depth <= MAX_NESTING, "blocks are nested more than {MAX_NESTING} deep");
         let block = self.schema.blocks.get(index as usize).with_context(|| format!("block {index} is missing"))?;
         ensure!(!std::mem::replace(&mut self.used[index as usize], true), "block {index} is referred to twice");
         let attributes = block.attributes.iter().map(|attribute| attribute.name.as_str());
-        check_names(attributes.chain(block.block_types.iter().map(|nested| nested.type_name.as_str())), is_printable)?;
+        check_names(attributes.chain(block.block_types.iter().map(|nested| nested.type_name.as_str())))?;
 
-        let mut contents = Contents::default();
-        let mut add = |part: Contents| {
-            contents.dynamic |= part.dynamic;
-            contents.write_only |= part.write_only;
-        };
+        let mut has_dynamic = false;
         for attribute in &block.attributes {
-            add(self.attribute(attribute, depth).with_context(|| format!("attribute {}", attribute.name))?);
+            has_dynamic |= self.attribute(attribute, depth).with_context(|| format!("attribute {}", attribute.name))?;
         }
         for nested in &block.block_types {
-            add(self.nested_block(nested, depth).with_context(|| format!("block {}", nested.type_name))?);
+            has_dynamic |= self.nested_block(nested, depth).with_context(|| format!("block {}", nested.type_name))?;
         }
-        Ok(contents)
+        Ok(has_dynamic)
     }
 
-    fn attribute(&mut self, attribute: &Attribute, depth: usize) -> Result<Contents> {
-        let Attribute { required, optional, computed, write_only, .. } = *attribute;
-        ensure!(required != (optional || computed), "it must be required, or else optional, computed or both");
-        let inner = match &attribute.type_ {
-            AttributeType::Cty(json) => Contents { dynamic: Type::parse(json)?.has_dynamic(), write_only },
+    fn attribute(&mut self, attribute: &Attribute, depth: usize) -> Result<bool> {
+        let flags_fit = attribute.required != (attribute.optional || attribute.computed);
+        ensure!(self.tolerates(flags_fit), "it must be required, or else optional, computed or both");
+        match &attribute.type_ {
+            AttributeType::Cty(json) => Ok(Type::parse(json)?.has_dynamic()),
             AttributeType::Nested(nested) => {
                 ensure!(nested.nesting != Nesting::Group, "only blocks can be nested as a group");
-                let contents = self.nested(nested.block, nested.nesting, depth)?;
+                let has_dynamic = self.nested(nested.block, nested.nesting, depth)?;
                 ensure!(self.schema.blocks[nested.block as usize].block_types.is_empty(), "it holds blocks");
-                contents
+                Ok(has_dynamic)
             }
-        };
-        Ok(Contents { write_only: inner.write_only || write_only, ..inner })
+        }
     }
 
-    fn nested_block(&mut self, nested: &NestedBlock, depth: usize) -> Result<Contents> {
+    fn nested_block(&mut self, nested: &NestedBlock, depth: usize) -> Result<bool> {
         let lower_case = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_';
-        ensure!(nested.type_name.bytes().all(lower_case), "its name may hold only a-z, 0-9 and _");
+        let name_fits = !nested.type_name.is_empty() && nested.type_name.bytes().all(lower_case);
+        ensure!(self.tolerates(name_fits), "its name must be made of a-z, 0-9 and _");
         let (min, max) = (nested.min_items, nested.max_items);
         let limits_fit = match nested.nesting {
             Nesting::Single => min == max && (0..=1).contains(&min),
             Nesting::Group | Nesting::Map => (min, max) == (0, 0),
             Nesting::List | Nesting::Set => min >= 0 && (max == 0 || min <= max),
         };
-        ensure!(limits_fit, "{min} to {max} items do not fit its nesting");
+        ensure!(self.tolerates(limits_fit), "{min} to {max} items do not fit its nesting");
         self.nested(nested.block, nested.nesting, depth)
     }
 
-    fn nested(&mut self, index: u32, nesting: Nesting, depth: usize) -> Result<Contents> {
-        match (self.block(index, depth + 1)?, nesting) {
-            (Contents { dynamic: true, .. }, Nesting::Set) => bail!("a set cannot hold dynamic attributes"),
-            (Contents { write_only: true, .. }, Nesting::Set) => bail!("a set cannot hold write-only attributes"),
-            (contents, _) => Ok(contents),
-        }
+    fn nested(&mut self, index: u32, nesting: Nesting, depth: usize) -> Result<bool> {
+        let has_dynamic = self.block(index, depth + 1)?;
+        ensure!(self.tolerates(!has_dynamic || nesting != Nesting::Set), "a set cannot hold dynamic attributes");
+        Ok(has_dynamic)
     }
 }
 
 fn check_identity(identity: &IdentitySchema) -> Result<()> {
-    ensure!(identity.version >= 0, "the version is negative");
-    check_names(identity.identity_attributes.iter().map(|attribute| attribute.name.as_str()), is_printable)?;
+    check_names(identity.identity_attributes.iter().map(|attribute| attribute.name.as_str()))?;
     for attribute in &identity.identity_attributes {
-        let name = &attribute.name;
-        let ty = Type::parse_concrete(&attribute.type_).with_context(|| format!("attribute {name}"))?;
-        ensure!(!matches!(ty, Type::Map(_) | Type::Set(_) | Type::Object(_)), "attribute {name} is {}", ty.name());
+        Type::parse(&attribute.type_).with_context(|| format!("attribute {}", attribute.name))?;
     }
     Ok(())
 }
 
 fn check_function(function: &Function) -> Result<()> {
-    let parameters = || function.parameters.iter().chain(&function.variadic_parameter);
-    check_names(parameters().map(|parameter| parameter.name.as_str()), is_identifier)?;
-    for parameter in parameters() {
+    for parameter in function.parameters.iter().chain(&function.variadic_parameter) {
+        check_name(&parameter.name)?;
         Type::parse(&parameter.type_).with_context(|| format!("parameter {}", parameter.name))?;
     }
     Type::parse_concrete(&function.return_type).context("the result").map(drop)
@@ -225,9 +222,28 @@ mod tests {
     }
 
     #[test]
+    fn conventions_hold_only_where_the_clis_enforce_them() {
+        let mut blocks = vec![Block::empty(); 2];
+        let odd = NestedBlock {
+            type_name: "Odd-Name".into(),
+            block: 1,
+            nesting: Nesting::Single,
+            min_items: 0,
+            max_items: 1,
+        };
+        blocks[0].block_types.push(odd);
+        let schema = Schema { version: 0, blocks };
+        assert!(check_schema(&schema, Conventions::Ignored).is_ok());
+        assert!(check_schema(&schema, Conventions::Enforced).is_err());
+    }
+
+    #[test]
     fn any_schema_is_refused_or_safe_to_use() {
         let mut random = Rng::with_seed(7);
-        let passed: Vec<_> = (0..5000).map(|_| arbitrary(&mut random)).filter(|s| check_schema(s).is_ok()).collect();
+        let passed: Vec<_> = (0..5000)
+            .map(|_| arbitrary(&mut random))
+            .filter(|s| check_schema(s, Conventions::Enforced).is_ok())
+            .collect();
         assert!((1000..2500).contains(&passed.len()) && passed.iter().any(|schema| schema.blocks.len() == 4));
         for pair in passed.windows(2) {
             let (left, right) = (Type::of_block(&pair[0], 0).unwrap(), Type::of_block(&pair[1], 0).unwrap());
