@@ -5,8 +5,8 @@ use tfwasm_contract::wit::{self, Diagnostic, FunctionError, PathStep};
 use tfwasm_sandbox::Permit;
 
 const MAX_DIAGNOSTICS: usize = 1000;
-const MAX_SUMMARY: usize = 4 * 1024;
-const MAX_DETAIL: usize = 64 * 1024;
+const MAX_LINE: usize = 4 * 1024;
+const MAX_TEXT: usize = 64 * 1024;
 const MAX_PATH_STEPS: usize = 200;
 
 /// A response that can carry diagnostics.
@@ -58,7 +58,12 @@ pub fn as_text(diagnostics: &[Diagnostic]) -> String {
 
 /// One line from a guest, without secrets or control characters.
 pub fn safe_line(line: String, permit: &Permit) -> String {
-    text::line(&text::clip(&permit.redact(line), MAX_SUMMARY)).into()
+    text::line(&text::clip(&permit.redact(line), MAX_LINE)).into()
+}
+
+/// The same for text of several lines.
+pub fn safe_paragraphs(paragraphs: String, permit: &Permit) -> String {
+    text::paragraphs(&text::clip(&permit.redact(paragraphs), MAX_TEXT)).into()
 }
 
 pub fn sanitise(diagnostics: &mut Vec<Diagnostic>, permit: &Permit) {
@@ -69,8 +74,9 @@ pub fn sanitise(diagnostics: &mut Vec<Diagnostic>, permit: &Permit) {
         diagnostics.push(Diagnostic::warning("Too many diagnostics", format!("{dropped} more were left out.")));
     }
     for Diagnostic { summary, detail, attribute, .. } in diagnostics {
-        *summary = safe_line(std::mem::take(summary), permit);
-        *detail = text::paragraphs(&text::clip(&permit.redact(std::mem::take(detail)), MAX_DETAIL)).into();
+        // SDKv2 puts the whole of an error in the summary, however many lines it has.
+        *summary = safe_paragraphs(std::mem::take(summary), permit);
+        *detail = safe_paragraphs(std::mem::take(detail), permit);
         attribute.truncate(MAX_PATH_STEPS);
         for step in attribute {
             if let PathStep::AttributeName(name) | PathStep::ElementKeyString(name) = step {

@@ -10,7 +10,7 @@ use tfwasm_sandbox::exports::{InvokeAction, ListResource, ReadStateBytes};
 use tfwasm_sandbox::{Fault, Sink};
 use tokio::sync::mpsc;
 
-use super::diagnostics::{safe_line, sanitise};
+use super::diagnostics::{safe_line, safe_paragraphs, sanitise};
 use super::rules::Routed;
 use super::{Session, Target};
 
@@ -63,7 +63,8 @@ impl Streaming for InvokeAction {
         target: &'a Target,
     ) -> impl FnMut(&mut String) -> Result<ControlFlow<()>> + Send + use<'a> {
         |message| {
-            *message = safe_line(std::mem::take(message), target.permit());
+            // The CLI prints this bare, so further lines are indented to tell them from its own.
+            *message = safe_paragraphs(std::mem::take(message), target.permit()).replace('\n', "\n  ");
             Ok(ControlFlow::Continue(()))
         }
     }
