@@ -1,5 +1,6 @@
 //! Makes one provider of several components, and checks all that they say.
 
+mod applied;
 mod diagnostics;
 mod generate;
 mod member;

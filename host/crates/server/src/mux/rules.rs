@@ -8,6 +8,7 @@ use tfwasm_contract::wit::{self, ClientCapabilities, Deferred, Diagnostic, Value
 use tfwasm_policy::Phase;
 use tfwasm_sandbox::exports::*;
 
+use super::applied::{self, Prior};
 use super::diagnostics::{Reply, safe_line};
 use super::{Outcome, Target, generate};
 
@@ -41,10 +42,11 @@ pub enum Step<R> {
 pub struct Asked {
     deferral_allowed: bool,
     pub(super) creates: bool,
+    prior: Option<Prior>,
 }
 
 impl Asked {
-    /// OpenTofu ignores a deferral, and would take the rest of such a reply at face value.
+    /// Some releases of OpenTofu ignore a deferral, and would take the rest of such a reply at face value.
     fn check_deferral(&self, deferred: Option<Deferred>) -> Result<()> {
         ensure!(deferred.is_none() || self.deferral_allowed, "It deferred a call, which this run does not allow");
         Ok(())
@@ -52,7 +54,7 @@ impl Asked {
 }
 
 fn forward<R>(client: &ClientCapabilities) -> Step<R> {
-    Step::Forward(Asked { deferral_allowed: client.deferral_allowed, creates: false })
+    Step::Forward(Asked { deferral_allowed: client.deferral_allowed, ..Asked::default() })
 }
 
 macro_rules! routed {
@@ -107,16 +109,16 @@ routed! {
         }
         check |response, target, asked| {
             asked.check_deferral(response.deferred)?;
-            ensure!(!response.requires_replace.iter().any(Vec::is_empty), "A requires-replace path is empty");
             target.check_object(&mut response.planned_state, &mut response.planned_identity)
         }
     }
     ApplyResourceChange: Resource by type_name in Apply {
         prepare |request, target| {
             target.filter_meta(&mut request.provider_meta);
-            Step::Forward(Asked { deferral_allowed: false, creates: request.prior_state.is_null() })
+            let prior = Prior::of(request);
+            Step::Forward(Asked { deferral_allowed: false, creates: prior.is_none(), prior })
         }
-        check |response, target, _| { target.check_object(&mut response.new_state, &mut response.new_identity) }
+        check |response, target, asked| { applied::check(response, target, asked.prior.as_ref()) }
         forgets |response, asked| { response.new_state.is_null() && !asked.creates }
     }
     ImportResourceState: Resource by type_name {

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail};
-use tfwasm_contract::cty::{self, Need, Type, TypeExt};
+use tfwasm_contract::cty::{self, Need, Salvaged, Type, TypeExt};
 use tfwasm_contract::wit::{Diagnostic, Schema, Value};
 use tfwasm_contract::{TypeKind, text};
 use tfwasm_sandbox::Permit;
@@ -66,11 +66,18 @@ impl<'a> Target<'a> {
     }
 
     pub(super) fn value_as<'v>(&self, value: &'v mut Value, need: Need) -> Result<&'v [u8]> {
-        let ty = cached(&self.route.value_type, || match self.kind {
+        cty::check(value, self.value_type()?, need).context("A value does not fit its schema")
+    }
+
+    pub(super) fn salvage(&self, flawed: &Value, prior: Value) -> Result<Salvaged> {
+        cty::salvage(flawed, self.value_type()?, prior)
+    }
+
+    fn value_type(&self) -> Result<&'a Type> {
+        cached(&self.route.value_type, || match self.kind {
             TypeKind::Function => Type::parse(&self.component().schema().functions[self.route.index].1.return_type),
             _ => Type::of_block(self.schema(), 0),
-        })?;
-        cty::check(value, ty, need).context("A value does not fit its schema")
+        })
     }
 
     pub(super) fn check_identity(&self, identity: &mut Option<Value>) -> Result<()> {
@@ -84,7 +91,8 @@ impl<'a> Target<'a> {
                 let ty = cached(&self.route.identity_type, || Type::of_identity(schema))?;
                 cty::check(value, ty, need).context("An identity does not fit its schema")?;
             }
-            (Some(value), None) if !value.is_null() => bail!("It returned an identity for a type that has none"),
+            (Some(_), None) if need == Need::Complete => bail!("It returned an identity for a type that has none"),
+            // OpenTofu ignores an identity for a type that has none, and Terraform can panic on one.
             _ => *identity = None,
         }
         Ok(())
