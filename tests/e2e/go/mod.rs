@@ -6,6 +6,7 @@ mod library;
 mod parity;
 mod running;
 mod soak;
+mod values;
 
 use support::{Cli, Workspace, built};
 

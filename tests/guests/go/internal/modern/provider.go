@@ -42,7 +42,11 @@ func (f *fixture) Configure(ctx context.Context, req provider.ConfigureRequest, 
 }
 
 func (f *fixture) Resources(context.Context) []func() resource.Resource {
-	return []func() resource.Resource{null.New, func() resource.Resource { return object{f} }}
+	return []func() resource.Resource{
+		null.New,
+		func() resource.Resource { return object{f} },
+		func() resource.Resource { return snapshot{} },
+	}
 }
 
 func (f *fixture) ListResources(context.Context) []func() list.ListResource {
