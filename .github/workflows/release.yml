@@ -21,12 +21,10 @@ jobs:
           - { platform: linux_arm64, runner: ubuntu-22.04-arm }
           - { platform: darwin_amd64, runner: macos-15-intel }
           - { platform: darwin_arm64, runner: macos-15 }
-          - { platform: windows_amd64, runner: windows-2022, suffix: .exe }
     runs-on: ${{ matrix.runner }}
     env:
-      BINARY: target/release/tfwasm${{ matrix.suffix }}
+      BINARY: target/release/tfwasm
       RUSTUP_TOOLCHAIN: "1.95"
-      AWS_LC_SYS_PREBUILT_NASM: "1"
     steps:
       - name: Check out the same bytes everywhere
         run: git config --global core.autocrlf false

@@ -2,6 +2,7 @@
 
 mod commands;
 mod plugin;
+mod signals;
 mod sources;
 mod terminal;
 

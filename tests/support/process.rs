@@ -128,7 +128,11 @@ impl Background {
 
     /// Ctrl-C, which a terminal sends to the whole group.
     pub fn interrupt(&self) {
-        kill_process_group(Pid::from_child(&self.child), Signal::INT).unwrap();
+        self.signal_group(Signal::INT);
+    }
+
+    pub fn signal_group(&self, signal: Signal) {
+        kill_process_group(Pid::from_child(&self.child), signal).unwrap();
     }
 
     #[track_caller]

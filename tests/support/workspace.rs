@@ -154,6 +154,27 @@ impl Workspace {
         self.tfwasm(&[&["grant", &format!("test/{provider}")], flags].concat()).ok()
     }
 
+    /// Pastes each `tfwasm grant` command that `run` printed into a shell, less those that hide something.
+    #[track_caller]
+    pub fn obey(&self, run: &Run) {
+        self.paste(run, false);
+    }
+
+    /// Pastes only those.
+    #[track_caller]
+    pub fn waive(&self, run: &Run) {
+        self.paste(run, true);
+    }
+
+    #[track_caller]
+    fn paste(&self, run: &Run, hiding: bool) {
+        let lines = run.stdout.lines().chain(run.stderr.lines()).map(str::trim);
+        let commands: Vec<_> =
+            lines.filter(|line| line.starts_with("tfwasm grant ") && line.contains(" --hide-") == hiding).collect();
+        assert!(!commands.is_empty(), "no command in:\n{}\n{}", run.stdout, run.stderr);
+        Run::of(self.command("sh").args(["-ec", &commands.join("\n")])).ok();
+    }
+
     /// Every grant that `list` shows to be in force, as the flags that make it.
     #[track_caller]
     pub fn granted(&self) -> BTreeSet<String> {

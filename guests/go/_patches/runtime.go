@@ -24,7 +24,8 @@ func bridgeParkUntilIdle() int64 {
 func beforeIdle(_, pollUntil int64) (*g, bool) {
 	gp := bridgeDriver.ptr()
 	bridgeDriver, bridgeNextTimer = 0, pollUntil
-	return gp, false
+	// With no driver to return to the host, it is waiting for a goroutine.
+	return gp, gp == nil && bridgeResume()
 }
 
 // checkTimeouts runs when a goroutine yields or blocks. If goroutines stay busy
@@ -61,6 +62,27 @@ func bridgeAlloc(size uint32) (address uint32) {
 }
 
 //go:linkname bridgeFree
+//go:nosplit
 func bridgeFree(address, size uint32) {
-	sysFreeOS(unsafe.Pointer(uintptr(address)), uintptr(size))
+	systemstack(func() { sysFreeOS(unsafe.Pointer(uintptr(address)), uintptr(size)) })
+}
+
+// The bridge's arena holds each list that the host returns.
+//
+//go:linkname bridgeStartArena
+func bridgeStartArena()
+
+//go:linkname bridgeFreeList
+func bridgeFreeList()
+
+// bridgeTake copies a list of bytes out of the arena.
+//
+//go:linkname bridgeTake syscall.takeFromHost
+func bridgeTake(address, size uint32) string {
+	if size == 0 {
+		return ""
+	}
+	text := string(unsafe.Slice((*byte)(unsafe.Pointer(uintptr(address))), size))
+	bridgeFreeList()
+	return text
 }

@@ -28,6 +28,14 @@ func (*Linear) View(address, size uint32) []byte {
 
 // Free implements [Memory]. The arena starts again when its last allocation is given back.
 func (*Linear) Free() {
+	free()
+}
+
+// No other goroutine may allocate between its steps.
+//
+//go:linkname free runtime.bridgeFreeList
+//go:nosplit
+func free() {
 	if live--; live > 0 {
 		return
 	}
@@ -60,13 +68,13 @@ var (
 	used   uint32 // bytes of newest
 	live   int    // allocations not yet freed
 
-	// Before this package starts, the WASI adapter takes a page each for its stack
-	// and state, and package syscall the working directory. Those are never freed.
-	permanent     [3 * pageSize]byte
+	// Before the arena starts, the WASI adapter takes a page each for its stack and state. Those are never freed.
+	permanent     [2*pageSize + alignment]byte
 	permanentUsed uint32
 )
 
-func init() {
+//go:linkname start runtime.bridgeStartArena
+func start() {
 	grow(pageSize)
 }
 

@@ -20,6 +20,7 @@ import (
 
 	"tfwasm/bridge/abi"
 	"tfwasm/bridge/task"
+	"tfwasm/bridge/tcp"
 	"tfwasm/bridge/wit"
 )
 
@@ -28,6 +29,9 @@ type trailers = abi.Result[*wit.HttpFields, wit.HttpErrorCode]
 // RoundTrip returns http.ErrSkipAltProtocol for a request that Go must send itself.
 // Otherwise it calls end when the exchange is over, unless it returns an error, in which case its caller does.
 func RoundTrip(ctx context.Context, end context.CancelCauseFunc, t *http.Transport, req *http.Request) (*http.Response, error) {
+	if task.IsStopped() {
+		return nil, tcp.ErrStopped
+	}
 	if needsSocket(ctx, t, req) {
 		return nil, http.ErrSkipAltProtocol
 	}

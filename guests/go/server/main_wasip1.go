@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"tfwasm/bridge/logs"
+	"tfwasm/bridge/task"
 	"tfwasm/bridge/wit"
 )
 
@@ -16,11 +17,11 @@ func Register(main func()) {
 	start := sync.OnceFunc(func() {
 		logs.Capture()
 		spaceOutCollections()
-		go func() {
+		go task.ForEveryCall(func() {
 			main()
 			fmt.Fprintln(os.Stderr, "main returned without serving a provider: it must call providerserver.Serve, plugin.Serve, tf5server.Serve or tf6server.Serve")
 			os.Exit(1)
-		}()
+		})
 		<-serving
 	})
 	wit.Handle = func(function string, result any, params ...any) {
@@ -67,7 +68,7 @@ func handle(function string, result any, params []any) error {
 		defer p.stop()
 		return p.unary(ctx, function, nil, result)
 	}
-	primed.Do(func() { p.prime(context.WithoutCancel(ctx)) })
+	primed.Do(func() { task.ForEveryCall(func() { p.prime(context.WithoutCancel(ctx)) }) })
 
 	switch request := request.(type) {
 	case *wit.ValidateProviderConfigRequest:

@@ -33,3 +33,14 @@ func unitWrite(stream, address, count uint32) uint32
 
 //go:wasmimport wasi:clocks/monotonic-clock@0.3.0 [async-lower]wait-for
 func waitFor(nanoseconds uint64) uint32
+
+//go:wasmimport tfwasm:host/calls@0.1.0 current
+func currentCall() uint32
+
+//go:wasmimport tfwasm:host/calls@0.1.0 [async-lower]give-way
+func giveWay() uint32
+
+// IsStopped says that this goroutine's call has looked up a hidden variable, and must change nothing more.
+//
+//go:wasmimport tfwasm:host/calls@0.1.0 is-stopped
+func IsStopped() bool

@@ -3,8 +3,8 @@
 // Package task runs Go's scheduler under the component model's callback ABI.
 //
 // Each time the host enters the instance, with a new call or an event, every
-// goroutine runs until none can, and then control goes back. So calls overlap
-// whenever they wait, and share mutexes, timers and background goroutines.
+// goroutine runs until none can or its turn is over, and then control goes back.
+// So calls overlap, and share mutexes, timers and background goroutines.
 //
 // The first call's task never exits. It is the pump: everything that any
 // goroutine waits for is joined to its waitable set. Any other task waits only
@@ -40,7 +40,7 @@ type task struct {
 type waker struct{ set, readable, writable uint32 }
 
 var (
-	// There is one thread, but any allocation may switch goroutines.
+	// There is one thread, but any call may switch goroutines.
 	mu      sync.Mutex
 	tasks   = map[uint32]*task{}
 	lastID  uint32
@@ -64,7 +64,9 @@ func Start(work func() (deliver func())) uint32 {
 	}
 	mu.Unlock()
 
+	call := currentCall()
 	go func() {
+		workFor(call)
 		deliver := work()
 		mu.Lock()
 		defer mu.Unlock()
@@ -99,8 +101,14 @@ func Callback(event, waitable, status uint32) uint32 {
 // run lets the goroutines run, and says what t waits for next.
 func run(t *task) uint32 {
 	nextTimer := parkUntilIdle()
-	mu.Lock()
+	// Waiting for the lock would let goroutines run, and leave nextTimer stale.
+	for !mu.TryLock() {
+		resume()
+		nextTimer = parkUntilIdle()
+	}
 	defer mu.Unlock()
+	// First, because a goroutine may be resumed while the driver allocates, and this brings the host back for it.
+	resumeAfterHost()
 	setAlarm(nextTimer)
 
 	if t.deliver != nil && t.waker == nil {

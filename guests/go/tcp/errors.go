@@ -29,6 +29,7 @@ var (
 	ErrReset       = Error{syscall.ECONNRESET, "connection reset by peer"}
 	ErrTimeout     = Error{syscall.ETIMEDOUT, "i/o timeout"}
 	ErrUnreachable = Error{syscall.EHOSTUNREACH, "no route to host"}
+	ErrStopped     = Error{syscall.EACCES, "denied by the sandbox, because this call looked up a variable that is not granted"}
 )
 
 var (

@@ -123,6 +123,9 @@ func (c *connection) Read(p []byte, expired <-chan struct{}) (int, error) {
 }
 
 func (c *connection) Write(p []byte, expired <-chan struct{}) (int, error) {
+	if task.IsStopped() {
+		return 0, ErrStopped
+	}
 	n, err := c.out.Write(p, expired)
 	return n, c.out.explain(err, errBrokenPipe)
 }

@@ -42,11 +42,12 @@
 extern crate self as tfwasm_sdk;
 
 // The layers, from the bottom. A module imports only from those before it, and never through the re-exports below:
-// wit, error, value, wire, platform, call, model, check, engine, upgrade, kinds, serve, testing.
+// wit, error, value, wire, platform, fs, call, model, check, engine, upgrade, kinds, serve, testing.
 mod call;
 pub mod check;
 mod engine;
 mod error;
+pub mod fs;
 #[allow(unused_variables, reason = "the parameters of default methods are documentation")]
 mod kinds;
 mod model;

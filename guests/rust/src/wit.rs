@@ -1,4 +1,4 @@
-//! Bindings to `tfwasm:provider`.
+//! Bindings to `tfwasm:provider` and `tfwasm:host`.
 //!
 //! Each family has a world of its own, so that a component exports, and carries code for, only those that it uses.
 #![allow(clippy::undocumented_unsafe_blocks, ambiguous_glob_reexports, reason = "generated code")]
@@ -50,6 +50,16 @@ worlds! {
         "package sdk:state-stores; world sdk-state-stores { export tfwasm:provider/state-stores@0.1.0; }",
         "tfwasm:provider/types@0.1.0" => crate::wit::types,
         "tfwasm:provider/streams@0.1.0" => crate::wit::streams;
+}
+
+#[cfg(target_family = "wasm")]
+pub(crate) mod host {
+    wit_bindgen::generate!({
+        path: "../../wit/host",
+        inline: "package sdk:host; world sdk-host { import tfwasm:host/files@0.1.0; import tfwasm:host/variables@0.1.0; }",
+        generate_all,
+    });
+    pub use tfwasm::host::{files, variables};
 }
 
 pub use actions::exports::tfwasm::provider::actions::{Guest as Actions, *};

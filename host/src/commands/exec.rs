@@ -76,7 +76,7 @@ fn serve(
 ) -> Result<tfwasm_confine::Service> {
     let server = tfwasm_server::Unmanaged::bind()?;
     let (launcher, policy, working_dir) = (launcher.clone(), policy.clone(), working_dir.to_owned());
-    let load = move || Ok(tfwasm_server::Assembly::of_package(&launcher, &policy)?.in_directory(working_dir));
+    let load = move |_| Ok(tfwasm_server::Assembly::of_package(&launcher, &policy)?.in_directory(working_dir));
     Ok(tfwasm_confine::Service {
         socket: server.socket().into(),
         running: Box::pin(async move { server.serve(load).await }),

@@ -20,7 +20,7 @@ Examples:
   tfwasm grant acme/widgets --write out --tcp db.example.com:5432 --apply-only
   tfwasm grant acme/widgets --from-audit audit.jsonl";
 
-/// Let a provider reach the network, folders or variables
+/// Let a provider reach the network, files or variables
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -31,7 +31,7 @@ pub struct Args {
     /// Until apply, let this command's --http only GET and HEAD, its --write only read, and its --tcp do nothing
     #[arg(long)]
     apply_only: bool,
-    /// Allow a --write that can change the configuration or .terraform. With --from-audit, the same as --yes
+    /// Allow a --write that can change what Terraform runs, or a grant of the whole home folder. With --from-audit, the same as --yes
     #[arg(long)]
     force: bool,
     /// Propose the smallest grants that would have let the run in this audit log pass
@@ -96,6 +96,16 @@ fn warn_of_idle_grants(address: &Address, grants: &[Grant], policy: &Policy) {
     for grant in grants.iter().filter(|grant| grant.apply_only && matches!(grant.rule, Rule::Write(_))) {
         if held.covers(&grant.rule.clone().into()) {
             warn(format!("{grant} changes nothing, because another grant lets {address} write there at any time"));
+        }
+    }
+    for grant in grants {
+        let opposites = match &grant.rule {
+            Rule::HideEnv(names) => vec![Rule::Env(names.clone())],
+            Rule::HideFile(path) => vec![Rule::Read(path.clone()), Rule::Write(path.clone())],
+            _ => continue,
+        };
+        if let Some(opposite) = held.iter().find(|held| opposites.contains(&held.rule)) {
+            warn(format!("{grant} changes nothing until you run `tfwasm revoke {address} {opposite}`"));
         }
     }
 }

@@ -8,8 +8,10 @@ use tfwasm_contract::{Address, Source, text};
 use tfwasm_machine::load_policy;
 use tfwasm_sandbox::Runnable;
 use tfwasm_sandbox::log::{self, Format, Level};
-use tfwasm_server::{Assembly, Unmanaged};
+use tfwasm_server::{Assembly, Peer, Unmanaged};
 use tokio::sync::watch;
+
+use crate::signals::interrupted;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -28,6 +30,9 @@ pub struct Args {
     /// Swap in a component when its file changes
     #[arg(long)]
     watch: bool,
+    /// Where relative paths start [default: the folder that the CLI runs in]
+    #[arg(long, value_name = "DIR")]
+    working_dir: Option<PathBuf>,
     /// Show a debugger the source lines of a component from `tfwasm build --debug`; lifts the compute limit
     #[arg(long)]
     debug: bool,
@@ -50,9 +55,13 @@ pub fn run(args: Args) -> Result<()> {
             Level::Info,
             format_args!("serving {}; set that variable for the CLI, and press Ctrl-C to end", args.address),
         );
-        let address = args.address.clone();
+        let (address, working_dir) = (args.address.clone(), args.working_dir.clone());
+        let for_cli = move |cli: Peer| {
+            let working_dir = working_dir.map_or_else(|| cli.working_dir(), Ok)?;
+            Ok(load(&address, sources.borrow().clone())?.in_directory(working_dir))
+        };
         tokio::select! {
-            never = server.serve(move || load(&address, sources.borrow().clone())) => match never {},
+            never = server.serve(for_cli) => match never {},
             never = reload_on_change(&args, versions, &swap), if args.watch => match never {},
             () = interrupted => Ok(()),
         }
@@ -104,21 +113,4 @@ async fn reload_on_change(
             )),
         }
     }
-}
-
-/// Ends on Ctrl-C or a request to terminate, so that the socket is removed.
-fn interrupted() -> Result<impl Future<Output = ()>> {
-    #[cfg(unix)]
-    let (mut interrupt, mut terminate) = {
-        use tokio::signal::unix::{SignalKind, signal};
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
-    };
-    #[cfg(windows)]
-    let (mut interrupt, mut terminate) = (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
 }

@@ -107,7 +107,7 @@ under_each_cli! {
         workspace
             .grant("access", &from_audit)
             .says(&format!(
-                "tfwasm grant test/access --plan-post {origin}/login --http {written} --read data tfwasm grant"
+                "tfwasm grant test/access --plan-post {origin}/login --http {written} --read data/file tfwasm grant"
             ))
             .says(&format!("tfwasm grant test/access --http {origin} --tcp {endpoint} --apply-only"))
             .says("Nothing was written");

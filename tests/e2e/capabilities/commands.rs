@@ -55,7 +55,7 @@ fn folders_that_would_undo_the_sandbox_are_refused() {
     for folder in needs_force {
         refused(&workspace, &["--write", folder], "add --force");
     }
-    refused(&workspace, &["--read", "versions.tf"], "it is a file");
+    refused(&workspace, &["--write", "versions.tf"], "could change the configuration");
     assert_eq!(fs::read(workspace.policy()).unwrap(), before);
 
     workspace.grant("access", &["--write", ".", "--write", "../other", "--force"]).says("--write . --force");

@@ -1,7 +1,7 @@
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, symlink};
 
-use support::under_each_cli;
+use support::{Workspace, guest, under_each_cli};
 
 use super::{DENIED, Steps, assert_all_contain, assert_all_refused, in_both, workspace};
 
@@ -20,8 +20,9 @@ under_each_cli! {
         workspace.obey(&denied);
         assert!(!workspace.dir().join("pwned").exists());
 
-        let (run, results) = workspace.attempt(&[steps, vec!["p3 preopens".into()]].concat());
-        run.lacks(DENIED);
+        workspace.attempt(&steps).0.lacks(DENIED);
+        workspace.grant("access", &["--read", odd, "--read", "../shared"]);
+        let (_, results) = workspace.attempt(&[steps, vec!["p3 preopens".into()]].concat());
         assert_eq!(results[..6], ["one"; 6]);
         assert_eq!(
             results[6],
@@ -195,15 +196,49 @@ under_each_cli! {
             .says("--write modules --force");
     }
 
-    fn a_missing_file_under_no_grant_is_mentioned_only_on_failure(cli: Cli) {
+    fn a_missing_file_needs_no_grant_and_a_common_probe_is_mentioned_only_on_failure(cli: Cli) {
         let workspace = workspace(cli);
-        let steps = ["p2 read settings/optional.json"];
+        workspace.insist(&["p2 read settings/optional.json"]).fails().says("No such file").lacks("tfwasm grant");
+        let steps = ["p2 read /etc/passwd"];
         workspace.attempt(&steps).0.lacks(DENIED);
-        workspace
-            .insist(&steps)
-            .fails()
-            .says("may have failed because")
-            .says("tfwasm grant test/access --read settings");
+        workspace.insist(&steps).fails().says("may have failed because").says("test/access --read /etc/passwd");
+    }
+
+    fn the_sdk_sets_and_reads_modes(cli: Cli) {
+        let workspace = workspace(cli);
+        let steps = [
+            "sdk mkdir out/keys 700", "sdk write out/keys/key 600", "sdk mode out", "sdk mode out/keys/key",
+            "sdk chmod out/keys/key 751", "sdk chmod out/keys/key 4755",
+        ];
+        workspace.obey(&workspace.attempt(&steps[..1]).0);
+        let results = workspace.attempt(&steps).1;
+        assert_eq!(results, ["done", "done", "700", "600", "done", "error: permission denied by the sandbox"]);
+        assert_eq!(workspace.dir().join("out/keys/key").metadata().unwrap().mode(), 0o100751);
+    }
+
+    fn go_on_wasi_alone_gets_private_files_and_is_told_to_rebuild(cli: Cli) {
+        // A real one is too large to keep. This one changes its language and version, which have the same length.
+        let mut bytes = fs::read(guest("access")).unwrap();
+        let language = bytes.windows(6).position(|text| text == b"\x04Rust\x00").unwrap();
+        bytes[language..language + 6].copy_from_slice(b"\x02Go\x02go");
+        let workspace = Workspace::new(cli);
+        workspace.write("../old.wasm", bytes);
+        workspace.install("access", &[workspace.path("old.wasm").to_str().unwrap()]);
+        workspace.init();
+        workspace.grant("access", &["--write", "key"]);
+
+        workspace.attempt(&["p2 write /.tfwasm/scratch/file x"]).0.lacks("needs rebuilding");
+        workspace.attempt(&["p2 write key x"]).0.says("test/access needs rebuilding").says("`tfwasm build`");
+        assert_eq!((workspace.dir().join("key").metadata().unwrap().mode(), workspace.read("key")), (0o100600, "x".into()));
+    }
+
+    fn one_file_can_be_granted_and_confidential_ones_must_be(cli: Cli) {
+        let workspace = workspace(cli);
+        workspace.write("out/.git/config", "secret");
+        workspace.grant("access", &["--write", "out", "--write", "single", "--force"]);
+        let refused = in_both(&["read out/.git/config", "remove out/.git/config", "rename out/.git out/git", "write other x"]);
+        assert_all_refused(&workspace.attempt(&[refused, vec!["p3 open-in out .git/config read".into()]].concat()).1);
+        assert_eq!(workspace.attempt(&["p2 write single x", "p3 read single", "p2 list out"]).1, ["done", "x", ".git"]);
     }
 
     fn an_object_whose_file_is_hidden_stays_in_the_state(cli: Cli) {
@@ -217,8 +252,8 @@ under_each_cli! {
         for command in [["apply", "-auto-approve", "-refresh-only"], ["destroy", "-auto-approve", "-refresh=false"]] {
             let run = workspace.run(&command).fails();
             assert_eq!(
-                (run.count("The object may still exist"), run.count("tfwasm grant test/access --read out")),
-                (3, 1)
+                (run.count("The object may still exist"), run.count("tfwasm grant test/access --read out/1") > 0),
+                (3, true)
             );
             assert_eq!(workspace.instances("access_change.it").len(), 3);
         }

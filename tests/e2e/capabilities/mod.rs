@@ -33,9 +33,6 @@ trait Steps {
 
     /// Plans a data source that fails at the first step that does.
     fn insist(&self, steps: &[impl AsRef<str>]) -> Run;
-
-    /// Pastes each `tfwasm grant` command that `run` printed into a shell.
-    fn obey(&self, run: &Run);
 }
 
 impl Steps for Workspace {
@@ -49,14 +46,6 @@ impl Steps for Workspace {
     fn insist(&self, steps: &[impl AsRef<str>]) -> Run {
         self.config(data_source(steps, true));
         self.plan()
-    }
-
-    #[track_caller]
-    fn obey(&self, run: &Run) {
-        let lines = run.stdout.lines().chain(run.stderr.lines()).map(str::trim);
-        let commands: Vec<_> = lines.filter(|line| line.starts_with("tfwasm grant ")).collect();
-        assert!(!commands.is_empty(), "no command in:\n{}\n{}", run.stdout, run.stderr);
-        Run::of(self.command("sh").args(["-ec", &commands.join("\n")])).ok();
     }
 }
 

@@ -2,11 +2,16 @@
 
 mod api;
 mod build;
+mod files;
+mod grants;
+mod interrupts;
 mod library;
 mod parity;
 mod running;
 mod soak;
+mod steps;
 mod values;
+mod variables;
 
 use support::{Cli, Workspace, built};
 

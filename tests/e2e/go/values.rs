@@ -1,6 +1,6 @@
 //! A value reaches the state from a component as it does from the native build.
 
-use support::{Cli, under_each_cli};
+use support::under_each_cli;
 
 use super::{component, native};
 

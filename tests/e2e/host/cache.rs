@@ -1,5 +1,6 @@
 //! The compile cache only ever saves time.
 
+use std::collections::BTreeSet;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
@@ -107,6 +108,18 @@ fn a_warm_cache_gives_the_schema_without_starting_a_guest() {
     assert_eq!(instances(), 0);
     create(&client, "raw_thing", "");
     assert_eq!(instances(), 1);
+}
+
+#[test]
+fn a_variable_that_the_schema_did_not_read_leaves_it_cached() {
+    let mut workspace = cold(Cli::Terraform);
+    workspace.grant("raw", &["--env", "TOKEN"]);
+    let contents = ["first", "rotated"].map(|token| {
+        workspace.set_env("TOKEN", token);
+        exercise(start(&workspace));
+        entries(&workspace).into_iter().map(|entry| (fs::read(&entry).unwrap(), entry)).collect::<BTreeSet<_>>()
+    });
+    assert!(contents[0] == contents[1]);
 }
 
 under_each_cli! {

@@ -37,6 +37,24 @@ fn later_calls_get_a_configured_replacement_a_bounded_number_of_times() {
 }
 
 #[test]
+fn a_replacement_is_configured_before_any_call_and_only_with_what_was_accepted() {
+    let workspace = two_components(Cli::Terraform);
+    let (_plugin, client) = Plugin::start(&workspace, "raw");
+    for label in ["kept", "reject"] {
+        let request = configure_provider::Request { config: value(json!({"label": label})), ..Default::default() };
+        client.call::<configure_provider::Response>("ConfigureProvider", request);
+    }
+    for _ in 0..4 {
+        create(&client, "raw_thing", "trap");
+        std::thread::scope(|scope| {
+            let seen =
+                || assert_eq!(decode(&create(&client, "raw_thing", "").new_state)["seen"], "label kept, configured 1");
+            (0..10).for_each(|_| _ = scope.spawn(seen));
+        });
+    }
+}
+
+#[test]
 fn a_trap_in_a_function_is_its_error() {
     let workspace = two_components(Cli::Terraform);
     let (_plugin, client) = Plugin::start(&workspace, "raw");

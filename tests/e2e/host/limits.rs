@@ -65,17 +65,13 @@ under_each_cli! {
         }
     }
 
-    /// The compute limit is five minutes, so only the rule for Stop can end these in time.
-    fn guests_that_spin_after_stop_are_ended(cli: Cli) {
-        let mut workspace = initialised(cli, r#"
-            resource "raw_thing" "it" { do = { create = "meet:1 spin" } }
-            resource "raw_able" "it" { do = { create = "meet:1 await-stop spin" } }
-        "#);
+    fn after_stop_only_the_compute_limit_ends_a_guest(cli: Cli) {
+        let mut workspace = initialised(cli, r#"resource "raw_thing" "it" { do = { create = "meet:1 await-stop spin" } }"#);
+        workspace.grant("raw", &["--compute", "1s"]);
         workspace.set_env("TF_LOG_PROVIDER", "warn");
         let mut apply = workspace.start(&["apply", "-auto-approve"]);
-        apply.wait_until("both have begun", |output| output.count("all have arrived") == 2);
+        apply.wait_for("all have arrived");
         apply.interrupt();
-        let run = apply.finish().fails().says("after it was told to stop");
-        run.says(r#"Error: Component "plain" was ended"#).says(r#"Error: Component "able" was ended"#);
+        apply.finish().fails().says(r#"Error: Component "plain" was ended"#).says("without a pause");
     }
 }

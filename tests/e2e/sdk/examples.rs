@@ -62,7 +62,8 @@ under_each_cli! {
         assert_eq!(workspace.read(path()), "second");
 
         workspace.destroy().ok().says("3 destroyed");
-        assert_eq!(fs::read_dir(workspace.dir().join("out")).unwrap().count(), 0);
+        let left = fs::read_dir(workspace.dir().join("out")).unwrap().map(|entry| entry.unwrap().file_name());
+        assert_eq!(left.collect::<Vec<_>>(), ["deep"]);
     }
 
     fn what_exists_is_imported_and_never_overwritten(cli: Cli) {

@@ -46,11 +46,10 @@ under_each_cli! {
         workspace.require("wishes");
         workspace.config(r#"data "wishes_variable" "it" {}"#);
         workspace.init();
-        for (flags, seen) in [(["--env", "WISHES_*"], "hidden"), (["--component", &digest(guest("wishes"))], "green")] {
-            workspace.grant("wishes", &flags);
-            workspace.apply().ok();
-            assert_eq!(workspace.attributes("data.wishes_variable.it")["value"], seen);
-        }
+        workspace.grant("wishes", &["--env", "WISHES_*"]);
+        workspace.obey(&workspace.apply().fails().says(&digest(guest("wishes"))).lacks("green").lacks("--hide-env"));
+        workspace.apply().ok();
+        assert_eq!(workspace.attributes("data.wishes_variable.it")["value"], "green");
     }
 
     fn dev_overrides_apply_without_init(cli: Cli) {

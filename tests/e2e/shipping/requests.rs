@@ -14,15 +14,12 @@ under_each_cli! {
         let mut workspace = Workspace::new(cli);
         workspace.set_env("WISHES_COLOUR", "green");
         workspace.config(r#"data "wishes_variable" "it" {}"#);
-        let seen = || {
-            workspace.apply().ok();
-            workspace.attributes("data.wishes_variable.it")["value"].clone()
-        };
         workspace.install("wishes", &["wishes"]).says("not granted --http https://api.example.com (The API)");
         workspace.init();
-        assert_eq!(seen(), "hidden");
+        workspace.apply().fails().says("--env WISHES_COLOUR").lacks("green");
         install_granting(&workspace, "wishes").ok().lacks("not granted");
-        assert_eq!(seen(), "green");
+        workspace.apply().ok();
+        assert_eq!(workspace.attributes("data.wishes_variable.it")["value"], "green");
     }
 }
 

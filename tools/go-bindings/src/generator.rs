@@ -14,12 +14,13 @@ const IMPORTS: &str = "imports_wasip1.go";
 const EXPORTS: &str = "exports_wasip1.go";
 
 /// The scheduler and package syscall sit below the bindings, and declare their one import each by hand.
-const DECLARED_BY_HAND: [&str; 2] = ["wasi:clocks/", "wasi:cli/"];
+const DECLARED_BY_HAND: [&str; 2] = ["wasi:clocks/", "tfwasm:host/"];
 
 /// Each file's name and text, before gofmt.
 pub fn generate(root: &Path) -> BTreeMap<&'static str, String> {
     let mut resolve = Resolve::default();
     resolve.push_dir(root.join("wit/provider")).unwrap();
+    resolve.push_dir(root.join("wit/host")).unwrap();
     let (package, _) = resolve.push_dir(root.join("guests/go/world")).unwrap();
     let world = &resolve.worlds[resolve.select_world(&[package], None).unwrap()];
 

@@ -1,16 +1,29 @@
 package time
 
-import "syscall"
+import (
+	"internal/stringslite"
+	"syscall"
+)
 
-// initLocalFromTZ honours TZ, if it was granted. The local zone is otherwise UTC.
-func initLocalFromTZ() {
-	if name, _ := syscall.Getenv("TZ"); name != "" {
-		if name[0] == ':' {
-			name = name[1:]
-		}
-		if zone, err := loadLocation(name, nil); err == nil {
-			localLoc = *zone
+// initLocal takes the zone from TZ, or else from the host, as on Unix.
+func initLocal() {
+	const hostZone = "/etc/localtime"
+	name, isSet := syscall.Getenv("TZ")
+	if name = stringslite.TrimPrefix(name, ":"); !isSet {
+		name = hostZone
+	}
+	sources := platformZoneSources
+	if stringslite.HasPrefix(name, "/") {
+		sources = []string{""}
+	}
+	localLoc.name = "UTC"
+	if name == "" || name == "UTC" {
+		return
+	}
+	if zone, err := loadLocation(name, sources); err == nil {
+		localLoc = *zone
+		if name == hostZone {
+			localLoc.name = "Local"
 		}
 	}
-	localLoc.name = "Local"
 }

@@ -1,10 +1,70 @@
 package syscall
 
-// This runs before any package of the provider is initialised.
+import (
+	"internal/stringslite"
+	"structs"
+	"sync"
+	_ "unsafe" // for go:linkname
+)
+
+// The stock functions keep what the provider has set. Each other lookup goes to the host, which must know whose it is.
+var (
+	unset   sync.Map
+	cleared bool
+)
+
+// The runtime's settings are not the provider's own changes.
 func init() {
-	for _, name := range []string{"HOME", "TMPDIR"} {
-		if value, _ := Getenv(name); value == "" {
-			Setenv(name, "/.tfwasm/scratch")
+	envs = nil
+}
+
+type hostList struct {
+	_             structs.HostLayout
+	address, size uint32
+}
+
+//go:wasmimport tfwasm:host/variables@0.1.0 scan
+//go:noescape
+func scanHost(result *hostList)
+
+//go:linkname lookUpOnHost
+func lookUpOnHost(name string) (value string, found bool)
+
+//go:linkname takeFromHost
+func takeFromHost(address, size uint32) string
+
+func isOurs(key string) bool {
+	_, isSet := stockGetenv(key)
+	_, isUnset := unset.Load(key)
+	return isSet || isUnset || cleared || key == ""
+}
+
+func Getenv(key string) (value string, found bool) {
+	if isOurs(key) {
+		return stockGetenv(key)
+	}
+	return lookUpOnHost(key)
+}
+
+func Unsetenv(key string) error {
+	unset.Store(key, true)
+	return stockUnsetenv(key)
+}
+
+func Clearenv() {
+	cleared = true
+	stockClearenv()
+}
+
+func Environ() (all []string) {
+	var scanned hostList
+	scanHost(&scanned)
+	for rest := takeFromHost(scanned.address, scanned.size); rest != ""; {
+		var entry string
+		entry, rest, _ = stringslite.Cut(rest, "\x00")
+		if key, _, _ := stringslite.Cut(entry, "="); !isOurs(key) {
+			all = append(all, entry)
 		}
 	}
+	return append(all, stockEnviron()...)
 }

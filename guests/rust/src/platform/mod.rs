@@ -1,5 +1,10 @@
-//! The clock and the network: WASI in a component, and stand-ins in native tests.
+//! The clock, the network, files and variables: the host in a component, and stand-ins in native tests.
 
+#[cfg_attr(target_family = "wasm", path = "host_files.rs")]
+#[cfg_attr(not(target_family = "wasm"), path = "native_files.rs")]
+pub(crate) mod files;
+#[cfg(target_family = "wasm")]
+mod host_variables;
 #[cfg(not(target_family = "wasm"))]
 mod native;
 mod race;

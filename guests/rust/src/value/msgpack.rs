@@ -94,7 +94,9 @@ impl<'a> Decoder<'a> {
 
 fn text(token: Token<'_>) -> Result<&str> {
     match token {
-        Token::Str(bytes) | Token::Bin(bytes) => str::from_utf8(bytes).map_err(|_| malformed()),
+        Token::Str(bytes) | Token::Bin(bytes) => {
+            str::from_utf8(bytes).map_err(|_| Error::new("A string is not UTF-8").detail("Pass binary data as base64."))
+        }
         _ => Err(malformed()),
     }
 }

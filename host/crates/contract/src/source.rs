@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use bytesize::ByteSize;
-use wasmparser::{Parser, Payload};
+use wasmparser::{KnownCustom, Parser, Payload};
 
 use crate::{Digest, text, wit};
 
@@ -57,6 +57,11 @@ impl Source {
     /// The names of the component's imports, and of its exports.
     pub fn imports_and_exports(&self) -> Result<(Vec<String>, Vec<String>)> {
         imports_and_exports(&self.bytes()?)
+    }
+
+    /// What the component says it was compiled from.
+    pub fn language(&self) -> Option<String> {
+        language(&self.bytes().ok()?)
     }
 
     /// The bytes, which are sure to match the digest.
@@ -125,4 +130,24 @@ fn imports_and_exports(bytes: &[u8]) -> Result<(Vec<String>, Vec<String>)> {
         }
     }
     Ok((imports, exports))
+}
+
+/// What the largest core module says it was compiled from. The others are adapters.
+fn language(component: &[u8]) -> Option<String> {
+    let modules = Parser::new(0).parse_all(component).filter_map(|payload| match payload.ok()? {
+        Payload::ModuleSection { unchecked_range, .. } => component.get(unchecked_range),
+        _ => None,
+    });
+    let mut languages = Vec::new();
+    for payload in Parser::new(0).parse_all(modules.max_by_key(|module| module.len())?) {
+        if let Payload::CustomSection(section) = payload.ok()?
+            && let KnownCustom::Producers(fields) = section.as_known()
+        {
+            let values = fields.into_iter().flatten().filter(|field| field.name == "language");
+            languages.extend(values.flat_map(|field| field.values).flatten().map(|value| value.name));
+        }
+    }
+    // Rust links the C library, which adds its own language.
+    let own = languages.iter().find(|name| !matches!(**name, "C" | "C99" | "C11" | "C17"));
+    own.or(languages.first()).map(|name| text::clip(name, 64).into())
 }

@@ -45,8 +45,8 @@ impl Facts for Machine {
         real_path(path)
     }
 
-    fn is_file(&self, path: &Path) -> bool {
-        path.is_file()
+    fn is_folder(&self, path: &Path) -> bool {
+        path.is_dir()
     }
 
     fn kernel_folders(&self) -> Vec<PathBuf> {
@@ -103,14 +103,15 @@ impl Facts for Machine {
         let settings = [
             path_in("TF_CLI_CONFIG_FILE"),
             dirs::home_dir().map(|home| home.join(".terraformrc")),
+            dirs::home_dir().map(|home| home.join(".tofurc")),
             dirs::config_dir().map(|folder| folder.join("opentofu")),
         ];
         files.extend(settings.into_iter().flatten().map(|path| ("the CLI's settings", working_dir.join(path))));
-        let programs = env::var_os("PATH").unwrap_or_default();
-        let programs = env::split_paths(&programs).filter(|path| path.is_absolute());
-        // Only what is directly in such a folder can be run, so a name stands in for those files.
-        files.extend(programs.map(|path| ("the programs on PATH", path.join("tfwasm"))));
         files
+    }
+
+    fn program_folders(&self) -> Vec<PathBuf> {
+        env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(|path| path.is_absolute()).collect()
     }
 
     fn contents(&self, folder: &Path) -> impl Iterator<Item = PathBuf> {

@@ -45,7 +45,7 @@ impl PolicyEditor {
 
     /// Adds `grant`, unless it would undo the sandbox on this machine. Returns whether anything changed.
     pub fn grant(&mut self, address: &Address, grant: &Grant) -> Result<bool> {
-        if grant.rule.folder().is_some() {
+        if matches!(grant.rule, Rule::Read(_) | Rule::Write(_)) {
             vet(grant, &Machine::at(Path::new("."))?)?;
         }
         self.draft.grant(address, grant)

@@ -14,7 +14,7 @@ pub struct Grant {
     pub rule: Rule,
     /// Changes are allowed only once the instance has begun to apply.
     pub apply_only: bool,
-    /// The folder may be written although that can change what Terraform runs.
+    /// The path is granted although that can change what Terraform runs, or shows the whole home folder.
     pub force: bool,
 }
 

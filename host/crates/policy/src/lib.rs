@@ -18,11 +18,12 @@ use anyhow::Result;
 use tfwasm_contract::{Address, Digest};
 
 pub use self::capabilities::files::{
-    CODE_FOLDERS, Facts, Folder, Guarded, Located, Objection, is_configuration, normalize, objection, vet,
+    CODE_FOLDERS, CONFIDENTIAL_HEAD, Facts, GrantedPath, Guarded, Located, Objection, has_confidential_name,
+    is_confidential, is_configuration, normalize, objection, objection_to_new, vet,
 };
 pub use self::capabilities::http::{PostUrl, Secret};
 pub use self::capabilities::network::{Destination, Host, Pattern, Protocol, Scope};
-pub use self::capabilities::variables::Variables;
+pub use self::capabilities::variables::{Sight, Variables, looks_meant_for};
 pub use self::draft::Draft;
 pub use self::grant::{Grant, command};
 pub use self::grants::{Grants, Phase, Refusal};

@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use tfwasm_contract::{Digest, wit};
 
 use crate::limits::{Size, Span};
-use crate::{Folder, Pattern, PostUrl, Secret, Variables};
+use crate::{GrantedPath, Pattern, PostUrl, Secret, Variables};
 
 /// What sets a kind of rule apart.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -99,12 +99,16 @@ rules! {
         "POST to this URL during a plan although its origin is --apply-only, as for a login";
     Tcp(Pattern) = "tcp" "HOST:PORT", Pattern::parse_endpoint, [ApplyOnly, Audited],
         "Raw TCP connections, such as db.example.com:5432";
-    Read(Folder) = "read" "DIR", Folder::parse, [Audited],
-        "Reading in a folder. A relative one follows Terraform's working directory";
-    Write(Folder) = "write" "DIR", Folder::parse, [ApplyOnly, Force, Audited],
-        "Reading and writing in a folder";
+    Read(GrantedPath) = "read" "PATH", GrantedPath::parse, [Force, Audited],
+        "Reading a file, or a folder and all below it. A relative path follows Terraform's working directory";
+    Write(GrantedPath) = "write" "PATH", GrantedPath::parse, [ApplyOnly, Force, Audited],
+        "Reading and writing a file, or a folder and all below it";
+    HideFile(GrantedPath) = "hide-file" "PATH", GrantedPath::parse, [],
+        "A file or folder that the provider may look for, and is told is not there";
     Env(Variables) = "env" "NAME", Variables::parse, [Inert],
         "An environment variable, or all that match PREFIX_*";
+    HideEnv(Variables) = "hide-env" "NAME", Variables::parse, [Inert],
+        "A variable that the provider may look for, and is told is unset";
     Secret(Secret) = "secret" "NAME=ORIGIN", Secret::parse, [Inert],
         "A variable that the provider reads as a placeholder, and whose value goes only into headers for ORIGIN";
     Memory(Size) = "memory" "SIZE", Size::parse, [Limit, Inert],

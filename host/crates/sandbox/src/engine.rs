@@ -22,6 +22,8 @@ static ENGINE: LazyLock<Result<Engine, String>> = LazyLock::new(|| {
     config
         .wasm_component_model_async(true)
         .epoch_interruption(true)
+        // A guest's alarm points into its memory.
+        .memory_may_move(false)
         .max_wasm_stack(WASM_STACK)
         .async_stack_size(WASM_STACK + HOST_STACK)
         .wasm_backtrace_details(WasmBacktraceDetails::Disable);

@@ -30,16 +30,6 @@ impl Fault {
         Fault { diagnostic: Diagnostic::error(summary, format!("{problem}.\n\n{REPORT_IT}")), reached_guest: true }
     }
 
-    /// The guest took an object for gone, perhaps only because it was not allowed to see its file.
-    pub fn misled(component: &str) -> Self {
-        let detail = format!(
-            "Component {component:?} reported that this object no longer exists, but the sandbox hid a file from it \
-             meanwhile. So the object is kept in the state. Run the `tfwasm grant` command in the sandbox's denial \
-             and try again, or forget the object with `state rm` if it is really gone."
-        );
-        Fault { diagnostic: Diagnostic::error("The object may still exist", detail), reached_guest: true }
-    }
-
     /// The instance ended with `error`, after printing `last_words`.
     pub(super) fn ended(component: &str, address: &Address, error: &wasmtime::Error, last_words: &str) -> Self {
         let exceeded = error.downcast_ref::<Exceeded>();
@@ -64,7 +54,7 @@ impl Fault {
             Some(Exceeded::Compute(limit)) => {
                 grant("--compute", format!("{}s", limit.as_secs().saturating_mul(2).max(1)))
             }
-            Some(Exceeded::Stop) | None => REPORT_IT.into(),
+            None => REPORT_IT.into(),
         };
         let summary = format!("Component {component:?} {}", if exceeded.is_some() { "was ended" } else { "crashed" });
         Fault { diagnostic: Diagnostic::error(summary, format!("{detail}\n\n{advice}")), reached_guest: true }

@@ -17,12 +17,14 @@ use crate::capabilities::Brokers;
 use crate::exports::Export;
 use crate::limits::{self, Stopwatch};
 use crate::log::{self, Level};
-use crate::monitor::Monitor;
+use crate::monitor::{CallId, Monitor};
 use crate::output::{Channel, Output};
-use crate::{Fault, Guest, Permit, Runnable, engine};
+use crate::threads::Threads;
+use crate::{Called, Fault, Guest, Permit, Report, Runnable, VariablesRead, engine};
 
-type Call =
-    Box<dyn for<'a> FnOnce(&'a Accessor<Guest>, component::Instance) -> BoxFuture<'a, wasmtime::Result<()>> + Send>;
+type Call = Box<
+    dyn for<'a> FnOnce(&'a Accessor<Guest>, component::Instance, CallId) -> BoxFuture<'a, wasmtime::Result<()>> + Send,
+>;
 
 /// One call of an export.
 pub struct Job(Call);
@@ -34,17 +36,20 @@ impl Job {
         params: impl FnOnce(&mut ResourceTable) -> wasmtime::Result<P> + Send + 'static,
         reply: oneshot::Sender<R>,
     ) -> Job {
-        Job(Box::new(move |store, instance| {
+        Job(Box::new(move |store, instance, id| {
             Box::pin(async move {
-                let (function, params) = store.with(|mut store| -> wasmtime::Result<_> {
+                let (function, call) = store.with(|mut store| -> wasmtime::Result<_> {
                     let interface = instance.get_export_index(&mut store, None, &wit::interface_name(interface));
                     let function = interface
                         .and_then(|parent| instance.get_export_index(&mut store, Some(&parent), name))
                         .and_then(|export| instance.get_typed_func::<P, (R::Abi,)>(&mut store, export).ok())
                         .ok_or_else(|| format_err!("its export {name} is missing or does not match the WIT"))?;
-                    Ok((function, params(&mut store.get().table)?))
+                    let params = params(&mut store.get().table)?;
+                    let call = function.start_call_concurrent(&mut store, params)?;
+                    store.get().threads.started(call.task(), id);
+                    Ok((function, call))
                 })?;
-                let (response,) = function.call_concurrent(store, params).await?;
+                let (response,) = function.finish_call_concurrent(store, call).await?;
                 let _ = reply.send(R::lift(response));
                 Ok(())
             })
@@ -55,8 +60,7 @@ impl Job {
 /// Dropping it ends the guest and frees its memory.
 pub struct Instance {
     pub(super) monitor: Monitor,
-    pub(super) stopwatch: Arc<Stopwatch>,
-    jobs: mpsc::UnboundedSender<Job>,
+    jobs: mpsc::UnboundedSender<(Job, CallId)>,
     task: tokio::task::AbortHandle,
     ended: Shared<BoxFuture<'static, Fault>>,
 }
@@ -66,15 +70,15 @@ impl Instance {
         let (source, linked) = (runnable.source(), runnable.compiled().await?.linked.clone());
         let output = Output::new(&source.name, permit);
         let monitor = Monitor::start(permit, &source.name, source.digest)?;
-        let guest = new_guest(&monitor, &output);
         let stopwatch = Arc::<Stopwatch>::default();
+        let guest = new_guest(runnable, &monitor, &output, &stopwatch);
         let store = new_store(guest, stopwatch.clone())?;
 
         // Time at a breakpoint would count as computing.
         let limit = if engine::is_debugging() { Duration::MAX } else { permit.grants.compute() };
         let (jobs, queue) = mpsc::unbounded_channel();
-        let watch = stopwatch.clone();
-        let task = tokio::spawn(async move { watch.clone().limit(limit, run(store, linked, queue, watch)).await? });
+        let task =
+            tokio::spawn(async move { stopwatch.clone().limit(limit, run(store, linked, queue, stopwatch)).await? });
         let abort = task.abort_handle();
         let (name, permit) = (source.name.clone(), permit.clone());
         let ended = task.map(move |outcome| {
@@ -89,7 +93,7 @@ impl Instance {
             }
             fault
         });
-        Ok(Instance { monitor, stopwatch, jobs, task: abort, ended: ended.boxed().shared() })
+        Ok(Instance { monitor, jobs, task: abort, ended: ended.boxed().shared() })
     }
 
     /// Why the instance has ended, if it has.
@@ -101,14 +105,20 @@ impl Instance {
     }
 
     /// The call runs to its end even if this future is dropped, since abandoning one would corrupt the instance.
-    pub async fn call<E: Export>(&self, request: E::Request, stream: E::Stream) -> Result<E::Response, Fault> {
-        let (reply, response) = oneshot::channel();
+    pub async fn call<E: Export>(&self, request: E::Request, stream: E::Stream) -> Called<E::Response> {
+        let ((reply, response), call) = (oneshot::channel(), self.monitor.begin_call(E::ROLE));
         // If the instance has ended, the job is dropped here and takes `reply` with it.
-        let _ = self.jobs.send(E::job(request, stream, reply));
-        match response.await {
+        let _ = self.jobs.send((E::job(request, stream, reply), call.id));
+        let outcome = match response.await {
             Ok(response) => Ok(response),
             Err(_) => Err(self.ended.clone().await),
-        }
+        };
+        Called { outcome, report: Report::of(call) }
+    }
+
+    /// The variables that the guest has looked at so far.
+    pub fn variables_read(&self) -> VariablesRead {
+        self.monitor.lookups().read.clone()
     }
 }
 
@@ -118,17 +128,18 @@ impl Drop for Instance {
     }
 }
 
-fn new_guest(monitor: &Monitor, output: &Arc<Output>) -> Guest {
+fn new_guest(runnable: &Runnable, monitor: &Monitor, output: &Arc<Output>, stopwatch: &Arc<Stopwatch>) -> Guest {
     let mut wasi = WasiCtx::builder();
     wasi.stdout(output.stream(Channel::Stdout))
         .stderr(output.stream(Channel::Stderr))
         .arg(format!("terraform-provider-{}", monitor.permit().address().type_name()))
         .max_random_size(limits::RANDOM_BYTES);
-    let brokers = Brokers::new(monitor, &mut wasi);
+    let brokers = Brokers::new(runnable, monitor, &mut wasi);
     let mut table = ResourceTable::new();
     table.set_max_capacity(limits::HANDLES);
     let memory = limits::Memory::new(monitor.grants().memory());
-    Guest { table, wasi: wasi.build(), brokers, output: output.clone(), memory }
+    let threads = Threads::new(runnable, monitor, stopwatch);
+    Guest { table, wasi: wasi.build(), brokers, output: output.clone(), memory, threads }
 }
 
 fn new_store(guest: Guest, stopwatch: Arc<Stopwatch>) -> anyhow::Result<Store<Guest>> {
@@ -141,8 +152,9 @@ fn new_store(guest: Guest, stopwatch: Arc<Stopwatch>) -> anyhow::Result<Store<Gu
         tasks.set_max_capacity(limits::MAX_TASKS);
     }
     store.set_epoch_deadline(1);
-    store.epoch_deadline_callback(move |_| {
+    store.epoch_deadline_callback(move |mut store| {
         stopwatch.note_interrupt();
+        store.data_mut().threads.ring();
         Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
     });
     Ok(store)
@@ -152,7 +164,7 @@ fn new_store(guest: Guest, stopwatch: Arc<Stopwatch>) -> anyhow::Result<Store<Gu
 async fn run(
     mut store: Store<Guest>,
     linked: InstancePre<Guest>,
-    mut queue: mpsc::UnboundedReceiver<Job>,
+    mut queue: mpsc::UnboundedReceiver<(Job, CallId)>,
     stopwatch: Arc<Stopwatch>,
 ) -> wasmtime::Result<()> {
     let instance = linked.instantiate_async(&mut store).await?;
@@ -164,7 +176,7 @@ async fn run(
                     biased;
                     Some(outcome) = running.next() => Result::map(outcome, |()| stopwatch.note_answer())?,
                     job = queue.recv() => match job {
-                        Some(Job(call)) => running.push(call(store, instance)),
+                        Some((Job(call), id)) => running.push(call(store, instance, id)),
                         None => return Ok(()),
                     },
                 }

@@ -13,10 +13,12 @@ pub mod log;
 mod monitor;
 mod output;
 mod permit;
+mod report;
 mod runnable;
 mod secrets;
 mod streams;
 mod supervisor;
+mod threads;
 
 use std::sync::Arc;
 
@@ -25,11 +27,12 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 pub use self::cache::Cache;
 pub use self::capabilities::reachable_capabilities;
-pub use self::capabilities::variables::visible_variables;
 pub use self::engine::enable_debugging;
 pub use self::fault::Fault;
 pub use self::instance::Instance;
-pub use self::permit::Permit;
+pub use self::monitor::VariablesRead;
+pub use self::permit::{Permit, Tally};
+pub use self::report::Report;
 pub use self::runnable::Runnable;
 pub use self::streams::{ChunkSource, Sink};
 pub use self::supervisor::{Called, Supervisor};
@@ -41,6 +44,7 @@ struct Guest {
     brokers: capabilities::Brokers,
     output: Arc<output::Output>,
     memory: limits::Memory,
+    threads: threads::Threads,
 }
 
 impl WasiView for Guest {

@@ -8,6 +8,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
+use cpu_time::ThreadTime;
 use futures::task::AtomicWaker;
 
 /// Streams, files, sockets, requests and other host objects of one instance. One more is a fault.
@@ -21,9 +22,6 @@ pub const MAX_TASKS: usize = 100_000;
 /// Core instances, memories and tables, each. A component from a known toolchain has fewer than 50.
 const MAX_CORE_ITEMS: usize = 200;
 
-/// How long a guest may compute without a pause once it has been told to stop.
-const GRACE_AFTER_STOP: Duration = Duration::from_secs(3);
-
 /// The shortest wait that counts as a pause.
 const PAUSE: Duration = Duration::from_millis(1);
 
@@ -32,7 +30,6 @@ const PAUSE: Duration = Duration::from_millis(1);
 pub enum Exceeded {
     Memory(ByteSize),
     Compute(Duration),
-    Stop,
 }
 
 impl std::fmt::Display for Exceeded {
@@ -42,7 +39,6 @@ impl std::fmt::Display for Exceeded {
             Exceeded::Compute(limit) => {
                 write!(f, "It computed for more than {} without a pause.", humantime::format_duration(*limit))
             }
-            Exceeded::Stop => write!(f, "It went on computing after it was told to stop."),
         }
     }
 }
@@ -100,7 +96,6 @@ impl wasmtime::ResourceLimiter for Memory {
 pub struct Stopwatch {
     interrupted: AtomicBool,
     answered: AtomicBool,
-    stopping: AtomicBool,
     woken: AtomicBool,
     task: AtomicWaker,
 }
@@ -123,34 +118,27 @@ impl Stopwatch {
         self.answered.store(true, Relaxed);
     }
 
-    pub fn note_stop(&self) {
-        self.stopping.store(true, Relaxed);
-    }
-
     /// Runs `work`, and drops it if it computes for too long.
     pub async fn limit<T>(self: Arc<Self>, limit: Duration, work: impl Future<Output = T>) -> Result<T, Exceeded> {
         let (mut work, waker) = (pin!(work), Waker::from(self.clone()));
-        let (mut computed, mut last_ran, mut ignoring_stop_since) = (Duration::ZERO, Instant::now(), None);
+        let (mut computed, mut last_ran) = (Duration::ZERO, Instant::now());
         std::future::poll_fn(|context| {
-            let start = Instant::now();
-            let paused = !self.interrupted.swap(false, Relaxed) && start - last_ran >= PAUSE;
+            let paused = !self.interrupted.swap(false, Relaxed) && last_ran.elapsed() >= PAUSE;
             if self.answered.swap(false, Relaxed) || paused {
-                (computed, ignoring_stop_since) = (Duration::ZERO, None);
+                computed = Duration::ZERO;
             }
             if computed > limit {
                 return Poll::Ready(Err(Exceeded::Compute(limit)));
             }
-            // By the wall clock, so that several guests spinning on one thread all end in time.
-            if self.stopping.load(Relaxed) && start - *ignoring_stop_since.get_or_insert(start) > GRACE_AFTER_STOP {
-                return Poll::Ready(Err(Exceeded::Stop));
-            }
             self.task.register(context.waker());
             self.woken.store(false, Relaxed);
+            // Not the wall clock, which runs on while the process is suspended or the machine is busy.
+            let start = ThreadTime::now();
             let poll = work.as_mut().poll(&mut Context::from_waker(&waker));
             // A guest that only yields is ready again at once, however long the system takes to get back to it.
             self.interrupted.fetch_or(self.woken.load(Relaxed), Relaxed);
             last_ran = Instant::now();
-            computed += last_ran - start;
+            computed += start.elapsed();
             poll.map(Ok)
         })
         .await

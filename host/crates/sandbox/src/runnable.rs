@@ -1,15 +1,15 @@
 //! Turns a source into linked native code, through the cache.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, anyhow};
-use tfwasm_contract::Source;
+use tfwasm_contract::{Source, wit};
 use tokio::sync::OnceCell;
 use wasmtime::Engine;
 use wasmtime::component::{Component, InstancePre, Linker};
 
 use crate::log::{self, Level};
-use crate::{Cache, Guest, capabilities, engine, output, streams};
+use crate::{Cache, Guest, capabilities, engine, output, streams, threads};
 
 /// A source that is compiled when it is first needed. Clones share the code.
 #[derive(Clone)]
@@ -23,6 +23,7 @@ pub struct Compiled {
     pub(crate) linked: InstancePre<Guest>,
     pub imports: Vec<String>,
     pub exports: Vec<String>,
+    is_plain_go: OnceLock<bool>,
 }
 
 impl From<Source> for Runnable {
@@ -34,6 +35,17 @@ impl From<Source> for Runnable {
 impl Runnable {
     pub fn source(&self) -> &Source {
         &self.source
+    }
+
+    /// Whether it is Go on WASI alone, which drops file modes and runs any call's goroutines in any task.
+    pub(crate) fn is_plain_go(&self) -> bool {
+        let Some(Compiled { imports, exports, is_plain_go, .. }) = self.compiled.get() else { return false };
+        *is_plain_go.get_or_init(|| {
+            // The bridge exports every family, which spares most other components from being read again.
+            exports.contains(&wit::interface_name("state-stores"))
+                && !imports.contains(&wit::host_interface_name("calls"))
+                && self.source.language().is_some_and(|language| language == "Go")
+        })
     }
 
     /// Maps the component in from the cache, compiling it first if need be.
@@ -55,8 +67,8 @@ impl Runnable {
                 };
                 link(engine, &component).with_context(|| {
                     format!(
-                        "component {:?} imports something that this tfwasm does not offer (it has WASI 0.2 and 0.3). \
-                         Upgrade tfwasm, or rebuild the component without that import",
+                        "component {:?} imports something that this tfwasm does not offer (it has WASI 0.2 and 0.3, \
+                         and tfwasm:host 0.1.0). Upgrade tfwasm, or rebuild the component without that import",
                         self.source.name
                     )
                 })
@@ -95,10 +107,12 @@ fn link(engine: &Engine, component: &Component) -> Result<Compiled> {
     let mut linker = Linker::new(engine);
     capabilities::add_to_linker(&mut linker, &imports)?;
     output::add_to_linker(&mut linker)?;
+    threads::add_to_linker(&mut linker)?;
     streams::add_to_linker(&mut linker)?;
     Ok(Compiled {
         linked: linker.instantiate_pre(component)?,
         imports,
         exports: ty.exports(engine).map(|(name, _)| name.into()).collect(),
+        is_plain_go: OnceLock::new(),
     })
 }

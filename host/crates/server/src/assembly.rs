@@ -8,7 +8,7 @@ use tfwasm_contract::Address;
 use tfwasm_machine::Machine;
 use tfwasm_package::Launcher;
 use tfwasm_policy::{Grants, Policy};
-use tfwasm_sandbox::{Permit, Runnable};
+use tfwasm_sandbox::{Permit, Runnable, Tally};
 
 use crate::Provider;
 
@@ -18,6 +18,7 @@ pub struct Assembly {
     components: Vec<Runnable>,
     grants: Grants,
     working_dir: PathBuf,
+    tally: Option<Arc<Tally>>,
 }
 
 impl Assembly {
@@ -33,9 +34,20 @@ impl Assembly {
         Assembly { grants: policy.grants_trusting(address), ..Assembly::ungranted(address, components) }
     }
 
+    /// A component under test, with grants that are in no policy. What it does goes into `tally`.
+    pub fn under_test(address: &Address, component: Runnable, grants: Grants, tally: Arc<Tally>) -> Assembly {
+        Assembly { grants, tally: Some(tally), ..Assembly::ungranted(address, vec![component]) }
+    }
+
     /// Components that get nothing, whatever the policy says.
     pub fn ungranted(address: &Address, components: Vec<Runnable>) -> Assembly {
-        Assembly { address: address.clone(), components, grants: Grants::default(), working_dir: ".".into() }
+        Assembly {
+            address: address.clone(),
+            components,
+            grants: Grants::nothing(),
+            working_dir: ".".into(),
+            tally: None,
+        }
     }
 
     /// For a CLI that runs in another folder than this process does.
@@ -45,7 +57,7 @@ impl Assembly {
 
     /// Describes the components, compiling those that the cache lacks, and checks that they fit together.
     pub async fn assemble(self) -> Result<Arc<Provider>> {
-        let permit = Permit::new(&self.address, self.grants, Machine::at(&self.working_dir)?)?;
+        let permit = Permit::new(&self.address, self.grants, Machine::at(&self.working_dir)?, self.tally)?;
         Provider::load(self.components, permit).await
     }
 }

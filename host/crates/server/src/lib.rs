@@ -7,4 +7,4 @@ mod rpc;
 
 pub use self::assembly::Assembly;
 pub use self::mux::{Member, Provider};
-pub use self::plugin::{Unmanaged, run_managed};
+pub use self::plugin::{Peer, Unmanaged, run_managed};

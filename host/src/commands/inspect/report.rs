@@ -9,7 +9,6 @@ use serde::Serialize;
 use tfwasm_contract::{Digest, TypeKind, text};
 use tfwasm_policy::Grant;
 use tfwasm_server::Member;
-use wasmparser::{KnownCustom, Parser, Payload};
 
 #[derive(Serialize)]
 pub struct Report<'a> {
@@ -55,7 +54,7 @@ impl<'a> Report<'a> {
             name: component.name(),
             digest: component.digest(),
             size: bytes.len() as u64,
-            language: language(&bytes),
+            language: component.source().language(),
             types: TypeKind::ALL.map(sorted_names).into(),
             capabilities: capabilities.into_iter().filter_map(|(name, declared)| declared.then_some(name)).collect(),
             access: tfwasm_sandbox::reachable_capabilities(imports),
@@ -93,24 +92,4 @@ impl fmt::Display for Report<'_> {
 
 fn json_key(kind: TypeKind) -> String {
     kind.interface().replace('-', "_")
-}
-
-/// What the largest core module says it was compiled from. The others are adapters.
-fn language(component: &[u8]) -> Option<String> {
-    let modules = Parser::new(0).parse_all(component).filter_map(|payload| match payload.ok()? {
-        Payload::ModuleSection { unchecked_range, .. } => component.get(unchecked_range),
-        _ => None,
-    });
-    let mut languages = Vec::new();
-    for payload in Parser::new(0).parse_all(modules.max_by_key(|module| module.len())?) {
-        if let Payload::CustomSection(section) = payload.ok()?
-            && let KnownCustom::Producers(fields) = section.as_known()
-        {
-            let values = fields.into_iter().flatten().filter(|field| field.name == "language");
-            languages.extend(values.flat_map(|field| field.values).flatten().map(|value| value.name));
-        }
-    }
-    // Rust links the C library, which adds its own language.
-    let own = languages.iter().find(|name| !matches!(**name, "C" | "C99" | "C11" | "C17"));
-    own.or(languages.first()).map(|name| text::clip(name, 64).into())
 }

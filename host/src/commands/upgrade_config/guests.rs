@@ -24,7 +24,7 @@ impl Guest for Running {
     }
 
     async fn upgrade(&self, request: UpgradeBlockRequest) -> Result<UpgradeBlockResponse> {
-        Ok(self.instance.call::<UpgradeBlock>(request, ()).await?)
+        Ok(self.instance.call::<UpgradeBlock>(request, ()).await.outcome?)
     }
 }
 
@@ -35,7 +35,7 @@ pub async fn start(address: &Address, sources: Vec<Source>) -> Result<Upgrader<R
     for component in provider.components() {
         if component.exports().contains(&interface_name(UpgradeBlock::INTERFACE)) {
             let instance = provider.start(component).await?;
-            let types = instance.call::<GetUpgradedTypes>((), ()).await?;
+            let types = instance.call::<GetUpgradedTypes>((), ()).await.outcome?;
             guests.push(Running { name: component.name().into(), types, instance });
         }
         if component.schema().capabilities.move_resource_state {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 use support::{Authority, Reply, Request, Server, Workspace, under_each_cli};
 
-use crate::capabilities::{DENIED, Steps};
+use crate::capabilities::DENIED;
 
 /// An API of one object.
 fn answer(request: Request, stored: &mut Option<Value>) -> Reply {

@@ -19,6 +19,7 @@ pub fn wrap(mut module: Vec<u8>, assets: Assets, spare: &Path) -> Result<Vec<u8>
         resolve.push_dir(spare.join(folder))
     };
     load("wit/provider")?;
+    load("wit/host")?;
     let (bridge, _) = load("guests/go/world")?;
     let world = resolve.select_world(&[bridge], None)?;
     wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8)?;

@@ -2,6 +2,9 @@
 
 use crate::Options;
 
+/// Natively a signal ends the turn of a loop that makes no call. Here each loop checks, except in these.
+const NEVER_PREEMPTED: [&str; 4] = ["runtime", "internal/...", "reflect", "tfwasm/bridge/..."];
+
 /// The two flags that we set as well are merged, since Go would keep only the last of each.
 #[derive(Default)]
 pub struct Flags {
@@ -42,12 +45,14 @@ impl Flags {
             "-modfile=".into(),
             "-trimpath".into(),
             "-buildvcs=false".into(),
-            // The sandbox has no time zone files.
+            // For a host that has no time zone files.
             format!("-tags=timetzdata,{}", self.tags),
             format!("-ldflags=-buildid= {strip} {}", self.linker),
         ];
         let unoptimised = self.debug.then(|| "-gcflags=-N -l".into());
-        self.others.iter().cloned().chain(ours).chain(unoptimised).collect()
+        let loop_checks = ["-gcflags=all=-d=ssa/insert_resched_checks/on".into()].into_iter();
+        let loop_checks = loop_checks.chain(NEVER_PREEMPTED.map(|packages| format!("-gcflags={packages}=")));
+        loop_checks.chain(self.others.iter().cloned()).chain(ours).chain(unoptimised).collect()
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::packages::{Package, Packages};
@@ -24,6 +24,7 @@ struct Patch {
     add: Option<String>,
     replace: bool,
     remove: Vec<String>,
+    overrides: Vec<String>,
     edits: Vec<Edit>,
     calls: Option<String>,
     if_skipped: Option<String>,
@@ -123,6 +124,9 @@ impl Patch {
         for name in &self.remove {
             ensure!(package.go_files.contains(name), "{name} is not compiled");
         }
+        for function in &self.overrides {
+            set_aside(function, package, &mut changed)?;
+        }
         changed.extend(added);
         for Edit(name, old, new, expected) in &self.edits {
             let text = match changed.remove(name) {
@@ -139,6 +143,21 @@ impl Patch {
         }
         Ok(changed)
     }
+}
+
+/// Renames `function`, which may have a receiver before it, from `name` to `stockName`.
+fn set_aside(function: &str, package: &Package, changed: &mut Changed) -> Result<()> {
+    let (receiver, name) = function.split_at(function.rfind(' ').map_or(0, |space| space + 1));
+    let renamed = format!("\nfunc {receiver}stock{}{}(", name[..1].to_uppercase(), &name[1..]);
+    let declaration = format!("\nfunc {function}(");
+    for file in &package.go_files {
+        let text = changed.get(file).cloned().map_or_else(|| fs::read_to_string(package.dir.join(file)), Ok)?;
+        if text.contains(&declaration) {
+            changed.insert(file.clone(), text.replacen(&declaration, &renamed, 1));
+            return Ok(());
+        }
+    }
+    bail!("it does not declare {function}")
 }
 
 #[cfg(test)]
@@ -160,5 +179,18 @@ mod tests {
         assert_eq!(edit("'a.go', 'one', '1'"), "a.go holds `one` 2 times, and not 1");
         assert_eq!(edit("'a.go', 'three', '3'"), "a.go holds `three` 0 times, and not 1");
         assert_eq!(edit("'ignored.go', 'two', '2'"), "ignored.go is not compiled");
+    }
+
+    #[test]
+    fn an_override_renames_one_declaration() {
+        let dir = tempfile::tempdir().unwrap();
+        fs::write(dir.path().join("a.go"), "\nfunc (t T) run() { run() }\nfunc run() {}").unwrap();
+        let package = Package { dir: dir.path().into(), go_files: vec!["a.go".into()], ..Package::default() };
+        let mut changed = Changed::new();
+        set_aside("run", &package, &mut changed).unwrap();
+        assert_eq!(changed["a.go"], "\nfunc (t T) run() { run() }\nfunc stockRun() {}");
+        set_aside("(t T) run", &package, &mut changed).unwrap();
+        assert!(changed["a.go"].starts_with("\nfunc (t T) stockRun() { run() }"));
+        assert_eq!(set_aside("ru", &package, &mut changed).unwrap_err().to_string(), "it does not declare ru");
     }
 }

@@ -22,6 +22,11 @@ with_wit_types!(declare);
 /// The version of the WIT package that this host implements.
 pub(crate) const VERSION: &str = "0.1.0";
 
+/// The name under which a component imports one of the interfaces of `wit/host`.
+pub fn host_interface_name(interface: &str) -> String {
+    format!("tfwasm:host/{interface}@0.1.0")
+}
+
 /// The name under which a component imports or exports one of the package's interfaces.
 pub fn interface_name(interface: &str) -> String {
     format!("tfwasm:provider/{interface}@{VERSION}")

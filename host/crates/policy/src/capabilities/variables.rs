@@ -3,6 +3,7 @@
 use std::fmt;
 
 use anyhow::{Result, ensure};
+use tfwasm_contract::Address;
 
 use crate::rules::Target;
 use crate::{Grants, Rule};
@@ -25,10 +26,78 @@ fn is_plugin_variable(name: &str) -> bool {
     PLUGIN_VARIABLES.contains(&name.as_str()) || PLUGIN_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
+/// These only say who the operator is, where things are and how to behave, so a provider that looks one up needs no grant.
+const HARMLESS: &str = "HOME USER LOGNAME TZ XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME \
+    GODEBUG TF_APPEND_USER_AGENT";
+
+/// What runtimes and terminal libraries probe, what the host acts on in the provider's place, and the CLIs' settings.
+const PROBED: &str = "PATH PWD SHELL TMPDIR TMP TEMP LANG LANGUAGE LC_* ZONEINFO XDG_* CI \
+    TERM TERM_* COLORTERM COLORFGBG COLUMNS LINES NO_COLOR FORCE_COLOR CLICOLOR* TMUX WT_SESSION \
+    GOPROTODEBUG GOGC GOMEMLIMIT GOMAXPROCS GOTRACEBACK GOROOT GOPATH GOFLAGS GOCOVERDIR GOLANG_* GRPC_* \
+    RUST_* LOCALDOMAIN RES_OPTIONS HOSTALIASES REQUEST_METHOD DEBUG_HTTP2_* \
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy \
+    SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE \
+    CHECKPOINT_* TERRAFORM_CONFIG TF_ACC TF_ACC_* TF_CLI_* TF_DATA_DIR TF_DISABLE_PLUGIN_TLS \
+    TF_INPUT TF_IN_AUTOMATION TF_LOG TF_LOG_* TF_PLUGIN_* TF_PROVIDER_DOWNLOAD_RETRY TF_REGISTRY_* \
+    TF_STATE_PERSIST_INTERVAL TF_TEMP_LOG_PATH";
+
+/// The CLIs' own too, but some providers take their settings from these.
+const SHARED_WITH_THE_CLI: &str =
+    "TF_VAR_* TF_TOKEN_* TF_CLOUD_* TF_WORKSPACE TF_ENCRYPTION OTEL_* TRACEPARENT TRACESTATE";
+
+/// Providers whose variables do not start as their names do.
+const OTHER_PREFIXES: [(&str, &str); 3] = [("azure", "ARM_"), ("google", "CLOUDSDK_"), ("postgres", "PG")];
+
+/// What comes of looking up a variable that is set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sight {
+    Granted,
+    /// It is shown with no grant, but a scan leaves it out.
+    Harmless,
+    Unset,
+    UnsetWithWarning,
+    StopsTheRun,
+}
+
 impl Grants {
-    pub fn shows_variable(&self, name: &str) -> bool {
-        self.iter().any(|grant| matches!(&grant.rule, Rule::Env(variables) if variables.matches(name)))
+    /// No grants, and no variable's absence is worth a word: for a component that is only being looked at.
+    pub fn nothing() -> Grants {
+        Grants::from_iter([Rule::HideEnv(Variables("*".into())).into()])
     }
+
+    /// Of an `--env` and a `--hide-env`, the one that says more of the name holds, and `--env` if they say as much.
+    pub fn sight(&self, name: &str) -> Sight {
+        let rules = self.iter().filter_map(|grant| match &grant.rule {
+            Rule::Env(names) => Some((names, true)),
+            Rule::HideEnv(names) => Some((names, false)),
+            _ => None,
+        });
+        let matching = rules.filter(|(names, _)| names.matches(name));
+        let is_in = |list: &str| list.split_whitespace().any(|pattern| matches(pattern, name));
+        match matching.map(|(Variables(names), shows)| (names.trim_end_matches('*').len(), names == name, shows)).max()
+        {
+            Some((.., true)) => Sight::Granted,
+            Some((.., false)) => Sight::Unset,
+            None if is_in(HARMLESS) => Sight::Harmless,
+            // No grant could name these.
+            None if is_in(PROBED) || check_name(name).is_err() => Sight::Unset,
+            None if is_in(SHARED_WITH_THE_CLI) => Sight::UnsetWithWarning,
+            None => Sight::StopsTheRun,
+        }
+    }
+}
+
+/// Whether a variable is named as this provider's would be, such as `KUBE_CTX` for `kubernetes`.
+pub fn looks_meant_for(provider: &Address, name: &str) -> bool {
+    let kind = provider.type_name().split('-').next().unwrap_or_default();
+    let first_word = name.split('_').next().unwrap_or_default().to_ascii_lowercase();
+    first_word.starts_with(kind) && (kind.len() > 3 || first_word == kind)
+        || first_word.len() > 3 && kind.starts_with(&first_word)
+        || OTHER_PREFIXES.iter().any(|(start, prefix)| kind.starts_with(start) && name.starts_with(prefix))
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix))
 }
 
 /// `NAME` or `PREFIX_*`.
@@ -43,7 +112,7 @@ impl Variables {
     }
 
     pub fn matches(&self, name: &str) -> bool {
-        self.0.strip_suffix('*').map_or(self.0 == name, |prefix| name.starts_with(prefix)) && !is_plugin_variable(name)
+        matches(&self.0, name) && !is_plugin_variable(name)
     }
 }
 

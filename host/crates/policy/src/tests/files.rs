@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use super::*;
-use crate::{Facts, Guarded, vet};
+use crate::{Facts, GrantedPath, Guarded, has_confidential_name, is_confidential, vet};
 
 /// A project in `/work/project`, whose `out` is a link to `/srv/out`.
 struct Machine;
@@ -19,8 +19,8 @@ impl Facts for Machine {
         path.strip_prefix("/work/project/out").map_or(path.into(), |rest| Path::new("/srv/out").join(rest))
     }
 
-    fn is_file(&self, _: &Path) -> bool {
-        false
+    fn is_folder(&self, path: &Path) -> bool {
+        path.ends_with("data")
     }
 
     fn kernel_folders(&self) -> Vec<PathBuf> {
@@ -36,7 +36,11 @@ impl Facts for Machine {
     }
 
     fn cli_files(&self) -> Vec<Guarded> {
-        vec![("the programs on PATH", "/opt/bin/tfwasm".into())]
+        vec![("the CLI's settings", "/home/me/.terraformrc".into())]
+    }
+
+    fn program_folders(&self) -> Vec<PathBuf> {
+        vec!["/opt/bin".into()]
     }
 
     fn contents(&self, folder: &Path) -> impl Iterator<Item = PathBuf> {
@@ -52,6 +56,11 @@ fn a_grant_that_would_undo_the_sandbox_is_refused_or_needs_force() {
         ("write out", "a symbolic link leads it out", false),
         ("write .", "the configuration (/work/project)", true),
         ("write ../modules", "the configuration (/work/modules/network)", true),
+        ("read ~", "your whole home folder", true),
+        ("read /home", "your whole home folder", true),
+        ("write extra.tf", "the configuration", true),
+        ("write ~/.terraformrc", "the CLI's settings", true),
+        ("write /opt/bin/terraform", "the programs on PATH", true),
         ("write /opt", "the programs on PATH", true),
         ("write /srv/other", "the configuration (/srv/other/main.tf)", true),
     ] {
@@ -59,7 +68,40 @@ fn a_grant_that_would_undo_the_sandbox_is_refused_or_needs_force() {
         assert!(refusal.contains(cause), "{typed}: {refusal}");
         assert_eq!(vet(&grant(typed).marked(false, true), &Machine).is_ok(), force_helps, "{typed}");
     }
-    for typed in ["read ~/.config", "read ../modules", "write data", "write /srv/out"] {
+    for typed in [
+        "read ~/.config",
+        "read ../modules",
+        "write data",
+        "write inventory.ini",
+        "write /opt/bin/data",
+        "write /srv/out",
+    ] {
         vet(&grant(typed), &Machine).unwrap();
     }
+}
+
+#[test]
+fn a_path_is_named_as_it_would_be_in_another_checkout() {
+    let name = |path: &str| GrantedPath::naming(Path::new(path), &Machine).map(|name| name.to_string());
+    assert_eq!(name("/work/project/a/b").unwrap(), "a/b");
+    assert_eq!(name("/home/me/.vault-token").unwrap(), "~/.vault-token");
+    assert_eq!(name("/work/project/~x").unwrap(), "/work/project/~x");
+    assert_eq!(name("/work/project/ a").unwrap(), "/work/project/ a");
+    assert_eq!([name("/srv/a*"), name("/srv/a\nb"), name("/srv/a ")], [None, None, None]);
+}
+
+#[test]
+fn states_plans_and_variable_files_are_known_by_name_or_by_their_start() {
+    let names = "terraform.tfstate a/B.TFSTATE.backup x.tfstate.17.backup .git/config a.auto.tfvars.json x.tfplan";
+    assert!(names.split(' ').all(|name| has_confidential_name(Path::new(name))));
+    let others = "main.tf .gitignore .github/x tfstate.md terraform.tfvars.example";
+    assert!(!others.split(' ').any(|name| has_confidential_name(Path::new(name))));
+
+    let zip = |name: &str| [b"PK\x03\x04", &[0; 22][..], &[name.len() as u8, 0, 9, 0], name.as_bytes(), b"UT"].concat();
+    let state = "\u{feff}{\r\n  \"version\": 4,\r\n  \"terraform_version\": \"1.15.5\"";
+    assert!(is_confidential(&zip("tfplan")) && is_confidential(state.as_bytes()));
+    assert!(is_confidential(br#"{"format_version":"1.2","terraform_version":"1.15.5""#));
+    assert!(!is_confidential(&zip("tfplan2")) && !is_confidential(b"PK\x03\x04"));
+    assert!(!is_confidential(br#"{"version": 4, "name": "x"}"#));
+    assert!(!grants(&["read ."]).covers(&grant("read terraform.tfstate")));
 }

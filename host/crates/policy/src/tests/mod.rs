@@ -2,6 +2,7 @@ mod editing;
 mod files;
 mod network;
 mod parsing;
+mod variables;
 
 use std::path::Path;
 

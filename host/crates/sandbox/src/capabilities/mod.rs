@@ -13,8 +13,8 @@ use wasmtime::component::Linker;
 use wasmtime_wasi::{TrappableError, WasiCtxBuilder, p2, p3};
 
 use self::network::Resolver;
-use crate::Guest;
 use crate::monitor::Monitor;
+use crate::{Guest, Runnable};
 
 /// The exact versions that wasmtime defines, under which single functions are replaced.
 const P2: &str = "0.2.12";
@@ -34,6 +34,7 @@ type Import = (&'static str, &'static str, fn(&mut Linker<Guest>) -> Result<()>)
 
 /// What one instance's brokers have in common.
 struct Shared {
+    runnable: Runnable,
     monitor: Monitor,
     resolver: Arc<Resolver>,
 }
@@ -46,8 +47,9 @@ macro_rules! capabilities {
         }
 
         impl Brokers {
-            pub fn new(monitor: &Monitor, wasi: &mut WasiCtxBuilder) -> Brokers {
-                let shared = Shared { monitor: monitor.clone(), resolver: Arc::new(Resolver::new(monitor.clone())) };
+            pub fn new(runnable: &Runnable, monitor: &Monitor, wasi: &mut WasiCtxBuilder) -> Brokers {
+                let resolver = Arc::new(Resolver::new(monitor.clone()));
+                let shared = Shared { runnable: runnable.clone(), monitor: monitor.clone(), resolver };
                 Brokers { $($field: Broker::new(&shared, wasi),)* }
             }
         }
@@ -57,7 +59,7 @@ macro_rules! capabilities {
 }
 
 capabilities! {
-    _variables: variables::Variables = "env",
+    variables: variables::Variables = "env",
     files: files::Files = "files",
     http: http::Http = "http",
     tcp: tcp::Tcp = "tcp",

@@ -9,17 +9,26 @@ use super::Monitor;
 const MAX_QUOTED_BYTES: usize = 1000;
 
 /// A refused access, in words that complete "tried to {attempt}, but {reason}".
+#[derive(Clone)]
 pub struct Denial {
     pub subject: String,
     pub attempt: String,
     pub reason: String,
     /// Empty if no grant would allow it.
     pub needs: Vec<Grant>,
+    /// The rule by which the provider would be told the same, and the operator would not mind.
+    pub waiver: Option<Grant>,
 }
 
 impl Denial {
     pub fn new(subject: impl ToString, attempt: impl ToString, reason: impl ToString) -> Denial {
-        Denial { subject: subject.to_string(), attempt: attempt.to_string(), reason: reason.to_string(), needs: vec![] }
+        Denial {
+            subject: subject.to_string(),
+            attempt: attempt.to_string(),
+            reason: reason.to_string(),
+            needs: vec![],
+            waiver: None,
+        }
     }
 
     pub fn refused(subject: impl ToString, attempt: impl ToString, refusal: Refusal) -> Denial {
@@ -38,7 +47,11 @@ impl Denial {
 
 impl Monitor {
     /// The subject is in the summary because the CLIs fold warnings with the same summary into one.
-    pub(super) fn describe(&self, Denial { subject, attempt, reason, mut needs }: Denial, certain: bool) -> Diagnostic {
+    pub(super) fn describe(
+        &self,
+        Denial { subject, attempt, reason, mut needs, waiver }: Denial,
+        certain: bool,
+    ) -> Diagnostic {
         let address = self.permit().address();
         let (component, attempt, reason) = (self.quote(&self.0.component), self.quote(&attempt), self.quote(&reason));
         let tried = if certain { "tried" } else { "may have failed because it tried" };
@@ -53,11 +66,42 @@ impl Monitor {
             needs.splice(..0, self.unlisted());
         }
         if !needs.is_empty() {
-            // The CLIs do not wrap a line that starts with a space.
-            let command = tfwasm_policy::command(address, &needs).replace('\n', "\n  ");
-            detail += &format!("\n\nTo allow it, run:\n\n  {}", self.permit().redact(command));
+            detail += &format!("\n\nTo allow it, run:\n\n{}", self.command(&needs));
         }
+        detail += &self.offer_to_waive("to have it told that nothing is there", waiver.as_slice());
         self.warning(&format!("The sandbox denied {address} access to {subject}"), detail)
+    }
+
+    /// Why an object is kept although the component reported it gone.
+    pub fn describe_misleading(&self, denials: &[Denial]) -> Diagnostic {
+        let attempts: Vec<_> = denials.iter().map(|denial| self.quote(&denial.attempt)).collect();
+        let mut detail = format!(
+            "Component {} reported that this object no longer exists, but the sandbox had not let it {}. So the object \
+             is kept in the state.",
+            self.quote(&self.0.component),
+            attempts.join(", or ")
+        );
+        let needs: Vec<_> = denials.iter().flat_map(|denial| denial.needs.clone()).collect();
+        if !needs.is_empty() {
+            detail += &format!("\n\nTo allow that, run this and try again:\n\n{}", self.command(&needs));
+        }
+        let waivers: Option<Vec<_>> = denials.iter().map(|denial| denial.waiver.clone()).collect();
+        detail += &self.offer_to_waive("if the provider can do without", &waivers.unwrap_or_default());
+        Diagnostic::error("The object may still exist", detail + "\n\nIf it is really gone, `state rm` forgets it.")
+    }
+
+    /// No rule holds for a package that is not listed, so it is offered none.
+    pub(super) fn offer_to_waive(&self, occasion: &str, waivers: &[Grant]) -> String {
+        match waivers.is_empty() || !self.grants().unlisted().is_empty() {
+            true => String::new(),
+            false => format!("\n\nOr, {occasion}:\n\n{}", self.command(waivers)),
+        }
+    }
+
+    /// Indented, because the CLIs do not wrap a line that starts with a space.
+    fn command(&self, grants: &[Grant]) -> String {
+        let command = tfwasm_policy::command(self.permit().address(), grants).replace('\n', "\n  ");
+        format!("  {}", self.permit().redact(command))
     }
 
     pub(super) fn warning(&self, summary: &str, detail: String) -> Diagnostic {

@@ -1,18 +1,25 @@
-//! Watches one instance: its phase, its audit records, and the denials that the operator has yet to see.
+//! Watches one instance: its calls, its phase, its audit records, and the denials that the operator has yet to see.
 
 mod audit;
+mod calls;
 mod denial;
 mod descriptors;
+mod lookups;
 mod reports;
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use tfwasm_contract::Digest;
 use tfwasm_policy::{Grant, Grants, Phase, Rule};
 
+use self::calls::Calls;
+pub use self::calls::Role;
+pub(crate) use self::calls::{Call, CallId, EVERY_CALL, Effects, SOME_CALL};
 pub(crate) use self::denial::Denial;
+use self::lookups::Lookups;
+pub use self::lookups::VariablesRead;
 use self::reports::Reports;
 use crate::Permit;
 
@@ -24,33 +31,28 @@ struct Watched {
     component: String,
     digest: Digest,
     applying: AtomicBool,
-    hidden_files: AtomicU64,
+    /// The call that the running guest code works for.
+    acting_for: AtomicU32,
+    calls: Mutex<Calls>,
+    lookups: Mutex<Lookups>,
     reports: Mutex<Reports>,
 }
 
 impl Monitor {
     pub fn start(permit: &Arc<Permit>, component: &str, digest: Digest) -> Result<Monitor> {
-        let (applying, hidden_files, reports) = Default::default();
+        let (applying, acting_for, calls, lookups, reports) = Default::default();
         let monitor = Monitor(Arc::new(Watched {
             permit: permit.clone(),
             component: component.into(),
             digest,
             applying,
-            hidden_files,
+            acting_for,
+            calls,
+            lookups,
             reports,
         }));
         monitor.audit_start()?;
         Ok(monitor)
-    }
-
-    /// Switches on the `--apply-only` grants, for the rest of the instance's life.
-    pub fn begin_apply(&self) {
-        self.0.applying.store(true, Ordering::Relaxed);
-    }
-
-    /// How often the guest has been kept from a file that exists. It may take that for the file being gone.
-    pub fn hidden_files(&self) -> u64 {
-        self.0.hidden_files.load(Ordering::Relaxed)
     }
 
     pub fn permit(&self) -> &Permit {
@@ -65,11 +67,11 @@ impl Monitor {
         if self.0.applying.load(Ordering::Relaxed) { Phase::Apply } else { Phase::Plan }
     }
 
-    pub fn count_hidden_file(&self) {
-        self.0.hidden_files.fetch_add(1, Ordering::Relaxed);
-    }
-
     fn unlisted(&self) -> impl Iterator<Item = Grant> {
         self.grants().unlisted().iter().map(|digest| Rule::Component(*digest).into())
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

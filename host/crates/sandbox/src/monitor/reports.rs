@@ -2,12 +2,12 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::mem;
-use std::sync::{MutexGuard, PoisonError};
+use std::sync::MutexGuard;
 
 use tfwasm_contract::wit::{Diagnostic, Severity};
 use tfwasm_policy::Refusal;
 
-use super::{Denial, Monitor};
+use super::{CallId, Denial, EVERY_CALL, Effects, Monitor, SOME_CALL, lock};
 use crate::log;
 
 const MAX_DENIALS: usize = 32;
@@ -17,47 +17,74 @@ const MAX_WAITING_HINTS: usize = 3;
 pub(super) struct Reports {
     /// The summary of everything shown or waiting as a denial, so that nothing is shown twice.
     seen: HashSet<String>,
-    denials: Vec<Diagnostic>,
+    denials: Vec<(CallId, Diagnostic)>,
     /// The latest things that may explain a failure, and are noise without one.
     hints: VecDeque<Diagnostic>,
     told_of_unlisted: bool,
 }
 
 impl Monitor {
-    /// The denials since the last call. They are errors only if the call failed, and then hints follow them.
-    pub fn take_denials(&self, call_failed: bool) -> Vec<Diagnostic> {
+    /// The denials that the reply to `call` carries: its own, and those that no running call will. Its own are
+    /// errors if it failed, and hints stand in for them if it was refused nothing.
+    pub fn take_denials(&self, call: CallId, effects: &Effects, call_failed: bool) -> Vec<Diagnostic> {
         let mut reports = self.reports();
-        let mut diagnostics = mem::take(&mut reports.denials);
+        let taken = reports.denials.extract_if(.., |(owner, _)| *owner == call || !self.is_running(*owner));
+        let (mut diagnostics, mut left_over) = (Vec::new(), Vec::new());
+        for (owner, diagnostic) in taken {
+            if [call, EVERY_CALL, SOME_CALL].contains(&owner) { &mut diagnostics } else { &mut left_over }
+                .push(diagnostic);
+        }
         if !call_failed {
-            return diagnostics;
+            return [left_over, diagnostics].concat();
         }
         let mut hints = mem::take(&mut reports.hints);
-        if diagnostics.is_empty() {
+        if diagnostics.is_empty() && !effects.is_denied && !effects.is_stopped {
             hints.retain(|hint| reports.seen.insert(hint.summary.clone()));
             if !reports.told_of_unlisted && hints.is_empty() && !self.grants().withheld().is_empty() {
                 hints.push_back(self.describe(Denial::refused("its grants", "run", Refusal::NotGranted), false));
             }
             reports.told_of_unlisted = true;
-            return hints.into();
+            return [left_over, hints.into()].concat();
         }
         reports.told_of_unlisted = true;
         diagnostics.iter_mut().for_each(|denial| denial.severity = Severity::Error);
-        diagnostics
+        [left_over, diagnostics].concat()
     }
 
     pub fn deny(&self, denial: Denial) {
-        let mut reports = self.reports();
-        let diagnostic = match reports.seen.len() < MAX_DENIALS {
+        self.deny_to(self.acting_for(), denial);
+    }
+
+    /// Denies a change. A delete that carries on without it may have deleted nothing.
+    pub fn deny_change(&self, denial: Denial) {
+        self.mislead(&denial);
+        self.deny(denial);
+    }
+
+    /// Tells the operator of something once, whether or not the call fails.
+    pub fn warn(&self, summary: &str, detail: String) {
+        self.keep(self.acting_for(), self.warning(summary, detail));
+    }
+
+    pub(super) fn deny_to(&self, call: CallId, denial: Denial) {
+        self.note_denied(call);
+        let has_room = self.reports().seen.len() < MAX_DENIALS;
+        let diagnostic = match has_room {
             true => self.describe(denial, true),
             false => {
                 let reason = "only the first are shown here. Set TFWASM_AUDIT to a file to record them all";
                 self.describe(Denial::new("more things", "reach many more things that it may not", reason), true)
             }
         };
+        self.keep(call, diagnostic);
+    }
+
+    fn keep(&self, call: CallId, diagnostic: Diagnostic) {
+        let mut reports = self.reports();
         if reports.seen.insert(diagnostic.summary.clone()) {
             // A function call that succeeds has no place for a warning, so the log gets each denial too.
             log::host(log::Level::Warn, format_args!("{}: {}", diagnostic.summary, diagnostic.detail));
-            reports.denials.push(diagnostic);
+            reports.denials.push((call, diagnostic));
         }
     }
 
@@ -84,6 +111,6 @@ impl Monitor {
     }
 
     fn reports(&self) -> MutexGuard<'_, Reports> {
-        self.0.reports.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0.reports)
     }
 }

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tfwasm_contract::wit::GetSchemaResponse;
 use tfwasm_contract::{Digest, Source};
 use tfwasm_sandbox::exports::GetSchema;
-use tfwasm_sandbox::{Cache, Instance, Permit, Runnable, visible_variables};
+use tfwasm_sandbox::{Cache, Instance, Permit, Runnable, VariablesRead};
 
 use super::{diagnostics, schema_check};
 
@@ -22,24 +23,32 @@ struct Description {
     schema: GetSchemaResponse,
     imports: Vec<String>,
     exports: Vec<String>,
+    variables_read: VariablesRead,
 }
 
 impl Member {
     pub(super) async fn load(runnable: Runnable, permit: &Permit) -> Result<Self> {
-        let key = cache_key(runnable.source(), permit)?;
-        let cache = Cache::get().ok();
-        let cached = cache.and_then(|cache| postcard::from_bytes(&std::fs::read(cache.find(&key)?).ok()?).ok());
-        let description = match cached {
+        let permit = Arc::new(permit.for_describing());
+        // A schema depends on the variables that it read, as SDKv2's does on those that make an argument optional.
+        // One entry says which those were last time, and their values then find the other.
+        let key = |kind: &str| format!("{}-{}-{kind}", runnable.source().digest.hex(), env!("CARGO_PKG_VERSION"));
+        let schema_key = |read: &VariablesRead| key(&format!("{}.schema", &read.fingerprint(&permit).hex()[..32]));
+        let description = match cached(&key("read.variables")).and_then(|read| cached(&schema_key(&read))) {
             Some(description) => description,
             None => {
-                let description = describe(&runnable, permit).await?;
-                if let Some(cache) = cache {
-                    cache.store(&key, &postcard::to_stdvec(&description)?);
+                let description = describe(&runnable, &permit).await?;
+                if let Ok(cache) = Cache::get() {
+                    cache.store(&schema_key(&description.variables_read), &postcard::to_stdvec(&description)?);
+                    cache.store(&key("read.variables"), &postcard::to_stdvec(&description.variables_read)?);
                 }
                 description
             }
         };
         Ok(Member { runnable, description })
+    }
+
+    pub(super) fn variables_read(&self) -> &VariablesRead {
+        &self.description.variables_read
     }
 
     pub fn name(&self) -> &str {
@@ -71,21 +80,29 @@ impl Member {
     }
 }
 
-/// The variables are part of it because they decide which of an SDKv2 provider's arguments are required.
-fn cache_key(source: &Source, permit: &Permit) -> Result<String> {
-    let inputs = postcard::to_stdvec(&(env!("CARGO_PKG_VERSION"), visible_variables(permit)))?;
-    Ok(format!("{}-{}.schema", source.digest.hex(), &Digest::of(&inputs).hex()[..32]))
+fn cached<T: DeserializeOwned>(key: &str) -> Option<T> {
+    postcard::from_bytes(&std::fs::read(Cache::get().ok()?.find(key)?).ok()?).ok()
 }
 
-async fn describe(runnable: &Runnable, permit: &Permit) -> Result<Description> {
+async fn describe(runnable: &Runnable, permit: &Arc<Permit>) -> Result<Description> {
     let (name, compiled) = (&runnable.source().name, runnable.compiled().await?);
-    let instance = Instance::start(runnable, &Arc::new(permit.variables_only())).await?;
-    let mut schema = instance.call::<GetSchema>((), ()).await?;
+    let instance = Instance::start(runnable, permit).await?;
+    let called = instance.call::<GetSchema>((), ()).await;
+    let mut schema = called.outcome.map_err(|fault| match called.report.doubt() {
+        // It may have failed on the stand-in for a hidden variable.
+        Some(doubt) => anyhow!("{fault}\n\n{doubt}"),
+        None => fault.into(),
+    })?;
     diagnostics::sanitise(&mut schema.diagnostics, permit);
     if schema.diagnostics.iter().any(|diagnostic| diagnostic.is_error()) {
         bail!("component {name:?} could not give its schema: {}", diagnostics::as_text(&schema.diagnostics));
     }
     schema_check::check(&mut schema, &compiled.exports)
         .with_context(|| format!("component {name:?} has an invalid schema, which its author must fix"))?;
-    Ok(Description { schema, imports: compiled.imports.clone(), exports: compiled.exports.clone() })
+    Ok(Description {
+        schema,
+        imports: compiled.imports.clone(),
+        exports: compiled.exports.clone(),
+        variables_read: instance.variables_read(),
+    })
 }

@@ -5,7 +5,6 @@ use anyhow::{Result, ensure};
 use tfwasm_contract::TypeKind;
 use tfwasm_contract::cty::Need;
 use tfwasm_contract::wit::{self, ClientCapabilities, Deferred, Diagnostic, Value};
-use tfwasm_policy::Phase;
 use tfwasm_sandbox::exports::*;
 
 use super::applied::{self, Prior};
@@ -14,7 +13,6 @@ use super::{Outcome, Target, generate};
 
 pub trait Routed: Export<Response: Reply + Send> {
     const KIND: TypeKind;
-    const PHASE: Phase = Phase::Plan;
 
     fn type_name(request: &Self::Request) -> &str;
 
@@ -58,14 +56,13 @@ fn forward<R>(client: &ClientCapabilities) -> Step<R> {
 }
 
 macro_rules! routed {
-    ($($export:ident: $kind:ident by $name:ident $(in $phase:ident)? {
+    ($($export:ident: $kind:ident by $name:ident {
         $(prepare |$request:ident, $before:pat_param| $prepare:block)?
         $(check |$response:ident, $after:pat_param, $asked:pat_param| $check:block)?
         $(forgets |$reply:ident, $context:pat_param| $forgets:block)?
     })*) => {$(
         impl Routed for $export {
             const KIND: TypeKind = TypeKind::$kind;
-            $(const PHASE: Phase = Phase::$phase;)?
 
             fn type_name(request: &Self::Request) -> &str {
                 &request.$name
@@ -112,7 +109,7 @@ routed! {
             target.check_object(&mut response.planned_state, &mut response.planned_identity)
         }
     }
-    ApplyResourceChange: Resource by type_name in Apply {
+    ApplyResourceChange: Resource by type_name {
         prepare |request, target| {
             target.filter_meta(&mut request.provider_meta);
             let prior = Prior::of(request);
@@ -194,7 +191,7 @@ routed! {
         prepare |request, _| { forward(&request.client_capabilities) }
         check |response, _, asked| { asked.check_deferral(response.deferred) }
     }
-    InvokeAction: Action by type_name in Apply {}
+    InvokeAction: Action by type_name {}
 
     ValidateStateStoreConfig: StateStore by type_name {}
     ConfigureStateStore: StateStore by type_name {}

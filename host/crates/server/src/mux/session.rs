@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use tfwasm_contract::wit::{self, Diagnostic, DiagnosticsResponse, Value};
-use tfwasm_policy::Phase;
-use tfwasm_sandbox::exports::{ConfigureProvider, ConfigureStateStore, Export, ValidateProviderConfig};
+use tfwasm_sandbox::exports::{ConfigureProvider, ConfigureStateStore, ValidateProviderConfig};
 use tfwasm_sandbox::{Called, Fault, Supervisor};
 
 use super::diagnostics::{self, Reply};
@@ -21,7 +20,9 @@ pub struct Session {
 
 impl Session {
     pub fn new(provider: Arc<Provider>) -> Self {
-        let supervise = |component: &Member| Supervisor::new(component.runnable().clone(), provider.permit.clone());
+        let supervise = |component: &Member| {
+            Supervisor::new(component.runnable().clone(), provider.permit.clone(), component.variables_read().clone())
+        };
         Session { supervisors: provider.components().iter().map(supervise).collect(), provider }
     }
 
@@ -36,7 +37,7 @@ impl Session {
             Step::Forward(asked) => asked,
             Step::Answer(outcome) => return outcome,
         };
-        let mut called = self.supervisors[target.route.component].call::<R>(request, stream, R::PHASE).await;
+        let mut called = self.supervisors[target.route.component].call::<R>(request, stream).await;
 
         let mut explanation = Vec::new();
         if let Ok(response) = &mut called.outcome
@@ -47,11 +48,11 @@ impl Session {
             called.outcome = Err(Fault::bad_reply(target.component().name(), format_args!("{problem:#}")));
         }
         if let Ok(response) = &mut called.outcome
-            && called.hid_files
             && R::forgets(response, &asked)
+            && let Some(doubt) = called.report.doubt()
         {
             response.with_diagnostics(|diagnostics| explanation = std::mem::take(diagnostics));
-            called.outcome = Err(Fault::misled(target.component().name()));
+            called.outcome = Err(doubt);
         }
         if asked.creates && called.outcome.as_ref().is_err_and(|fault| fault.reached_guest) {
             explanation.push(Diagnostic::warning(
@@ -71,10 +72,7 @@ impl Session {
     fn conclude<R: Reply>(&self, called: Called<R>, mut explanation: Vec<Diagnostic>) -> Outcome<R> {
         let finish = |diagnostics: &mut Vec<Diagnostic>| {
             diagnostics::sanitise(diagnostics, &self.provider.permit);
-            // Each denial is shown once, so it waits for a reply that can carry it.
-            if R::CAN_WARN || diagnostics.iter().any(Diagnostic::is_error) {
-                diagnostics.extend(called.denials.after(diagnostics));
-            }
+            called.report.add_to(diagnostics, R::CAN_WARN);
         };
         match called.outcome {
             Ok(mut response) => {
@@ -90,17 +88,27 @@ impl Session {
     }
 
     pub async fn validate_provider(&self, request: wit::ValidateProviderConfigRequest) -> Outcome<DiagnosticsResponse> {
-        self.fan_out::<ValidateProviderConfig>(&request.config, |config| wit::ValidateProviderConfigRequest { config })
-            .await
+        let mut calls = Vec::new();
+        for (supervisor, config) in self.configs(&request.config) {
+            calls.push(supervisor.call::<ValidateProviderConfig>(wit::ValidateProviderConfigRequest { config }, ()));
+        }
+        Ok(merged(join_all(calls).await.into_iter().map(|called| self.diagnostics_of(called)).collect()))
     }
 
     pub async fn configure_provider(&self, request: wit::ConfigureProviderRequest) -> Outcome<DiagnosticsResponse> {
-        let with_config = |config| wit::ConfigureProviderRequest { config, ..request.clone() };
-        let outcome = self.fan_out::<ConfigureProvider>(&request.config, with_config).await;
+        let mut calls = Vec::new();
         for (supervisor, config) in self.configs(&request.config) {
-            supervisor.remember_provider(with_config(config)).await;
+            calls.push(self.configure(supervisor, wit::ConfigureProviderRequest { config, ..request.clone() }));
         }
-        outcome
+        Ok(merged(join_all(calls).await))
+    }
+
+    async fn configure(&self, supervisor: &Supervisor, request: wit::ConfigureProviderRequest) -> Vec<Diagnostic> {
+        let diagnostics = self.diagnostics_of(supervisor.call::<ConfigureProvider>(request.clone(), ()).await);
+        if !diagnostics.iter().any(Diagnostic::is_error) {
+            supervisor.remember_provider(request).await;
+        }
+        diagnostics
     }
 
     pub async fn configure_state_store(
@@ -127,19 +135,11 @@ impl Session {
         self.supervisors.iter().zip(self.provider.components().iter().map(config_of)).collect()
     }
 
-    async fn fan_out<E: Export<Stream = (), Response = DiagnosticsResponse>>(
-        &self,
-        config: &Value,
-        request: impl Fn(Value) -> E::Request,
-    ) -> Outcome<DiagnosticsResponse> {
-        let mut calls = Vec::new();
-        for (supervisor, config) in self.configs(config) {
-            calls.push(supervisor.call::<E>(request(config), (), Phase::Plan));
-        }
-        let diagnostics_of =
-            |called| self.conclude(called, Vec::new()).map_or_else(|d| d, |r: E::Response| r.diagnostics);
-        Ok(DiagnosticsResponse {
-            diagnostics: diagnostics::distinct(join_all(calls).await.into_iter().flat_map(diagnostics_of)),
-        })
+    fn diagnostics_of(&self, called: Called<DiagnosticsResponse>) -> Vec<Diagnostic> {
+        self.conclude(called, Vec::new()).map_or_else(|diagnostics| diagnostics, |response| response.diagnostics)
     }
+}
+
+fn merged(of_each_component: Vec<Vec<Diagnostic>>) -> DiagnosticsResponse {
+    DiagnosticsResponse { diagnostics: diagnostics::distinct(of_each_component.into_iter().flatten()) }
 }

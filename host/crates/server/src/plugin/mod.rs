@@ -4,8 +4,10 @@ mod connection;
 mod crypto;
 mod listener;
 mod managed;
+mod peer;
 mod tls;
 mod unmanaged;
 
 pub use managed::run_managed;
+pub use peer::Peer;
 pub use unmanaged::Unmanaged;

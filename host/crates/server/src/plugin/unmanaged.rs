@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde_json::{Map, Value, json};
 use tfwasm_contract::{Address, PROTOCOL_VERSION};
 
-use super::connection;
 use super::listener::Listener;
+use super::{Peer, connection};
 use crate::Assembly;
 use crate::rpc::Backend;
 
@@ -26,25 +26,29 @@ impl Unmanaged {
 
     /// This provider's entries of `TF_REATTACH_PROVIDERS`.
     pub fn reattach_entries(&self, address: &Address) -> Map<String, Value> {
-        let entry = json!({
+        address.qualified().iter().map(|address| (address.to_string(), self.reattach_entry())).collect()
+    }
+
+    pub fn reattach_entry(&self) -> Value {
+        json!({
             "Protocol": "grpc",
             "ProtocolVersion": PROTOCOL_VERSION,
             "Pid": std::process::id(),
             // Otherwise the CLI kills this process when it is done.
             "Test": true,
             "Addr": {"Network": Listener::NETWORK, "String": self.socket()},
-        });
-        address.qualified().iter().map(|address| (address.to_string(), entry.clone())).collect()
+        })
     }
 
     /// Serves until dropped.
     ///
     /// The CLI opens a connection wherever it would have started a process, so each gets a provider from `load`
-    /// and instances of its own, which end with it. `load` runs only once an RPC arrives.
-    pub async fn serve(&self, load: impl FnOnce() -> Result<Assembly> + Clone + Send + 'static) -> Infallible {
+    /// and instances of its own, which end with it. `load` runs only once an RPC arrives, and is given the CLI.
+    pub async fn serve(&self, load: impl FnOnce(Peer) -> Result<Assembly> + Clone + Send + 'static) -> Infallible {
         loop {
             let (stream, load) = (self.0.accept().await, load.clone());
-            tokio::spawn(connection::serve(stream, Backend::new(async { load()?.assemble().await })));
+            let peer = Peer::of(&stream);
+            tokio::spawn(connection::serve(stream, Backend::new(async { load(peer)?.assemble().await })));
         }
     }
 }

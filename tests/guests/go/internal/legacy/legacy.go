@@ -20,7 +20,11 @@ func New() *schema.Provider {
 		ConfigureContextFunc: func(_ context.Context, d *schema.ResourceData) (any, diag.Diagnostics) {
 			return api.New(d.Get("endpoint").(string)), nil
 		},
-		ResourcesMap: map[string]*schema.Resource{"fixture_legacy_null": null(), "fixture_legacy_object": object()},
+		ResourcesMap: map[string]*schema.Resource{
+			"fixture_legacy_null":   null(),
+			"fixture_legacy_object": object(),
+			"fixture_legacy_region": region(),
+		},
 	}
 }
 
@@ -36,6 +40,15 @@ func null() *schema.Resource {
 		ReadContext:   schema.NoopContext,
 		DeleteContext: schema.NoopContext,
 	}
+}
+
+// region's schema depends on a variable: SDKv2 makes the argument optional if it has a default.
+func region() *schema.Resource {
+	resource := null()
+	resource.Schema["region"] = &schema.Schema{
+		Type: schema.TypeString, Required: true, ForceNew: true, DefaultFunc: schema.EnvDefaultFunc("FIXTURE_REGION", nil),
+	}
+	return resource
 }
 
 func object() *schema.Resource {

@@ -3,6 +3,7 @@ package modern
 
 import (
 	"context"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
@@ -18,6 +19,7 @@ import (
 
 	"example.com/terraform-provider-fixture/internal/api"
 	"example.com/terraform-provider-fixture/internal/null"
+	"example.com/terraform-provider-fixture/internal/probe"
 )
 
 type fixture struct {
@@ -38,12 +40,16 @@ func (f *fixture) Configure(ctx context.Context, req provider.ConfigureRequest, 
 	tflog.Info(ctx, "configuring the fixture")
 	var endpoint types.String
 	resp.Diagnostics.Append(req.Config.GetAttribute(ctx, path.Root("endpoint"), &endpoint)...)
+	if steps, ok := strings.CutPrefix(endpoint.ValueString(), "steps:"); ok {
+		probe.Steps(ctx, strings.Fields(steps))
+	}
 	f.client = api.New(endpoint.ValueString())
 }
 
 func (f *fixture) Resources(context.Context) []func() resource.Resource {
 	return []func() resource.Resource{
 		null.New,
+		func() resource.Resource { return job{} },
 		func() resource.Resource { return object{f} },
 		func() resource.Resource { return snapshot{} },
 	}

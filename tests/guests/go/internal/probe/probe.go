@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,7 +23,11 @@ import (
 var All = map[string]func(ctx context.Context, args []string) (string, error){
 	"http": request,
 	"tcp":  converse,
-	"cwd":  func(context.Context, []string) (string, error) { return cwdAtStart, nil },
+	"steps": func(ctx context.Context, steps []string) (string, error) {
+		return strings.Join(Steps(ctx, steps), "\n"), nil
+	},
+	"shuffle": shuffle,
+	"cwd":     func(context.Context, []string) (string, error) { return cwdAtStart, nil },
 	"read": func(_ context.Context, args []string) (string, error) {
 		contents, err := os.ReadFile(args[0])
 		return string(contents), err
@@ -69,6 +74,18 @@ var All = map[string]func(ctx context.Context, args []string) (string, error){
 		log.Fatal("[ERROR] last words")
 		return "", nil
 	},
+}
+
+// Steps does each [Step], and tells how it went.
+func Steps(ctx context.Context, steps []string) (results []string) {
+	for _, step := range steps {
+		result, err := Step(ctx, step)
+		if err != nil {
+			result = "error: " + err.Error()
+		}
+		results = append(results, result)
+	}
+	return results
 }
 
 // Providers read both of these while their packages are initialised.

@@ -32,6 +32,17 @@ pub fn p2(words: &[&str]) -> Outcome {
     }
 }
 
+pub fn sdk(words: &[&str]) -> Outcome {
+    let octal = |mode| u32::from_str_radix(mode, 8);
+    match *words {
+        ["write", path, mode] => done(tfwasm_sdk::fs::write(path, "written", octal(mode)?)),
+        ["mkdir", path, mode] => done(tfwasm_sdk::fs::create_dir_all(path, octal(mode)?)),
+        ["chmod", path, mode] => done(tfwasm_sdk::fs::set_mode(path, octal(mode)?)),
+        ["mode", path] => Ok(format!("{:o}", tfwasm_sdk::fs::mode(path)?)),
+        _ => Err("unknown step".into()),
+    }
+}
+
 pub async fn p3(words: &[&str]) -> Outcome {
     let (root, _) = get_directories().into_iter().find(|(_, path)| path == "/").ok_or("no root")?;
     let absolute = |path: &str| -> Outcome { Ok(std::env::current_dir()?.join(path).to_string_lossy()[1..].into()) };

@@ -12,7 +12,7 @@ mod sockets;
 use std::env;
 use std::path::PathBuf;
 
-use tfwasm_sdk::{Context, DataSource, Error, Model, Plan, Resource, Result};
+use tfwasm_sdk::{Context, DataSource, Error, Model, Plan, Resource, Result, StateStore};
 
 type Outcome<T = String> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -66,7 +66,31 @@ impl Resource for Change {
     }
 }
 
-tfwasm_sdk::export! { resources: [Change], data_sources: [Steps] }
+/// Holds nothing. With it this guest exports the family by which the host picks out Go.
+#[derive(Model)]
+struct Store {}
+
+impl StateStore for Store {
+    const TYPE_NAME: &str = "access_store";
+
+    async fn read(&self, _: &str, _: &Context) -> Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+
+    async fn write(&self, _: &str, _: Vec<u8>, _: &Context) -> Result {
+        Ok(())
+    }
+
+    async fn delete(&self, _: &str, _: &Context) -> Result {
+        Ok(())
+    }
+
+    async fn ids(&self, _: &Context) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+}
+
+tfwasm_sdk::export! { resources: [Change], data_sources: [Steps], state_stores: [Store] }
 
 async fn run_all(steps: &[String], strict: bool) -> Result<Vec<String>> {
     let mut results = Vec::new();
@@ -88,6 +112,12 @@ async fn run(words: &[&str]) -> Outcome {
     match *words {
         ["echo", text] => Ok(text.into()),
         ["require", name] => env::var(name).map_err(|_| format!("{name} must be set").into()),
+        ["set", name, value] => {
+            // SAFETY: a component has one thread.
+            unsafe { if value.is_empty() { env::remove_var(name) } else { env::set_var(name, value) } };
+            Ok("done".into())
+        }
+        ["sdk", ..] => files::sdk(&words[1..]),
         ["leak", path] => {
             let text = std::fs::read_to_string(path)?;
             eprintln!("leaking {text}");
@@ -112,6 +142,9 @@ async fn run(words: &[&str]) -> Outcome {
 }
 
 fn expand(word: &str) -> String {
+    if !word.contains('{') {
+        return word.into();
+    }
     let all: String = env::vars().map(|(name, value)| format!("{name}={value}\n")).collect();
     let word = word.replace("{*}", &all).replace("{long}", &"A".repeat(100_000));
     env::vars().fold(word, |word, (name, value)| word.replace(&format!("{{{name}}}"), &value))

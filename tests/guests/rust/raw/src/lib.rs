@@ -60,6 +60,9 @@ impl Guest for Raw {
         if label == "warn" {
             response.diagnostics.push(warning("The label is poor", "Every component says so.".into()));
         }
+        if label == "reject" {
+            response.diagnostics.push(error("The label is refused", String::new()));
+        }
         LABEL.set(label);
         CONFIGURED.set(CONFIGURED.get() + 1);
         response

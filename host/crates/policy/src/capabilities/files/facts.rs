@@ -15,7 +15,7 @@ pub trait Facts {
     /// `path` with the symbolic links resolved in as much of it as exists.
     fn real_path(&self, path: &Path) -> PathBuf;
 
-    fn is_file(&self, path: &Path) -> bool;
+    fn is_folder(&self, path: &Path) -> bool;
 
     /// Where the kernel shows other processes.
     fn kernel_folders(&self) -> Vec<PathBuf>;
@@ -28,6 +28,9 @@ pub trait Facts {
 
     /// What else decides which programs the CLI runs.
     fn cli_files(&self) -> Vec<Guarded>;
+
+    /// The folders on `PATH`.
+    fn program_folders(&self) -> Vec<PathBuf>;
 
     /// The paths in and below `folder`, as far as it is worth looking, less what lies inside a `.terraform`.
     fn contents(&self, folder: &Path) -> impl Iterator<Item = PathBuf>;

@@ -1,5 +1,6 @@
-//! `--read` and `--write`: a granted folder, and where it is for one working directory.
+//! `--read` and `--write`: a granted file or folder, and where it is for one working directory.
 
+mod confidential;
 mod facts;
 mod protected;
 
@@ -9,43 +10,49 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use tfwasm_contract::text;
 
+pub use self::confidential::{CONFIDENTIAL_HEAD, has_confidential_name, is_confidential};
 pub use self::facts::{Facts, Guarded};
-pub use self::protected::{CODE_FOLDERS, Objection, is_configuration, objection, vet};
+pub use self::protected::{CODE_FOLDERS, Objection, is_configuration, objection, objection_to_new, vet};
 use crate::Rule;
 use crate::rules::Target;
 
 impl Rule {
-    /// The folder of a `--read` or a `--write`.
-    pub fn folder(&self) -> Option<&Folder> {
+    /// The path of a `--read`, a `--write` or a `--hide-file`.
+    pub fn path(&self) -> Option<&GrantedPath> {
         match self {
-            Rule::Read(folder) | Rule::Write(folder) => Some(folder),
+            Rule::Read(path) | Rule::Write(path) | Rule::HideFile(path) => Some(path),
             _ => None,
         }
     }
 
     /// The rule of another kind that this one includes.
     pub(crate) fn implied(&self) -> Option<Rule> {
-        self.folder().cloned().map(Rule::Read)
+        if let Rule::Write(path) = self { Some(Rule::Read(path.clone())) } else { None }
     }
 }
 
 /// An absolute path, a path under `~`, or a path from the working directory.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Folder(PathBuf);
+pub struct GrantedPath(PathBuf);
 
-/// Where a [`Folder`] is. It need not exist.
+/// Where a [`GrantedPath`] is. It need not exist.
 #[derive(Debug)]
 pub struct Located {
     /// With symbolic links resolved.
     pub real: PathBuf,
-    /// The folder that `real` may not leave, when the way to it leads through the working directory.
-    pub anchor: Option<PathBuf>,
+    /// The last step of the path itself, which differs from `real` if that is a link.
+    pub entry: PathBuf,
+    /// As far as the operator chose where it leads. The grant names no confidential file below this.
+    pub chosen: PathBuf,
 }
 
-impl Folder {
-    pub fn parse(text: &str) -> Result<Folder> {
-        ensure!(!text.is_empty(), "name a folder; . is the working directory");
-        ensure!(!text.contains('*'), "name one folder, with no wildcard; a grant covers everything below it");
+impl GrantedPath {
+    pub fn parse(text: &str) -> Result<GrantedPath> {
+        ensure!(!text.is_empty(), "name a file or a folder; . is the working directory");
+        ensure!(
+            !text.contains('*'),
+            "name one file or folder, with no wildcard; a grant covers everything below a folder"
+        );
         let (path, home) = (Path::new(text), Path::new("~"));
         ensure!(
             !text.starts_with('~') || path.starts_with(home),
@@ -53,16 +60,18 @@ impl Folder {
         );
         let normal = normalize(path);
         ensure!(path.starts_with(home) == normal.starts_with(home), "write the full path");
-        Ok(Folder(normal))
+        Ok(GrantedPath(normal))
     }
 
-    /// The spelling of the absolute `path` that keeps its meaning in another checkout, if it lies in this one.
-    pub fn naming(path: &Path, working_dir: &Path) -> Result<Folder> {
-        let relative = path.strip_prefix(working_dir).map(|rest| Path::new(".").join(rest));
-        let path = relative.as_deref().unwrap_or(path);
-        let folder = Folder::parse(&path.to_string_lossy())?;
-        ensure!(text::line(&folder.to_string()) == folder.to_string(), "it contains a control character");
-        Ok(folder)
+    /// The spelling of the real path `path` that keeps its meaning in another checkout or home, if there is any.
+    pub fn naming(path: &Path, facts: &impl Facts) -> Option<GrantedPath> {
+        let below = |base: &Path, start: &str| Some(Path::new(start).join(path.strip_prefix(base).ok()?));
+        let in_home = facts.home().and_then(|home| below(&facts.real_path(&home), "~"));
+        [below(facts.working_dir(), "."), in_home, Some(path.into())].into_iter().flatten().find_map(|spelling| {
+            let named = GrantedPath::parse(spelling.to_str()?).ok()?;
+            let text = named.to_string();
+            (text::line(&text) == text.trim() && GrantedPath::parse(&text).is_ok()).then_some(named)
+        })
     }
 
     fn is_relative(&self) -> bool {
@@ -98,20 +107,25 @@ impl Folder {
                 real.display()
             );
         }
-        ensure!(!facts.is_file(&real), "it is a file; grant the folder that holds it");
-        Ok(Located { real, anchor: anchor.map(Path::to_owned) })
+        let entry_of = |path: &Path| Some(facts.real_path(path.parent()?).join(path.file_name()?));
+        let is_link_in = |anchor: &&Path| {
+            let mut entries = named.ancestors().filter_map(entry_of);
+            entries.any(|entry| entry.starts_with(anchor) && facts.real_path(&entry) != entry)
+        };
+        let chosen = anchor.filter(is_link_in).unwrap_or(&real).to_owned();
+        Ok(Located { entry: entry_of(&named).unwrap_or(named), real, chosen })
     }
 }
 
-impl Target for Folder {
-    fn covers(&self, other: &Folder) -> bool {
+impl Target for GrantedPath {
+    fn covers(&self, other: &GrantedPath) -> bool {
         let is_plain =
             |rest: &Path| rest.components().all(|part| matches!(part, Component::Normal(name) if name != "~"));
-        other.0.strip_prefix(&self.0).is_ok_and(is_plain)
+        other.0.strip_prefix(&self.0).is_ok_and(|rest| is_plain(rest) && !has_confidential_name(rest))
     }
 }
 
-impl fmt::Display for Folder {
+impl fmt::Display for GrantedPath {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         if self.0.as_os_str().is_empty() { f.write_str(".") } else { self.0.display().fmt(f) }
     }

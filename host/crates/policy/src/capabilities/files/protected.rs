@@ -1,6 +1,6 @@
-//! The folders whose grant would undo the sandbox.
+//! The paths whose grant would undo the sandbox.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use tfwasm_contract::text;
@@ -8,18 +8,29 @@ use tfwasm_contract::text;
 use super::Facts;
 use crate::{Grant, Rule};
 
-const CONFIGURATION_SUFFIXES: [&str; 6] = [".tf", ".tf.json", ".tofu", ".tofu.json", ".tfvars", ".tfvars.json"];
+const CONFIGURATION_SUFFIXES: [&str; 10] = [
+    ".tf",
+    ".tf.json",
+    ".tofu",
+    ".tofu.json",
+    ".tfvars",
+    ".tfvars.json",
+    ".tftest.hcl",
+    ".tofutest.hcl",
+    ".tfquery.hcl",
+    ".terraform.lock.hcl",
+];
 /// Folders from which Terraform or git run code.
 pub const CODE_FOLDERS: [&str; 4] = [".terraform", ".terraform.d", "terraform.d", ".git"];
 
-/// Why a folder is not granted. The text completes "it cannot be granted, because ...".
+/// Why a path is not granted. The text completes "it cannot be granted, because ...".
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Objection {
     Forbidden(String),
     NeedsForce(String),
 }
 
-/// Checks a `--read` or `--write` grant whose folder is at the real path `folder`.
+/// Checks a `--read` or `--write` grant whose file or folder is at the real path `folder`.
 pub fn objection(grant: &Grant, folder: &Path, facts: &impl Facts) -> Option<Objection> {
     let mut kernel_folders = facts.kernel_folders().into_iter();
     if let Some(path) = kernel_folders.find(|path| path.starts_with(folder) || folder.starts_with(path)) {
@@ -45,32 +56,54 @@ pub fn objection(grant: &Grant, folder: &Path, facts: &impl Facts) -> Option<Obj
     if let Some(path) = modules.find(|path| path.starts_with(folder)) {
         return Some(needs_force("the configuration", &path));
     }
+    if is_configuration(&folder.file_name().unwrap_or_default().to_string_lossy()) {
+        return Some(needs_force("the configuration", folder));
+    }
+    // Only what is directly in such a folder can be run. A folder there is harmless, but an absent path may become either.
+    let holds_programs = |path: &PathBuf| {
+        can_change(folder, &path.join("tfwasm"), facts)
+            || folder.parent() == Some(&facts.real_path(path)) && !facts.is_folder(folder)
+    };
+    if let Some(path) = facts.program_folders().into_iter().find(holds_programs) {
+        return Some(needs_force("the programs on PATH", &path));
+    }
     let (what, path) = facts.cli_files().into_iter().find(|(_, path)| can_change(folder, path, facts))?;
     Some(needs_force(what, &path))
 }
 
 /// Refuses a new grant that the sandbox would refuse at each use.
 pub fn vet(grant: &Grant, facts: &impl Facts) -> Result<()> {
-    let Some(folder) = grant.rule.folder() else { return Ok(()) };
+    let (Rule::Read(folder) | Rule::Write(folder)) = &grant.rule else { return Ok(()) };
     let objection = match folder.locate(facts) {
         Err(why) => Some(Objection::Forbidden(why.to_string())),
-        Ok(located) => objection(grant, &located.real, facts).or_else(|| {
-            matches!(grant.rule, Rule::Write(_)).then(|| objection_to_contents(grant, &located.real, facts))?
-        }),
+        Ok(located) => objection_to_new(grant, &located.real, facts),
     };
     let grant = Grant::from(grant.rule.clone());
     match objection {
         None => Ok(()),
         Some(Objection::Forbidden(why)) if folder.is_relative() => bail!(
-            "{grant} cannot be granted from here, because {}. A relative folder is checked against the current one",
+            "{grant} cannot be granted from here, because {}. A relative path is checked from the current folder",
             text::line(&why)
         ),
         Some(Objection::Forbidden(why)) => bail!("{grant} cannot be granted, because {}", text::line(&why)),
         Some(Objection::NeedsForce(why)) => bail!(
-            "{grant} is refused, because {}. Grant a folder that holds only the provider's files, or add --force",
+            "{grant} is refused, because {}. Grant only the provider's own files, or add --force",
             text::line(&why)
         ),
     }
+}
+
+/// [`objection`], and what is asked only of a grant that is not in the policy yet.
+pub fn objection_to_new(grant: &Grant, real: &Path, facts: &impl Facts) -> Option<Objection> {
+    let whole_home = || {
+        let home = facts.home().filter(|home| !grant.force && facts.real_path(home).starts_with(real))?;
+        Some(Objection::NeedsForce(format!(
+            "it shows your whole home folder ({}), with every key in it",
+            home.display()
+        )))
+    };
+    let contents = || matches!(grant.rule, Rule::Write(_)).then(|| objection_to_contents(grant, real, facts))?;
+    objection(grant, real, facts).or_else(whole_home).or_else(contents)
 }
 
 /// Looks inside a folder that is about to be granted for writing, since `grant` may run far from any configuration.

@@ -1,28 +1,31 @@
-//! Tells the operator of a refused path, and of the grant that would allow it.
+//! Tells the operator of a refused path, and of the smallest grant that would allow it.
 
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
+use rustix::io::Errno;
 use tfwasm_policy::audit::Event;
-use tfwasm_policy::{Facts, Folder, Grant, Objection, Phase, Refusal, Rule, objection};
+use tfwasm_policy::{Grant, GrantedPath, Objection, Phase, Refusal, Rule, objection_to_new};
 
-use super::Files;
-use super::routing::{Intent, Refused, is_under_any, may_look_at};
+use super::failure::Failure;
+use super::mounts::Verdict;
+use super::reach::Intent;
+use super::{Files, private};
 use crate::monitor::Denial;
 
-const MAX_REPORTED_FOLDERS: usize = 256;
+const MAX_EXPLAINED: usize = 256;
+/// After this many files of one folder, the folder is suggested.
+const FILES_IN_A_FOLDER: usize = 8;
+
 /// Language runtimes probe these and manage without, so a miss is worth a word only when a call fails.
-const OFTEN_PROBED: [&str; 18] = [
-    "/etc/localtime",
-    "/usr/share/zoneinfo",
-    "/usr/share/mime",
-    "/etc/mime.types",
-    "/etc/apache2/mime.types",
+const OFTEN_PROBED: [&str; 14] = [
+    "/proc",
+    "/sys",
     "/etc/ssl/cert.pem",
     "/etc/ssl/certs/ca-certificates.crt",
     "/etc/pki/tls/certs/ca-bundle.crt",
     "/etc/passwd",
     "/etc/group",
-    "/etc/hosts",
     "/etc/resolv.conf",
     "/etc/nsswitch.conf",
     "/etc/services",
@@ -32,57 +35,132 @@ const OFTEN_PROBED: [&str; 18] = [
     "/etc/machine-id",
 ];
 
+#[derive(Clone, Copy)]
+pub(super) struct Attempt<'a> {
+    /// Absolute, as the guest spelt it.
+    pub named: &'a Path,
+    pub real: &'a Path,
+    pub intent: Intent,
+    pub verdict: Verdict,
+    pub exists: bool,
+}
+
+/// Each denial so far, by the path that it suggests and whether that is for writing.
+#[derive(Default)]
+pub(super) struct Advice(HashMap<(PathBuf, bool), Denial>);
+
 impl Files {
-    pub(super) fn refuse(&mut self, named: &Path, real: &Path, intent: Intent, refusal: Refusal) -> Refused {
-        let writes = intent.writes();
-        let may_look = may_look_at(real);
-        let is_folder = intent == Intent::MakeDirectory || (may_look && real.is_dir());
-        let folder = if is_folder { real } else { real.parent().unwrap_or(real) };
-        let within_grant = self.mounts.iter().any(|mount| named.starts_with(&mount.named));
-        let hides_file = !writes && may_look && !is_under_any(named, &OFTEN_PROBED) && real.symlink_metadata().is_ok();
-        if hides_file {
-            self.monitor.count_hidden_file();
+    /// What the guest is told does not depend on whether a hidden file exists. What the operator is told does.
+    pub(super) fn refuse(&mut self, attempt: Attempt) -> Failure {
+        let Attempt { named, real, intent, verdict, exists } = attempt;
+        let is_plain = intent.writes() || verdict == Verdict::Confidential || self.is_visible(real);
+        let failure = if is_plain { Failure::Refused } else { Errno::NOENT.into() };
+        let was_meant = self.mounts().ignored.iter().any(|ignored| named.starts_with(&ignored.named));
+        let may_exist = exists || !self.may_look_at(real);
+        if verdict == Verdict::Hidden || !(is_plain || was_meant || may_exist) {
+            return failure;
         }
-        if !(writes || within_grant || hides_file) {
-            self.monitor.hint(self.explain(named, real, folder, writes, refusal));
-        } else if self.reported.len() < MAX_REPORTED_FOLDERS && self.reported.insert((folder.into(), writes)) {
-            let denial = self.explain(named, real, folder, writes, refusal);
-            let applying = self.monitor.phase() == Phase::Apply;
-            let needs: Vec<_> = denial.needs.iter().map(|grant| grant.clone().marked(applying, grant.force)).collect();
-            self.monitor.audit(|| Event::access(if writes { "write" } else { "read" }, real.display(), false, &needs));
-            self.monitor.deny(denial);
+        let (denial, is_new) = self.explain_once(attempt);
+        let is_probe = OFTEN_PROBED.iter().any(|path| named.starts_with(path)) || self.cache_holding(named).is_some();
+        let applying = self.monitor.phase() == Phase::Apply;
+        let needs: Vec<_> = denial.needs.iter().map(|grant| grant.clone().marked(applying, grant.force)).collect();
+        let event = Event::access(if intent.writes() { "write" } else { "read" }, real.display(), false, &needs);
+        match intent {
+            _ if is_probe && !is_plain && !was_meant => self.monitor.hint(denial),
+            // It may be on the way to a write, whose denial says more.
+            Intent::Inspect => self.monitor.suspect(real, denial, event),
+            _ => {
+                let has_looked = self.monitor.acquit(real);
+                if is_new {
+                    self.monitor.audit(|| event);
+                }
+                if exists || has_looked || !matches!(intent, Intent::Read | Intent::Change) {
+                    self.monitor.mislead(&denial);
+                }
+                self.monitor.deny(denial);
+            }
         }
-        // The answer must not depend on whether the file exists.
-        if writes || within_grant { Refused::NotPermitted } else { Refused::NoEntry }
+        failure
     }
 
-    fn explain(&self, named: &Path, real: &Path, folder: &Path, writes: bool, refusal: Refusal) -> Denial {
-        let verb = if writes { "write" } else { "read" };
-        let mut attempt = format!("{verb} {}", named.display());
+    /// Refuses what no grant allows.
+    pub(super) fn forbid(&self, subject: &str, attempt: String, reason: &str) -> Failure {
+        self.monitor.deny_change(Denial::new(subject, attempt, reason));
+        Failure::Refused
+    }
+
+    fn explain_once(&mut self, attempt: Attempt) -> (Denial, bool) {
+        let key = (self.path_to_suggest(attempt).to_owned(), attempt.intent.writes());
+        if let Some(denial) = self.advice.0.get(&key) {
+            return (denial.clone(), false);
+        }
+        if self.advice.0.len() == MAX_EXPLAINED {
+            return (Denial::refused("more files", "reach many more files", Refusal::NotGranted), false);
+        }
+        let denial = self.explain(attempt, &key.0);
+        self.advice.0.insert(key, denial.clone());
+        (denial, true)
+    }
+
+    fn path_to_suggest<'a>(&self, Attempt { real, intent, verdict, .. }: Attempt<'a>) -> &'a Path {
+        let (Some(folder), Some(name)) = (real.parent(), real.file_name()) else { return real };
+        let is_random = matches!(intent, Intent::Create | Intent::MakeFolder) && looks_random(name.as_encoded_bytes());
+        let siblings =
+            self.advice.0.keys().filter(|(path, writes)| path.parent() == Some(folder) && *writes == intent.writes());
+        let is_crowded = siblings.count() >= FILES_IN_A_FOLDER
+            && (self.advice.0.contains_key(&(folder.into(), intent.writes()))
+                || self.grant_for(folder, intent).is_some_and(|(_, objection)| objection.is_none()));
+        let has_no_spelling = GrantedPath::naming(real, self.machine()).is_none();
+        if verdict != Verdict::Confidential && (is_random || is_crowded || has_no_spelling) { folder } else { real }
+    }
+
+    fn grant_for(&self, path: &Path, intent: Intent) -> Option<(Grant, Option<Objection>)> {
+        let name = GrantedPath::naming(path, self.machine()).filter(|_| !path.starts_with(private::ROOT))?;
+        let grant = Grant::from(if intent.writes() { Rule::Write(name) } else { Rule::Read(name) });
+        let objection = objection_to_new(&grant, path, self.machine());
+        Some((grant, objection))
+    }
+
+    fn explain(&self, Attempt { named, real, intent, verdict, .. }: Attempt, suggested: &Path) -> Denial {
+        let writes = intent.writes();
+        let mut attempt = format!("{} {}", if writes { "write" } else { "read" }, named.display());
         if real != named {
             attempt += &format!(", which leads to {}", real.display());
         }
-        let subject = format!("{}{}", folder.display(), if writes { " for writing" } else { "" });
-        let mut denial = Denial::refused(subject, attempt, refusal);
-        let machine = &self.monitor.permit().machine;
-        let Ok(name) = Folder::naming(folder, machine.working_dir()) else { return denial };
-        let mut needed = Grant::from(if writes { Rule::Write(name) } else { Rule::Read(name) });
-        let mut objected = objection(&needed, folder, machine);
-        let meant = self.mounts.iter().filter(|mount| named.starts_with(&mount.named) && (mount.is_write() || !writes));
-        if let Some(mount) = meant.max_by_key(|mount| mount.named.iter().count()) {
-            match &mount.place {
-                Err(Objection::Forbidden(why)) => {
-                    denial.reason = format!("its grant {} is ignored here, because {why}", mount.grant);
+        let subject = format!("{}{}", suggested.display(), if writes { " for writing" } else { "" });
+        let mut denial = match verdict {
+            Verdict::Refused(refusal) => Denial::refused(subject, attempt, refusal),
+            _ => {
+                let reason =
+                    "the grant of a folder does not reach the states, saved plans, variable files and .git in it";
+                Denial::new(subject, attempt, reason)
+            }
+        };
+        let name = GrantedPath::naming(real, self.machine());
+        denial.waiver = name.filter(|_| !writes && !self.is_on_the_way(real)).map(|name| Rule::HideFile(name).into());
+
+        let suits = |grant: &Grant| matches!((&grant.rule, writes), (Rule::Write(_), _) | (Rule::Read(_), false));
+        let ignored = self.mounts().ignored.iter().filter(|it| named.starts_with(&it.named) && suits(&it.grant));
+        let postponed = self.mounts().granted().filter(|mount| {
+            verdict == Verdict::Refused(Refusal::UntilApply)
+                && mount.is_write()
+                && (real.starts_with(&mount.root) || mount.root.starts_with(real))
+        });
+        let (needed, objection) = match (postponed.max_by_key(|it| &it.root), ignored.max_by_key(|it| &it.named)) {
+            (Some(mount), _) => (Grant { apply_only: false, ..mount.grant.clone() }, None),
+            (_, Some(ignored)) if verdict != Verdict::Confidential => match &ignored.objection {
+                Objection::Forbidden(why) => {
+                    denial.reason = format!("its grant {} is ignored here, because {why}", ignored.grant);
                     return denial;
                 }
-                Err(needs_force) => (needed, objected) = (mount.grant.clone(), Some(needs_force.clone())),
-                Ok(_) if refusal == Refusal::UntilApply => {
-                    (needed, objected) = (Grant { apply_only: false, ..mount.grant.clone() }, None);
-                }
-                Ok(_) => {}
-            }
-        }
-        match objected {
+                needs_force => (ignored.grant.clone(), Some(needs_force.clone())),
+            },
+            _ => match self.grant_for(suggested, intent) {
+                Some(needed) => needed,
+                None => return denial,
+            },
+        };
+        match objection {
             None => denial.needing(needed),
             Some(Objection::Forbidden(why)) => {
                 Denial { reason: format!("that cannot be granted, because {why}"), ..denial }
@@ -93,4 +171,16 @@ impl Files {
             }
         }
     }
+
+    /// Such a folder cannot be said not to exist.
+    fn is_on_the_way(&self, real: &Path) -> bool {
+        self.known.get().is_some_and(|known| known.contains(real))
+    }
+}
+
+/// Whether a name is as Go and Rust make them for temporary files, and so will be another the next time.
+fn looks_random(name: &[u8]) -> bool {
+    let is_date = |digits: &[u8]| digits.starts_with(b"20") && !matches!(digits.len(), 9 | 10);
+    let mut numbers = name.split(|byte| !byte.is_ascii_digit());
+    name.starts_with(b".tmp") && name.len() == 10 || numbers.any(|digits| digits.len() >= 6 && !is_date(digits))
 }

@@ -1,52 +1,80 @@
-//! Files: `--read` and `--write`.
+//! Files: `--read`, `--write` and `--hide-file`.
+//!
+//! Each path is walked to its real place, and judged there. The operation is then done in the folder that the walk
+//! holds open, on one name that is not followed, so a link that is swapped in meanwhile leads nowhere.
 
 mod advice;
-mod calls;
-mod listings;
-mod mount;
+mod caches;
+mod failure;
+mod handles;
+mod host;
+mod modes;
+mod mounts;
+mod moves;
+mod operations;
 mod private;
-mod routing;
+mod reach;
+mod walk;
+mod wasi;
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use tfwasm_machine::Machine;
 use tfwasm_policy::Facts;
 use wasmtime_wasi::WasiCtxBuilder;
-use wasmtime_wasi::filesystem::Dir;
 
-use self::listings::Listings;
-use self::mount::Mount;
+use self::advice::Advice;
+use self::handles::Handles;
+use self::modes::Umask;
+use self::mounts::Mounts;
 use self::private::Private;
+pub(super) use self::private::SCRATCH;
+use self::walk::Folder;
 use super::{Broker, Import, Shared};
+use crate::Runnable;
 use crate::monitor::Monitor;
 
+/// Each cell is filled at its first use, which many guests never make.
 pub(super) struct Files {
+    runnable: Runnable,
     monitor: Monitor,
-    /// Filled when the guest first asks for its folders, which many never do.
-    mounts: Vec<Mount>,
-    /// The preopen `/`, through which the host sees paths under no grant. It is no directory, so it can open nothing.
-    root: Option<Dir>,
-    /// What the working directory and the folders above a grant look like to `stat`.
-    stand_in: Option<u32>,
+    mounts: OnceCell<Mounts>,
+    root: OnceCell<Folder>,
+    working_dir: OnceCell<Folder>,
+    /// The folders and links on the way to the working directory, the home and the grants. Programs look at each.
+    known: OnceCell<HashSet<PathBuf>>,
+    /// Hidden folders that the guest tried to make, and was told exist.
+    learned: HashSet<PathBuf>,
     private: Private,
-    listings: Listings,
-    reported: HashSet<(PathBuf, bool)>,
+    advice: Advice,
+    umask: Umask,
+    handles: Handles,
+    wasi: wasi::State,
 }
 
 impl Broker for Files {
-    const IMPORTS: &[Import] =
-        &[("wasi:filesystem/", "0.2.", calls::link_p2), ("wasi:filesystem/", "0.3.", calls::link_p3)];
+    const IMPORTS: &[Import] = &[
+        ("wasi:filesystem/", "0.2.", wasi::link_p2),
+        ("wasi:filesystem/", "0.3.", wasi::link_p3),
+        ("tfwasm:host/files", "0.1.", host::link),
+    ];
 
-    fn new(Shared { monitor, .. }: &Shared, wasi: &mut WasiCtxBuilder) -> Files {
-        wasi.initial_cwd(monitor.permit().machine.working_dir().to_string_lossy());
-        Files {
-            monitor: monitor.clone(),
-            mounts: Vec::new(),
-            root: None,
-            stand_in: None,
-            private: Private::default(),
-            listings: Listings::default(),
-            reported: HashSet::new(),
-        }
+    fn new(Shared { runnable, monitor, .. }: &Shared, context: &mut WasiCtxBuilder) -> Files {
+        context.initial_cwd(monitor.permit().machine.working_dir().to_string_lossy());
+        let (runnable, monitor) = (runnable.clone(), monitor.clone());
+        let (mounts, root, working_dir, known, learned, private, advice, umask, handles, wasi) = Default::default();
+        Files { runnable, monitor, mounts, root, working_dir, known, learned, private, advice, umask, handles, wasi }
+    }
+}
+
+impl Files {
+    fn machine(&self) -> &Machine {
+        &self.monitor.permit().machine
+    }
+
+    fn mounts(&self) -> &Mounts {
+        self.mounts.get_or_init(|| Mounts::new(self.monitor.grants(), self.machine()))
     }
 }

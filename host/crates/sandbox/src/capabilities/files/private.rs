@@ -1,64 +1,62 @@
 //! `/.tfwasm`, the files that every guest has with no grant. They hold nothing of the operator's.
 
-use std::path::Path;
-use std::{fs, io};
+use std::cell::OnceCell;
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use pem::{EncodeConfig, LineEnding, Pem};
+use rustix::io::Result;
 use tempfile::TempDir;
-use wasmtime::component::ResourceTable;
 
-use super::mount::Opened;
+use super::failure::errno_of;
+use super::walk::Folder;
 use crate::capabilities::network::TLS;
 
 pub(super) const ROOT: &str = "/.tfwasm";
 /// An empty folder that only this instance sees, for temporary files.
-pub(super) const SCRATCH: &str = "/.tfwasm/scratch";
+pub(crate) const SCRATCH: &str = "/.tfwasm/scratch";
 /// The roots that the host trusts, for a guest that does its own TLS over a `--tcp` grant.
-pub(super) const CA_ROOTS: &str = "/.tfwasm/ca-roots.pem";
-pub(super) const CA_ROOTS_NAME: &str = "ca-roots.pem";
+const CA_ROOTS: &str = "/.tfwasm/ca-roots.pem";
 
-/// Each part is made at its first use, and removed with the instance.
+/// It is made at its first use, and removed with the instance.
 #[derive(Default)]
-pub(super) struct Private {
-    scratch: Option<(Opened, TempDir)>,
-    roots: Option<(Opened, TempDir)>,
-}
+pub(super) struct Private(OnceCell<(Arc<File>, TempDir)>);
 
 impl Private {
-    pub fn has_scratch(&self) -> bool {
-        self.scratch.is_some()
-    }
-
-    pub fn scratch(&mut self, table: &mut ResourceTable) -> io::Result<&Opened> {
-        made(&mut self.scratch, table, |_| Ok(()))
-    }
-
-    /// The folder that holds [`CA_ROOTS_NAME`].
-    pub fn roots(&mut self, table: &mut ResourceTable) -> io::Result<&Opened> {
-        made(&mut self.roots, table, |folder| fs::write(folder.join(CA_ROOTS_NAME), roots_as_pem()))
-    }
-}
-
-fn made<'a>(
-    slot: &'a mut Option<(Opened, TempDir)>,
-    table: &mut ResourceTable,
-    fill: impl FnOnce(&Path) -> io::Result<()>,
-) -> io::Result<&'a Opened> {
-    let made = match slot.take() {
-        Some(made) => made,
-        None => {
-            let mut builder = tempfile::Builder::new();
-            #[cfg(unix)]
-            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-            let folder = builder.prefix("tfwasm-").tempdir()?;
-            fill(folder.path())?;
-            (Opened::at(table, folder.path())?, folder)
+    pub fn handle(&self) -> Result<Arc<File>> {
+        if let Some((handle, _)) = self.0.get() {
+            return Ok(handle.clone());
         }
-    };
-    Ok(&slot.insert(made).0)
+        let mut builder = tempfile::Builder::new();
+        let folder =
+            builder.permissions(Permissions::from_mode(0o700)).prefix("tfwasm-").tempdir().map_err(errno_of)?;
+        let handle = Folder::open(folder.path())?.handle;
+        self.0.get_or_init(|| (handle.clone(), folder));
+        fs::create_dir(self.on_host(Path::new(SCRATCH))).map_err(errno_of)?;
+        Ok(handle)
+    }
+
+    /// Writes the file at `path`, if it is one that is made on demand.
+    pub fn prepare(&self, path: &Path) -> Result<()> {
+        if path != Path::new(CA_ROOTS) || self.on_host(path).exists() {
+            return Ok(());
+        }
+        let roots: Vec<_> = TLS.roots.iter().map(|root| Pem::new("CERTIFICATE", root.to_vec())).collect();
+        let text = pem::encode_many_config(&roots, EncodeConfig::new().set_line_ending(LineEnding::LF));
+        fs::write(self.on_host(path), text).map_err(errno_of)
+    }
+
+    /// The host's name for what a guest calls `path`.
+    pub fn on_host(&self, path: &Path) -> PathBuf {
+        match (self.0.get(), path.strip_prefix(ROOT)) {
+            (Some((_, folder)), Ok(rest)) => folder.path().join(rest),
+            _ => path.into(),
+        }
+    }
 }
 
-fn roots_as_pem() -> String {
-    let roots: Vec<_> = TLS.roots.iter().map(|root| Pem::new("CERTIFICATE", root.to_vec())).collect();
-    pem::encode_many_config(&roots, EncodeConfig::new().set_line_ending(LineEnding::LF))
+pub(super) fn is_in_scratch(path: &Path) -> bool {
+    path.parent().is_some_and(|folder| folder.starts_with(SCRATCH))
 }

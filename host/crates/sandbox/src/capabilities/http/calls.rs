@@ -8,6 +8,7 @@ use super::sender::METHOD_BYTES;
 use crate::Guest;
 use crate::capabilities::network::AUTHORITY_BYTES;
 use crate::capabilities::{P2, P3};
+use crate::threads::identify_caller;
 
 /// wasmtime keeps a method or an authority of any length for as long as the guest keeps the request.
 macro_rules! bound_request_text {
@@ -24,9 +25,13 @@ macro_rules! bound_request_text {
         let name = concat!("[method]", $resource, ".set-authority");
         types.func_wrap(
             name,
-            |mut store: StoreContextMut<Guest>, (request, to): (Resource<$request>, Option<String>)| match &to {
-                Some(to) if to.len() > AUTHORITY_BYTES => Ok((Err(()),)),
-                _ => Ok(($host::set_authority(&mut store.data_mut().http(), request, to)?,)),
+            |mut store: StoreContextMut<Guest>, (request, to): (Resource<$request>, Option<String>)| {
+                // Sending has no store to ask, and follows this.
+                identify_caller(&mut store);
+                match &to {
+                    Some(to) if to.len() > AUTHORITY_BYTES => Ok((Err(()),)),
+                    _ => Ok(($host::set_authority(&mut store.data_mut().http(), request, to)?,)),
+                }
             },
         )?;
     };

@@ -18,6 +18,11 @@ pub(super) struct Gate {
 impl Gate {
     pub fn admit_request(&self, to: &Destination, method: &Method, path: &str) -> bool {
         let phase = self.monitor.phase();
+        let reads = matches!(*method, Method::GET | Method::HEAD);
+        // Reads go on until apply, so that the provider comes to its other variables too.
+        if self.monitor.is_stopped() && (phase == Phase::Apply || !reads) {
+            return false;
+        }
         let verdict = self.monitor.grants().check_request(to, method, path, phase);
         let plan_post = || {
             let url = (method == Method::POST && phase == Phase::Plan).then(|| PostUrl::parse(&format!("{to}{path}")));
@@ -25,14 +30,15 @@ impl Gate {
         };
         if let Err(refusal) = verdict {
             let attempt = format!("send {method} {to}{path}");
-            self.monitor.deny(match (refusal, plan_post()) {
+            let denial = match (refusal, plan_post()) {
                 (Refusal::NotGranted, _) => Denial::refused(to, attempt, refusal).needing(grant(to)),
                 (_, Some(post)) => Denial::refused(format!("POST {to}{path}"), attempt, refusal).needing(post),
                 (_, None) => Denial::refused(format!("{method} {to}"), attempt, refusal).needing(grant(to)),
-            });
+            };
+            if reads { self.monitor.deny(denial) } else { self.monitor.deny_change(denial) }
         }
         let recorded = self.monitor.audit(|| {
-            let waits = phase == Phase::Apply || matches!(*method, Method::GET | Method::HEAD) || plan_post().is_some();
+            let waits = phase == Phase::Apply || reads || plan_post().is_some();
             let needs: Vec<_> = [grant(to).marked(waits, false)].into_iter().chain(plan_post()).collect();
             let event = Event::access("http", format!("{to}{path}"), verdict.is_ok(), &needs);
             Event { method: Some(method.to_string()), ..event }

@@ -68,13 +68,14 @@ impl WasiHttpHooks for Hooks {
 
     fn send_request(
         &mut self,
-        request: Request<WasiBody>,
+        mut request: Request<WasiBody>,
         options: Option<RequestOptions>,
         _: Completion,
     ) -> Box<dyn Future<Output = Result<(Response<WasiBody>, Completion), Error>> + Send> {
         let sender = self.sender.get_or_insert_with(|| Arc::new(Sender::new(self.gate.clone()))).clone();
+        let admitted = sender.admit(&mut request);
         Box::new(async move {
-            let response = sender.send(request, options.unwrap_or_default()).await?;
+            let response = sender.send(request, admitted?, options.unwrap_or_default()).await?;
             Ok((response, Box::new(async { Ok(()) }) as Completion))
         })
     }

@@ -53,20 +53,26 @@ impl Sender {
         Sender { gate, client, turns: Semaphore::new(WAITING_REQUESTS) }
     }
 
-    pub async fn send(
-        &self,
-        mut request: Request<WasiBody>,
-        options: RequestOptions,
-    ) -> Result<Response<WasiBody>, Error> {
+    /// Judges a request at once, while it is still known whose call it is.
+    pub fn admit(&self, request: &mut Request<WasiBody>) -> Result<Destination, Error> {
         let to = Destination::of_uri(request.uri()).map_err(|_| Error::HttpRequestUriInvalid)?;
         *request.uri_mut() = respell(request.uri(), &to).map_err(|_| Error::HttpRequestUriInvalid)?;
         if request.method() == Method::CONNECT {
             self.gate.refuse_tunnel(&to);
             return Err(Error::HttpRequestDenied);
         }
-        if !self.gate.admit_request(&to, &effective_method(&request)?, request.uri().path()) {
+        if !self.gate.admit_request(&to, &effective_method(request)?, request.uri().path()) {
             return Err(Error::HttpRequestDenied);
         }
+        Ok(to)
+    }
+
+    pub async fn send(
+        &self,
+        mut request: Request<WasiBody>,
+        to: Destination,
+        options: RequestOptions,
+    ) -> Result<Response<WasiBody>, Error> {
         let monitor = &self.gate.monitor;
         let refuse = |attempt: String, reason: &str| {
             monitor.deny(Denial::new(format!("a secret of {to}"), attempt, reason));

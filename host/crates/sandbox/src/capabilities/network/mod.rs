@@ -104,11 +104,16 @@ mod tests {
     fn filtered(origins: &[&str], answer: &[&str]) -> (Vec<String>, String) {
         let grants = origins.iter().map(|origin| Grant::parse(RuleKind::Http, origin).unwrap()).collect();
         let permit =
-            Arc::new(Permit::new(&"a/b".parse().unwrap(), grants, Machine::at(".".as_ref()).unwrap()).unwrap());
+            Arc::new(Permit::new(&"a/b".parse().unwrap(), grants, Machine::at(".".as_ref()).unwrap(), None).unwrap());
         let resolver = Resolver::new(Monitor::start(&permit, "b", Digest::of(b"")).unwrap());
         let to = Destination::of_uri(&http::Uri::from_static("https://api.example.com")).unwrap();
         let left = resolver.reachable(&[to], answer.iter().map(|ip| ip.parse().unwrap()).collect()).unwrap_or_default();
-        let told = resolver.monitor.take_denials(false).into_iter().map(|denial| denial.detail).collect();
+        let told = resolver
+            .monitor
+            .take_denials(0, &Default::default(), false)
+            .into_iter()
+            .map(|denial| denial.detail)
+            .collect();
         (left.iter().map(IpAddr::to_string).collect(), told)
     }
 

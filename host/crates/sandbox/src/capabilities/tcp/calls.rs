@@ -14,6 +14,7 @@ use wasmtime_wasi::{p2, p3};
 use crate::Guest;
 use crate::capabilities::network::{AUTHORITY_BYTES, LookupError};
 use crate::capabilities::{P2, P3, lower};
+use crate::threads::identify_caller;
 
 type Store<'a> = StoreContextMut<'a, Guest>;
 
@@ -62,6 +63,8 @@ pub(super) fn link_p2(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
 
     let mut tcp = linker.instance(&format!("wasi:sockets/tcp-create-socket@{P2}"))?;
     tcp.func_wrap("create-tcp-socket", |mut store: Store, (family,): (IpAddressFamily,)| {
+        // Connecting has no store to ask, and follows this.
+        identify_caller(&mut store);
         match store.data().brokers.tcp.0.monitor.admit_descriptor() {
             true => lower(store.data_mut().sockets().create_tcp_socket(family)),
             false => Ok((Err(ErrorCode::NewSocketLimit),)),
@@ -94,6 +97,8 @@ pub(super) fn link_p3(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
 
     let mut types = linker.instance(&format!("wasi:sockets/types@{P3}"))?;
     types.func_wrap("[static]tcp-socket.create", |mut store: Store, (family,): (IpAddressFamily,)| {
+        // Connecting has no store to ask, and follows this.
+        identify_caller(&mut store);
         match store.data().brokers.tcp.0.monitor.admit_descriptor() {
             true => lower(HostTcpSocket::create(&mut store.data_mut().sockets(), family)),
             false => Ok((Err(ErrorCode::Other(Some("too many open files and connections".into()))),)),

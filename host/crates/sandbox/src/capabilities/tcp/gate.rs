@@ -59,6 +59,7 @@ impl Gate {
 
     pub fn admit_socket(&self, address: SocketAddr, usage: SocketAddrUse) -> bool {
         match usage {
+            SocketAddrUse::TcpConnect if self.monitor.is_stopped() => false,
             SocketAddrUse::TcpConnect => self.admit_connection(address.ip().to_canonical(), address.port()),
             // What connecting implies.
             SocketAddrUse::TcpBind if address.ip().is_unspecified() && address.port() == 0 => true,
@@ -94,7 +95,7 @@ impl Gate {
             Event { address: Some(ip.to_string()), ..Event::access("tcp", to, verdict(to).is_ok(), &needs) }
         });
         let Err(refusal) = verdict(to) else { return recorded };
-        self.monitor.deny(Denial { needs, ..Denial::refused(to, format!("connect to {to}"), refusal) });
+        self.monitor.deny_change(Denial { needs, ..Denial::refused(to, format!("connect to {to}"), refusal) });
         false
     }
 

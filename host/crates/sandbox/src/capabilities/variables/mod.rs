@@ -1,48 +1,142 @@
-//! Environment variables: a guest sees those that were granted.
+//! Environment variables: `--env` and `--hide-env`.
+
+mod calls;
 
 use std::env;
+use std::ffi::OsString;
+use std::path::Path;
 
-use tfwasm_policy::{Grant, Refusal, RuleKind};
+use tfwasm_contract::Digest;
+use tfwasm_policy::{Facts, Grant, Refusal, RuleKind, Sight, looks_meant_for};
 use wasmtime_wasi::WasiCtxBuilder;
 
+use super::files::SCRATCH;
 use super::{Broker, Import, Shared};
-use crate::Permit;
 use crate::monitor::{Denial, Monitor};
+use crate::{Permit, VariablesRead};
 
-pub(super) struct Variables;
+/// What a schema is told of a variable that will stop the run. SDKv2 would otherwise make its argument required, and
+/// the CLI would complain of that before the provider could name the variable.
+const STAND_IN: &[u8] = b"1";
+
+/// A scan has these besides the granted ones, because a guest on WASI alone can only scan.
+const ALWAYS_SCANNED: [&str; 2] = ["HOME", "TMPDIR"];
+
+pub(super) struct Variables(Monitor);
 
 impl Broker for Variables {
-    const IMPORTS: &[Import] = &[("wasi:cli/environment", "", |_| Ok(()))];
+    const IMPORTS: &[Import] = &[
+        ("wasi:cli/environment", "0.2.", calls::link_p2),
+        ("wasi:cli/environment", "0.3.", calls::link_p3),
+        ("tfwasm:host/variables", "0.1.", calls::link_host),
+    ];
 
-    fn new(shared: &Shared, wasi: &mut WasiCtxBuilder) -> Variables {
-        wasi.envs(&visible_variables(shared.monitor.permit()));
-        Variables
+    fn new(shared: &Shared, _: &mut WasiCtxBuilder) -> Variables {
+        Variables(shared.monitor.clone())
     }
 }
 
-/// Exactly what a guest sees, sorted by name.
-pub fn visible_variables(Permit { grants, secrets, .. }: &Permit) -> Vec<(String, String)> {
-    // WASI can carry only Unicode.
-    let all = env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    let visible = all.filter_map(|(name, value)| match secrets.placeholder(&name) {
-        Some(placeholder) => Some((name, placeholder.to_owned())),
-        None => grants.shows_variable(&name).then(|| (name, secrets.redact(value))),
-    });
-    let mut variables: Vec<_> = visible.collect();
-    variables.sort();
-    variables
+impl Variables {
+    fn get(&self, name: &str) -> Option<Vec<u8>> {
+        // The C library would match `A=b` to the start of A's value, and return the rest.
+        if name.contains('=') {
+            return None;
+        }
+        self.0.lookups().read.add(name);
+        report_if_hidden(&self.0, name);
+        value(self.0.permit(), name)
+    }
+
+    fn scan(&self) -> Vec<(String, Vec<u8>)> {
+        let (monitor, permit) = (&self.0, self.0.permit());
+        monitor.lookups().read.is_scanned = true;
+        let mut missed: Vec<_> = set_names().filter(|name| looks_meant_for(permit.address(), name)).collect();
+        missed.retain(|name| sight(permit, name) == Sight::StopsTheRun);
+        if !missed.is_empty() {
+            missed.sort();
+            let subject = format!("the variables {}", missed.join(", "));
+            let reason = "these look meant for it and are not granted. --hide-env in place of --env ends this warning";
+            let needs = missed.iter().filter_map(|name| Grant::parse(RuleKind::Env, name).ok()).collect();
+            monitor.deny(Denial { needs, ..Denial::new(subject, "read all variables", reason) });
+        }
+        scanned(permit)
+    }
 }
 
-/// The host cannot see a guest look for a variable. It can see an error that names one which is set and hidden.
+fn sight(Permit { grants, secrets, .. }: &Permit, name: &str) -> Sight {
+    if secrets.placeholder(name).is_some() { Sight::Granted } else { grants.sight(name) }
+}
+
+/// What a guest is told.
+fn value(permit: &Permit, name: &str) -> Option<Vec<u8>> {
+    if let Some(placeholder) = permit.secrets.placeholder(name) {
+        return Some(placeholder.into());
+    }
+    let set = env::var_os(name);
+    // Programs prefer it to the real path, so that a project behind a link keeps its name.
+    let is_working_dir =
+        |path: &OsString| Path::new(path).canonicalize().is_ok_and(|real| real == permit.machine.working_dir());
+    let shown = match (sight(permit, name), name) {
+        (Sight::Granted | Sight::Harmless, "TMPDIR") => set.or(Some(SCRATCH.into())),
+        (Sight::Granted | Sight::Harmless, _) => set,
+        (_, "TMPDIR") => Some(SCRATCH.into()),
+        (_, "PWD") => set.filter(is_working_dir),
+        (Sight::StopsTheRun, _) if permit.is_describing => return set.map(|_| STAND_IN.into()),
+        _ => None,
+    };
+    shown.map(|value| permit.secrets.scrubber.scrub(value.as_encoded_bytes()))
+}
+
+/// Sorted by name.
+fn scanned(permit: &Permit) -> Vec<(String, Vec<u8>)> {
+    let mut names: Vec<_> = set_names().filter(|name| sight(permit, name) == Sight::Granted).collect();
+    names.extend(ALWAYS_SCANNED.map(String::from));
+    names.sort();
+    names.dedup();
+    names.into_iter().filter_map(|name| value(permit, &name).map(|value| (name, value))).collect()
+}
+
+fn set_names() -> impl Iterator<Item = String> {
+    env::vars_os().filter_map(|(name, _)| name.into_string().ok())
+}
+
+fn report_if_hidden(monitor: &Monitor, name: &str) {
+    match env::var_os(name).map(|_| sight(monitor.permit(), name)) {
+        Some(Sight::StopsTheRun) => monitor.stop_for(name),
+        Some(Sight::UnsetWithWarning) => monitor.deny(denial(name, format!("look up the variable {name}"))),
+        _ => {}
+    }
+}
+
+fn denial(name: &str, attempt: String) -> Denial {
+    let needs = Grant::parse(RuleKind::Env, name).into_iter().collect();
+    Denial { needs, ..Denial::refused(format!("the variable {name}"), attempt, Refusal::NotGranted) }
+}
+
+/// Holds what another instance looked up against this one, which works by that one's schema.
+pub(crate) fn look_up_again(monitor: &Monitor, read: &VariablesRead) {
+    read.names.iter().for_each(|name| report_if_hidden(monitor, name));
+}
+
+/// A scan does not say which variable was wanted, but an error that names one which is set and hidden does.
 pub(crate) fn notice_error(monitor: &Monitor, message: &str) {
+    if !monitor.lookups().read.is_scanned {
+        return;
+    }
     let words = message.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-    let visible = visible_variables(monitor.permit());
-    let is_shown = |name: &str| visible.iter().any(|(shown, _)| shown == name);
     let names = words.filter(|word| word.len() > 2 && !word.contains(char::is_lowercase)).take(1000);
-    for name in names.filter(|name| env::var_os(name).is_some() && !is_shown(name)) {
-        if let Ok(grant) = Grant::parse(RuleKind::Env, name) {
-            let attempt = format!("read the variable {name}, which its error mentions");
-            monitor.hint(Denial::refused(format!("the variable {name}"), attempt, Refusal::NotGranted).needing(grant));
+    for name in names.filter(|name| env::var_os(name).is_some() && value(monitor.permit(), name).is_none()) {
+        let denial = denial(name, format!("read the variable {name}, which its error mentions"));
+        if !denial.needs.is_empty() {
+            monitor.hint(denial);
         }
+    }
+}
+
+impl VariablesRead {
+    /// Differs between any two permits under which a guest that reads these would see different things.
+    pub fn fingerprint(&self, permit: &Permit) -> Digest {
+        let values: Vec<_> = self.names.iter().map(|name| (name, value(permit, name))).collect();
+        Digest::of(format!("{:?}", (values, self.is_scanned.then(|| scanned(permit)))).as_bytes())
     }
 }

@@ -1,0 +1,52 @@
+//! The caches that providers keep in the home folder. Unless they are granted, they live in scratch.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use cap_std::fs::Dir;
+use tfwasm_policy::Facts;
+
+use super::failure::Outcome;
+use super::reach::Intent;
+use super::walk::{Last, Place};
+use super::{Files, SCRATCH};
+
+const IN_HOME: [&str; 4] = [".cache", ".kube/cache", ".kube/http-cache", "Library/Caches"];
+/// In scratch, above each cache's own absolute path.
+const STAND_INS: &str = ".caches";
+
+impl Files {
+    /// The stand-in for the absolute path `named`, unless the real path is to be used.
+    pub(super) fn reach_cache(&mut self, named: &Path, intent: Intent, last: Last) -> Outcome<Option<Place>> {
+        let Some(cache) = self.cache_holding(named) else { return Ok(None) };
+        let in_scratch = |path: &Path| Path::new(STAND_INS).join(path.strip_prefix("/").unwrap_or(path));
+        // The guest may have seen the real folders above, through a grant to read.
+        let needed = named.parent().filter(|above| intent.writes() && above.starts_with(&cache)).unwrap_or(&cache);
+        let scratch = Dir::from_std_file(self.private.handle()?.try_clone()?).open_dir("scratch")?;
+        scratch.create_dir_all(in_scratch(needed))?;
+        let root = self.root()?;
+        match self.reach(&root, &Path::new(SCRATCH).join(in_scratch(named)), intent, last) {
+            Ok(place) if place.status.is_some() => Ok(Some(place)),
+            _ if !intent.writes() => Ok(None),
+            // Removing a stand-in that is absent must not pass for removing the real file.
+            _ if intent == Intent::Change && named.symlink_metadata().is_ok() => Ok(None),
+            reached => reached.map(Some),
+        }
+    }
+
+    pub(super) fn cache_holding(&self, named: &Path) -> Option<PathBuf> {
+        let machine = self.machine();
+        let in_home = machine.home().into_iter().flat_map(|home| IN_HOME.map(|name| home.join(name)));
+        let mut caches = in_home.chain(env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute()));
+        let cache = caches.find(|cache| named.starts_with(cache) && !named.starts_with(SCRATCH))?;
+        // Terragrunt, for one, runs the CLI in a cache.
+        let is_in_use = machine.working_dir().starts_with(machine.real_path(&cache));
+        let is_granted = self.mounts().granted().any(|mount| {
+            [&mount.named, &mount.root].into_iter().any(|root| match root.starts_with(&cache) {
+                true => named.starts_with(root) || root.starts_with(named),
+                false => named.starts_with(root) && mount.is_write(),
+            })
+        });
+        (!is_in_use && !is_granted).then_some(cache)
+    }
+}

@@ -1,0 +1,162 @@
+//! Files through WASI. Each path is reached here, and wasmtime is left one name in one folder.
+
+mod calls;
+mod listings;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+
+use rustix::fs::{FileType, Mode, OFlags, openat};
+use rustix::io::Errno;
+use wasmtime::component::{Resource, ResourceTable};
+use wasmtime_wasi::filesystem::{Descriptor, Dir};
+use wasmtime_wasi::{FsPerms, OpenMode};
+
+pub(super) use self::calls::{link_p2, link_p3};
+use self::listings::Listings;
+use super::failure::Outcome;
+use super::mounts::Verdict;
+use super::reach::Intent;
+use super::walk::{Folder, Last, Place};
+use super::{Files, private};
+
+type Fd = Resource<Descriptor>;
+
+/// A function's descriptor and path, which are rewritten.
+type Argument<'a> = (&'a mut Fd, &'a mut String);
+
+#[derive(Default)]
+pub(super) struct State {
+    folders: Vec<Given>,
+    /// A table entry that the guest has no handle to, for the folder of the latest call. wasmtime copies it at once.
+    slot: Option<u32>,
+    listings: Listings,
+}
+
+/// A folder that the guest has a handle to.
+struct Given {
+    handle: Weak<File>,
+    path: PathBuf,
+    is_preopen: bool,
+}
+
+impl State {
+    fn give(&mut self, dir: &Dir, path: PathBuf, is_preopen: bool) {
+        self.folders.retain(|given| given.handle.strong_count() > 0);
+        self.folders.push(Given { handle: Arc::downgrade(&dir.dir), path, is_preopen });
+    }
+}
+
+impl Files {
+    /// The granted folders under their real paths, and `/`, which is no directory and so can open nothing by itself.
+    fn preopens(&mut self, table: &mut ResourceTable) -> wasmtime::Result<Vec<(Fd, String)>> {
+        let mut all = Vec::new();
+        if self.admit_open().is_ok() {
+            let root = self.root()?;
+            for mount in self.mounts().granted() {
+                let Ok(Place { folder, name, path, .. }) = self.walk(&root, &mount.root, Last::Kept).end else {
+                    continue;
+                };
+                let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+                let opened = openat(folder, name, flags, Mode::empty()).ok().filter(|_| path == mount.root);
+                all.extend(opened.map(|folder| (File::from(folder), path)));
+            }
+        }
+        all.push((File::open("/dev/null")?, "/".into()));
+        let give = |(folder, path): (File, PathBuf)| {
+            let (dir, name) =
+                (Dir::new(folder, FsPerms::ReadOnly, OpenMode::READ, false), path.to_string_lossy().into());
+            self.wasi.give(&dir, path, true);
+            Ok((table.push(Descriptor::Dir(dir))?, name))
+        };
+        all.into_iter().map(give).collect()
+    }
+
+    fn find(&mut self, table: &ResourceTable, fd: &Fd, path: &str, intent: Intent, last: Last) -> Outcome<Place> {
+        let Ok(Descriptor::Dir(dir)) = table.get(fd) else { return Err(Errno::NOTDIR.into()) };
+        let given = self.wasi.folders.iter().find(|given| given.handle.as_ptr() == Arc::as_ptr(&dir.dir));
+        let (from, wanted) = match given.ok_or(Errno::BADF)? {
+            // A preopen stands for its path, so that the folder itself can be removed and made again.
+            Given { path: start, is_preopen: true, .. } if path == "." => (self.root()?, start.clone()),
+            Given { path: start, is_preopen: true, .. } => (self.root()?, start.join(path)),
+            Given { path: start, .. } => {
+                let folder = Folder { handle: dir.dir.clone(), path: start.clone() };
+                self.check_unmoved(&folder)?;
+                (folder, path.into())
+            }
+        };
+        if matches!(intent, Intent::Write | Intent::Create | Intent::MakeFolder) {
+            self.make_granted_folder(&from, &wanted)?;
+        }
+        self.reach(&from, &wanted, intent, last)
+    }
+
+    fn route(&mut self, table: &mut ResourceTable, (fd, path): Argument, intent: Intent, last: Last) -> Outcome<Place> {
+        let place = self.find(table, fd, path, intent, last)?;
+        *path = place.name.to_str().ok_or(Errno::ILSEQ)?.into();
+
+        let mut dir = Dir::new(place.folder.try_clone()?, FsPerms::ReadOnly, OpenMode::READ, false);
+        if intent.writes() || self.judge(&place.path, Intent::Change, || false) == Verdict::Allowed {
+            (dir.perms, dir.open_mode) = (FsPerms::ReadWrite, OpenMode::READ | OpenMode::WRITE);
+        }
+        let slot = &mut self.wasi.slot;
+        slot.take().and_then(|old| table.delete(Fd::new_own(old)).ok());
+        let entry = table.push(Descriptor::Dir(dir)).map_err(|_| Errno::MFILE)?;
+        *fd = Fd::new_borrow(*slot.insert(entry.rep()));
+        Ok(place)
+    }
+
+    /// A guest on WASI expects each granted folder to be there, so the first write inside an absent one makes it.
+    fn make_granted_folder(&mut self, from: &Folder, path: &Path) -> Outcome {
+        let Err(stuck) = self.walk(from, path, Last::Name).end else { return Ok(()) };
+        let is_inside = |root: &Path| stuck.bound_for.parent().is_some_and(|folder| folder.starts_with(root));
+        let absent =
+            self.mounts().granted().find(|mount| mount.is_writable(self.monitor.phase()) && is_inside(&mount.root));
+        let Some(granted) = absent.map(|mount| mount.root.clone()).filter(|_| stuck.errno == Errno::NOENT) else {
+            return Ok(());
+        };
+        let missing: Vec<_> = granted.ancestors().take_while(|folder| folder.starts_with(&stuck.at)).collect();
+        missing.iter().rev().try_for_each(|folder| self.make_folder(0, folder.as_os_str().as_encoded_bytes(), 0o777))
+    }
+
+    /// Says whether it has created the file itself.
+    fn prepare_open(&mut self, place: &Place, intent: Intent, creates: bool) -> Outcome<bool> {
+        if place.is(FileType::Directory) {
+            self.permit(&place.path, Intent::Read)?;
+        }
+        if intent.writes() {
+            self.check_overwrite(place)?;
+        }
+        if creates && place.wants_folder {
+            return Err(Errno::ISDIR.into());
+        }
+        let is_ours_to_create = creates && place.status.is_none() && self.warn_of_lost_mode(place);
+        if is_ours_to_create {
+            let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+            openat(&place.folder, &place.name, flags, Mode::RUSR | Mode::WUSR)?;
+        }
+        Ok(is_ours_to_create)
+    }
+
+    /// Go on WASI alone takes a mode from the provider, and drops it.
+    fn warn_of_lost_mode(&self, place: &Place) -> bool {
+        let is_lost = !private::is_in_scratch(&place.path) && self.runnable.is_plain_go();
+        if is_lost {
+            let detail = format!(
+                "Component {} was built by an earlier tfwasm, and cannot pass on the modes of the files that it \
+                 creates. Its files get mode 0600 and its folders your default, whatever the configuration says. Build \
+                 it again with `tfwasm build`, and check the modes of the keys that it wrote before.",
+                self.runnable.source().name
+            );
+            self.monitor.warn(&format!("{} needs rebuilding", self.monitor.permit().address()), detail);
+        }
+        is_lost
+    }
+
+    fn note_opened(&mut self, table: &ResourceTable, opened: &Fd, place: Place) {
+        if let Ok(Descriptor::Dir(dir)) = table.get(opened) {
+            self.wasi.give(dir, place.path, false);
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Holds each refusal against the calls that it can have affected, and no others.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
+
+use tfwasm_policy::audit::Event;
+
+use super::{Denial, Monitor, lock};
+
+pub(crate) type CallId = u32;
+
+/// Stands for work that all calls rest on, such as starting up.
+pub(crate) const EVERY_CALL: CallId = 0;
+/// Stands for one of the running calls, when the guest cannot say which.
+pub(crate) const SOME_CALL: CallId = CallId::MAX;
+
+const MAX_MISLEADING: usize = 8;
+const MAX_SUSPECTS: usize = 64;
+
+/// What a call is for, as far as refusals are concerned.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// Hidden variables wait for a later call, so that one message can list them all.
+    Validates,
+    /// Every later call rests on what it finds.
+    Configures,
+    /// It switches on the `--apply-only` grants, for the rest of the instance's life.
+    Applies,
+    Other,
+}
+
+/// What the sandbox did to one call.
+#[derive(Clone, Default)]
+pub(crate) struct Effects {
+    /// It was refused something, though the operator may have been told of that through another call.
+    pub is_denied: bool,
+    /// It looked up a hidden variable, or may be working by another call's lookup of one.
+    pub is_stopped: bool,
+    /// It has been allowed a write or a request.
+    has_acted: bool,
+    /// The refusals that could make it take an object for gone.
+    pub misleading: Vec<Denial>,
+}
+
+#[derive(Default)]
+pub(super) struct Calls {
+    last: CallId,
+    running: HashMap<CallId, Effects>,
+    /// What each new call starts with.
+    lasting: Effects,
+    /// The latest call that configured. Its threads may outlive it.
+    configured_by: CallId,
+    suspects: Vec<Suspect>,
+    /// Some call has looked up a hidden variable.
+    is_halted: bool,
+}
+
+/// A denial that the call's next steps may show to be beside the point.
+struct Suspect {
+    call: CallId,
+    path: PathBuf,
+    denial: Denial,
+    event: Event,
+}
+
+/// A call that is running. Dropping it ends it.
+pub(crate) struct Call {
+    pub monitor: Monitor,
+    pub id: CallId,
+    pub role: Role,
+}
+
+impl Monitor {
+    pub fn begin_call(&self, role: Role) -> Call {
+        self.0.applying.fetch_or(role == Role::Applies, Relaxed);
+        self.permit().tally.iter().for_each(|tally| _ = tally.calls.fetch_add(1, Relaxed));
+        let calls = &mut *lock(&self.0.calls);
+        calls.last = calls.last % (SOME_CALL - 1) + 1;
+        calls.running.insert(calls.last, calls.lasting.clone());
+        if role == Role::Configures {
+            calls.configured_by = calls.last;
+        }
+        Call { monitor: self.clone(), id: calls.last, role }
+    }
+
+    pub fn act_for(&self, call: CallId) {
+        self.0.acting_for.store(call, Relaxed);
+    }
+
+    pub(super) fn acting_for(&self) -> CallId {
+        self.0.acting_for.load(Relaxed)
+    }
+
+    pub(super) fn is_running(&self, call: CallId) -> bool {
+        lock(&self.0.calls).running.contains_key(&call)
+    }
+
+    pub(super) fn note_denied(&self, call: CallId) {
+        lock(&self.0.calls).running.entry(call).and_modify(|effects| effects.is_denied = true);
+    }
+
+    /// Asked before each write and request. A provider may keep what one call looked up for all, as when the first
+    /// makes its client. So after a hidden variable, only the other calls that are under way may finish.
+    pub fn is_stopped(&self) -> bool {
+        let Calls { running, is_halted, .. } = &mut *lock(&self.0.calls);
+        let Some(effects) = running.get_mut(&self.acting_for()) else { return *is_halted };
+        effects.is_stopped |= *is_halted && !effects.has_acted;
+        effects.has_acted = true;
+        effects.is_stopped
+    }
+
+    pub(super) fn stop_caller(&self) {
+        lock(&self.0.calls).is_halted = true;
+        self.affect(self.acting_for(), |effects| effects.is_stopped = true);
+    }
+
+    /// Keeps the calls that `denial` can have affected from dropping their objects.
+    pub fn mislead(&self, denial: &Denial) {
+        self.affect(self.acting_for(), |effects| effects.mislead(denial));
+    }
+
+    /// Holds back the denial of a look at `path` until the call ends.
+    pub fn suspect(&self, path: &Path, denial: Denial, event: Event) {
+        let (call, mut calls) = (self.acting_for(), lock(&self.0.calls));
+        let is_known = calls.suspects.iter().any(|it| it.call == call && it.path == path);
+        if calls.running.contains_key(&call) && calls.suspects.len() < MAX_SUSPECTS {
+            calls.suspects.extend((!is_known).then(|| Suspect { call, path: path.into(), denial, event }));
+        } else {
+            drop(calls);
+            self.confirm(Suspect { call, path: path.into(), denial, event });
+        }
+    }
+
+    /// Drops the caller's suspects at and above `path`, for which it is being denied something more telling.
+    /// Says whether there were any.
+    pub fn acquit(&self, path: &Path) -> bool {
+        let is_acquitted = |it: &mut Suspect| it.call == self.acting_for() && path.starts_with(&it.path);
+        lock(&self.0.calls).suspects.extract_if(.., is_acquitted).count() > 0
+    }
+
+    fn confirm(&self, Suspect { call, denial, event, .. }: Suspect) {
+        self.audit(|| event);
+        self.affect(call, |effects| effects.mislead(&denial));
+        self.deny_to(call, denial);
+    }
+
+    /// Work in the background may serve any running call. What starting or configuring left behind serves later ones too.
+    fn affect(&self, call: CallId, change: impl Fn(&mut Effects)) {
+        let calls = &mut *lock(&self.0.calls);
+        if let Some(effects) = calls.running.get_mut(&call) {
+            return change(effects);
+        }
+        calls.running.values_mut().for_each(&change);
+        if [EVERY_CALL, calls.configured_by].contains(&call) || calls.last == 0 {
+            change(&mut calls.lasting);
+        }
+    }
+}
+
+impl Effects {
+    fn mislead(&mut self, denial: &Denial) {
+        if self.misleading.len() < MAX_MISLEADING && self.misleading.iter().all(|it| it.subject != denial.subject) {
+            self.misleading.push(denial.clone());
+        }
+    }
+}
+
+impl Call {
+    pub fn end(&self) -> Effects {
+        let calls = || lock(&self.monitor.0.calls);
+        let suspects: Vec<_> = calls().suspects.extract_if(.., |suspect| suspect.call == self.id).collect();
+        suspects.into_iter().for_each(|suspect| self.monitor.confirm(suspect));
+        let mut calls = calls();
+        let effects = calls.running.remove(&self.id).unwrap_or_default();
+        calls.lasting.is_stopped |= effects.is_stopped && matches!(self.role, Role::Validates | Role::Configures);
+        if self.role == Role::Configures {
+            effects.misleading.iter().for_each(|denial| calls.lasting.mislead(denial));
+        }
+        effects
+    }
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        self.end();
+    }
+}

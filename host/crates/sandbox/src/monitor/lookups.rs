@@ -1,0 +1,69 @@
+//! The variables that an instance has looked for.
+
+use std::collections::BTreeSet;
+use std::sync::MutexGuard;
+
+use serde::{Deserialize, Serialize};
+use tfwasm_contract::wit::{Diagnostic, Severity};
+use tfwasm_policy::{Grant, RuleKind};
+
+use super::{Denial, Monitor, lock};
+
+/// Beyond this, a guest counts as having read them all.
+const MAX_REMEMBERED_NAMES: usize = 4096;
+const MAX_NAME_BYTES: usize = 256;
+
+/// The variables that a guest's answers can depend on.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct VariablesRead {
+    pub(crate) names: BTreeSet<String>,
+    pub(crate) is_scanned: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Lookups {
+    pub read: VariablesRead,
+    /// Those that are set, and stop the run.
+    hidden: BTreeSet<String>,
+}
+
+impl VariablesRead {
+    pub(crate) fn add(&mut self, name: &str) {
+        match self.names.len() < MAX_REMEMBERED_NAMES && name.len() <= MAX_NAME_BYTES {
+            true if self.names.contains(name) => {}
+            true => _ = self.names.insert(name.into()),
+            false => self.is_scanned = true,
+        }
+    }
+}
+
+impl Monitor {
+    pub fn lookups(&self) -> MutexGuard<'_, Lookups> {
+        lock(&self.0.lookups)
+    }
+
+    /// The caller was kept from a variable that is set, so whatever it does next may be done to the wrong thing.
+    pub fn stop_for(&self, name: &str) {
+        self.lookups().hidden.insert(name.into());
+        self.stop_caller();
+    }
+
+    /// The one message that lists every hidden variable so far.
+    pub fn describe_stop(&self) -> Diagnostic {
+        let names = Vec::from_iter(self.lookups().hidden.iter().cloned());
+        let each = |kind| -> Vec<_> { names.iter().filter_map(|name| Grant::parse(kind, name).ok()).collect() };
+        let (subject, they_are) = match &names[..] {
+            [name] => (format!("the variable {name}"), "it is"),
+            _ => (format!("the variables {}", names.join(", ")), "they are"),
+        };
+        let reason = format!(
+            "{they_are} set and not granted. The provider could act on the wrong thing, so from then on this call was \
+             allowed to change nothing"
+        );
+        let denial = Denial::new(&subject, format!("look up {subject}"), reason);
+        let mut diagnostic = self.describe(Denial { needs: each(RuleKind::Env), ..denial }, true);
+        let occasion = format!("to have it told that {they_are} unset");
+        diagnostic.detail += &self.offer_to_waive(&occasion, &each(RuleKind::HideEnv));
+        Diagnostic { severity: Severity::Error, ..diagnostic }
+    }
+}

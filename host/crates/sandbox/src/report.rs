@@ -1,0 +1,52 @@
+//! What the sandbox has to add to a guest's reply.
+
+use std::sync::PoisonError;
+
+use tfwasm_contract::wit::Diagnostic;
+
+use crate::Fault;
+use crate::capabilities::variables::notice_error;
+use crate::monitor::{Call, Effects, Role};
+
+/// Empty for a call that reached no instance.
+#[derive(Default)]
+pub struct Report(Option<(Call, Effects)>);
+
+impl Report {
+    pub(crate) fn of(call: Call) -> Report {
+        let effects = call.end();
+        Report(Some((call, effects)))
+    }
+
+    /// Why the guest is not to be believed if it says that an object is gone.
+    pub fn doubt(&self) -> Option<Fault> {
+        let (call, effects) = self.0.as_ref()?;
+        let diagnostic = match &effects.misleading[..] {
+            _ if effects.is_stopped => call.monitor.describe_stop(),
+            [] => return None,
+            denials => call.monitor.describe_misleading(denials),
+        };
+        Some(Fault { diagnostic, reached_guest: true })
+    }
+
+    /// Adds what the call was refused to its `diagnostics`. Each denial is shown once, so it waits for a reply that
+    /// fails or `can_warn`.
+    pub fn add_to(&self, diagnostics: &mut Vec<Diagnostic>, can_warn: bool) {
+        let Some((Call { monitor, id, role }, effects)) = &self.0 else { return };
+        let has_failed = |diagnostics: &[Diagnostic]| diagnostics.iter().any(Diagnostic::is_error);
+        for error in diagnostics.iter().filter(|diagnostic| diagnostic.is_error()) {
+            [&error.summary, &error.detail].into_iter().for_each(|text| notice_error(monitor, text));
+        }
+        let stops = effects.is_stopped && (*role != Role::Validates || has_failed(diagnostics));
+        let mut added = Vec::from_iter(stops.then(|| monitor.describe_stop()));
+        let failed = stops || has_failed(diagnostics);
+        if failed || can_warn {
+            added.extend(monitor.take_denials(*id, effects, failed));
+        }
+        if let Some(tally) = &monitor.permit().tally {
+            tally.denials.lock().unwrap_or_else(PoisonError::into_inner).extend(added.iter().cloned());
+        }
+        added.retain(|ours| diagnostics.iter().all(|present| present.summary != ours.summary));
+        diagnostics.extend(added);
+    }
+}

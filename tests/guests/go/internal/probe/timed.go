@@ -1,0 +1,39 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"time"
+)
+
+// churn writes count files of size bytes in a new folder, inspects and reads each, and removes the folder.
+func churn(folder, count, size string) error {
+	files, _ := strconv.Atoi(count)
+	length, _ := strconv.Atoi(size)
+	contents := make([]byte, length)
+	err := os.MkdirAll(folder, 0o700)
+	for i := range files {
+		path := fmt.Sprint(folder, "/", i)
+		written := os.WriteFile(path, contents, 0o600)
+		_, inspected := os.Stat(path)
+		_, read := os.ReadFile(path)
+		err = errors.Join(err, written, inspected, read)
+	}
+	return errors.Join(err, os.RemoveAll(folder))
+}
+
+// slowestRequest gives the seconds that the slowest of 50 requests took, each on a new connection.
+func slowestRequest(ctx context.Context, url string) (string, error) {
+	var slowest time.Duration
+	for range 50 {
+		start := time.Now()
+		if _, err := request(ctx, []string{"GET", url}); err != nil {
+			return "", err
+		}
+		slowest = max(slowest, time.Since(start))
+	}
+	return fmt.Sprint(slowest.Seconds()), nil
+}
