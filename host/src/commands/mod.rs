@@ -13,6 +13,8 @@ mod push;
 mod revoke;
 mod rule_flags;
 mod serve;
+mod stand_in;
+mod test;
 mod uninstall;
 mod upgrade_config;
 
@@ -66,6 +68,7 @@ macro_rules! commands {
 commands! {
     New => new,
     Build => build,
+    Test => test,
     Inspect => inspect,
     Install => install,
     List => list,
@@ -78,6 +81,7 @@ commands! {
     Package => package,
     Push => push,
     Completions => completions,
+    StandIn => stand_in,
 }
 
 /// Runs the command that the process's arguments name.

@@ -1,5 +1,6 @@
 //! Go providers as components. The fixtures in tests/guests/go are also built natively, which is what they are held to.
 
+mod acceptance;
 mod api;
 mod build;
 mod files;

@@ -1,0 +1,86 @@
+//! Runs a suite against the component, and finds out whose fault each failure is.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use tfwasm_contract::text;
+
+use super::bench::Bench;
+use super::go_test::{Results, Selection, Status, Test};
+use crate::terminal::note;
+
+pub fn judge(bench: &Bench, packages: &[String]) -> Result<ExitCode> {
+    let (first, record) = bench.run_component(Selection::Packages(packages), |test, status| {
+        _ = writeln!(io::stdout(), "{status:<4}  {}", text::line(&test.name));
+    })?;
+    for (package, output) in &first.broken {
+        show(package, "did not run to its end", output)?;
+    }
+    let mut suspects = first.failures();
+    if record.calls == 0 {
+        suspects.iter().take(1).try_for_each(|test| show(&test.name, "failed", first.output(test)))?;
+        bail!(
+            "no call reached the component, so nothing was tested. The tests must run the provider through \
+             terraform-plugin-testing or SDKv2's helper/resource, with provider factories; check any -run flag too"
+        );
+    }
+
+    // A test that races the clock can fail under either build, so each gets two tries.
+    let failed = suspects.len();
+    for _ in 0..2 {
+        suspects = clear_by_native_build(bench, suspects)?;
+    }
+    let anyway = failed - suspects.len();
+    let verdicts = suspects.iter().map(|test| fails_again(bench, test, &first)).collect::<Result<Vec<_>>>()?;
+    let ours = verdicts.iter().filter(|fails| **fails).count();
+
+    writeln!(
+        io::stdout(),
+        "\n{} passed, {} skipped, {ours} failed only in the sandbox, {anyway} with the native build too, {} only once. \
+         {} calls reached the component.",
+        first.count(Status::Pass),
+        first.count(Status::Skip),
+        suspects.len() - ours,
+        record.calls
+    )?;
+    Ok(if ours == 0 && first.broken.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Shows the tests that fail with the native build too, and returns the others.
+fn clear_by_native_build(bench: &Bench, mut tests: Vec<Test>) -> Result<Vec<Test>> {
+    if tests.is_empty() {
+        return Ok(tests);
+    }
+    note(format_args!("running {} again, with the native build in a process of its own", tests.len()));
+    let native = bench.run_native(&tests)?;
+    for test in tests.extract_if(.., |test| native.status(test) == Some(Status::Fail)) {
+        show(&test.name, "fails with the native build too", native.output(&test))?;
+    }
+    Ok(tests)
+}
+
+/// Runs it alone, so that each denial is its own.
+fn fails_again(bench: &Bench, test: &Test, first: &Results) -> Result<bool> {
+    let (again, record) = bench.run_component(Selection::One(test), |_, _| {})?;
+    let fails = again.status(test) != Some(Status::Pass);
+    let verdict = if fails { "fails only in the sandbox" } else { "failed once in the sandbox, and then passed" };
+    show(&test.name, verdict, first.output(test))?;
+    let mut out = io::stdout();
+    match &record.denials[..] {
+        [] => writeln!(out, "  The sandbox denied it nothing.")?,
+        denials => write!(out, "  The sandbox said:\n{}", indented(&denials.join("\n\n")))?,
+    }
+    if record.denials.iter().any(|denial| denial.contains("tfwasm grant ")) {
+        writeln!(out, "  `tfwasm test` takes the same flags as `tfwasm grant`.")?;
+    }
+    Ok(fails)
+}
+
+fn show(name: &str, verdict: &str, output: &str) -> io::Result<()> {
+    write!(io::stdout(), "\n{} {verdict}:\n{}", text::line(name), indented(output))
+}
+
+fn indented(output: &str) -> String {
+    output.trim_end().lines().map(|line| format!("    {}\n", text::line(&line.replace('\t', "  ")))).collect()
+}
