@@ -11,8 +11,16 @@ use contenders::{Contender, GoSdk};
 use measure::{medians, seconds, watch};
 use support::{Plugin, Reply, Server, built, guest, native_null, raw};
 
-const SECTIONS: [(&str, fn()); 6] =
-    [("rust", rust), ("start", start), ("go", go), ("sizes", sizes), ("growth", growth), ("extremes", extremes)];
+const SECTIONS: [(&str, fn()); 8] = [
+    ("rust", rust),
+    ("start", start),
+    ("go", go),
+    ("files", files),
+    ("turns", turns),
+    ("sizes", sizes),
+    ("growth", growth),
+    ("extremes", extremes),
+];
 
 fn main() {
     let chosen: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
@@ -106,6 +114,43 @@ fn go() {
         took
     });
     compare("Go framework, apply of 100 with a 50 ms API", TIME, ours, ("native", native), Some(1.05));
+}
+
+fn files() {
+    let pair = [Contender::go_component(GoSdk::Framework), Contender::go_native(GoSdk::Framework)];
+    pair[0].workspace.grant("fixture", &["--write", "out"]);
+    for (measure, count, size) in [("5,000 files of 1 kB", 5000, 1000), ("a file of 100 MB", 1, 100_000_000)] {
+        let [ours, native] = medians(7, &pair, |Contender { workspace, .. }| {
+            workspace.config(format!(
+                "data \"fixture_probe\" \"it\" {{ run = [\"steps\", \"churn|out/in/here|{count}|{size}\"] }}\n\
+                 output \"errors\" {{ value = data.fixture_probe.it.result }}"
+            ));
+            seconds(|| workspace.plan().ok().says("errors = \"\""))
+        });
+        compare(&format!("Go, plan that writes, reads and removes {measure}"), TIME, ours, ("native", native), None);
+    }
+}
+
+fn turns() {
+    let server = Server::http(|_| Reply::ok(""));
+    let pair = [Contender::go_component(GoSdk::Framework), Contender::go_native(GoSdk::Framework)];
+    pair[0].workspace.grant("fixture", &["--http", &server.origin()]);
+    for computing in [1, 9] {
+        let [ours, native] = medians(3, &pair, |Contender { workspace, .. }| {
+            let waits: String = (0..computing).map(|index| format!("\"await|{index}\", ")).collect();
+            workspace.config(format!(
+                "resource \"fixture_job\" \"computes\" {{\n count = {computing}\n \
+                 create = [\"raise|${{count.index}}\", \"compute-until-raised|done\"]\n}}\n\
+                 resource \"fixture_job\" \"asks\" {{ create = [{waits}\"slowest-request|{}\", \"raise|done\"] }}",
+                server.origin()
+            ));
+            workspace.apply().ok();
+            let slowest = workspace.attributes("fixture_job.asks")["results"][computing].take();
+            std::fs::remove_file(workspace.dir().join("terraform.tfstate")).unwrap();
+            slowest.as_str().unwrap().parse().unwrap()
+        });
+        compare(&format!("Go, slowest of 50 requests while {computing} compute"), TIME, ours, ("native", native), None);
+    }
 }
 
 fn sizes() {
