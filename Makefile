@@ -95,7 +95,9 @@ target/toolchains: always | .tools/ready-build
 $(GO_FIXTURES): target/guests/go-%.wasm: $(GO_FIXTURE_SOURCES) $(call sources,guests/go) $(BUILDER) | host
 	$(TFWASM) build tests/guests/go/$* -o $@
 
+# The download is for the fixtures' own suite, which the tests run with no network.
 $(GO_NATIVE): target/native/go-%: $(GO_FIXTURE_SOURCES) | .tools/ready-test
+	go -C tests/guests/go mod download
 	go -C tests/guests/go build -trimpath -buildvcs=false -ldflags="-s -w" -o "$(CURDIR)/$@" ./$*
 	touch $@
 
