@@ -129,6 +129,12 @@ under_each_cli! {
         assert_eq!(results[1], "error: stat out: no such file or directory");
     }
 
+    fn the_systems_tables_need_no_grant_whether_or_not_they_exist(cli: Cli) {
+        let tables = ["/etc/localtime", "/etc/mime.types", "/etc/httpd/conf/mime.types", "/usr/local/share/mime/globs2"];
+        let steps = tables.map(|path| format!("stat|{path}"));
+        assert_as_native(cli, &["--write", "out"], |_| {}, &steps.each_ref().map(String::as_str));
+    }
+
     fn an_absent_granted_path_becomes_a_file_or_a_folder(cli: Cli) {
         let steps = ["mkdir-all|out/new|700", "write|out/new/file|600|x", "mkdir|out/new/folder|700", "save|out/new/folder/a"];
         let (_, results) = assert_as_native(cli, &["--write", "out/new/file", "--write", "out/new/folder"], |_| {}, &steps);

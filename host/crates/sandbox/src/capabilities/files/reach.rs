@@ -80,9 +80,11 @@ impl Files {
         }
         let place = match end {
             Ok(place) => place,
-            Err(stuck) if self.is_visible(&stuck.at) => return Err(stuck.errno.into()),
             Err(stuck) => {
                 let verdict = self.judge(&stuck.bound_for, intent, || false);
+                if verdict == Verdict::Allowed || self.is_visible(&stuck.at) {
+                    return Err(stuck.errno.into());
+                }
                 return Err(self.refuse(Attempt {
                     named: &named,
                     real: &stuck.bound_for,
