@@ -3,12 +3,12 @@ use std::path::PathBuf;
 use super::*;
 use crate::{Facts, GrantedPath, Guarded, has_confidential_name, is_confidential, vet};
 
-/// A project in `/work/project`, whose `out` is a link to `/srv/out`.
+/// A project in `/code/project`, whose `out` is a link to `/srv/out`.
 struct Machine;
 
 impl Facts for Machine {
     fn working_dir(&self) -> &Path {
-        Path::new("/work/project")
+        Path::new("/code/project")
     }
 
     fn home(&self) -> Option<PathBuf> {
@@ -16,7 +16,7 @@ impl Facts for Machine {
     }
 
     fn real_path(&self, path: &Path) -> PathBuf {
-        path.strip_prefix("/work/project/out").map_or(path.into(), |rest| Path::new("/srv/out").join(rest))
+        path.strip_prefix("/code/project/out").map_or(path.into(), |rest| Path::new("/srv/out").join(rest))
     }
 
     fn is_folder(&self, path: &Path) -> bool {
@@ -32,7 +32,7 @@ impl Facts for Machine {
     }
 
     fn module_folders(&self) -> Vec<PathBuf> {
-        vec!["/work/project".into(), "/work/modules/network".into()]
+        vec!["/code/project".into(), "/code/modules/network".into()]
     }
 
     fn cli_files(&self) -> Vec<Guarded> {
@@ -54,8 +54,8 @@ fn a_grant_that_would_undo_the_sandbox_is_refused_or_needs_force() {
         ("read /mnt", "the secrets of every process", false),
         ("write ~/.config", "the policy", false),
         ("write out", "a symbolic link leads it out", false),
-        ("write .", "the configuration (/work/project)", true),
-        ("write ../modules", "the configuration (/work/modules/network)", true),
+        ("write .", "the configuration (/code/project)", true),
+        ("write ../modules", "the configuration (/code/modules/network)", true),
         ("read ~", "your whole home folder", true),
         ("read /home", "your whole home folder", true),
         ("write extra.tf", "the configuration", true),
@@ -83,10 +83,10 @@ fn a_grant_that_would_undo_the_sandbox_is_refused_or_needs_force() {
 #[test]
 fn a_path_is_named_as_it_would_be_in_another_checkout() {
     let name = |path: &str| GrantedPath::naming(Path::new(path), &Machine).map(|name| name.to_string());
-    assert_eq!(name("/work/project/a/b").unwrap(), "a/b");
+    assert_eq!(name("/code/project/a/b").unwrap(), "a/b");
     assert_eq!(name("/home/me/.vault-token").unwrap(), "~/.vault-token");
-    assert_eq!(name("/work/project/~x").unwrap(), "/work/project/~x");
-    assert_eq!(name("/work/project/ a").unwrap(), "/work/project/ a");
+    assert_eq!(name("/code/project/~x").unwrap(), "/code/project/~x");
+    assert_eq!(name("/code/project/ a").unwrap(), "/code/project/ a");
     assert_eq!([name("/srv/a*"), name("/srv/a\nb"), name("/srv/a ")], [None, None, None]);
 }
 
