@@ -15,7 +15,7 @@ use wasmtime_wasi::{FsPerms, OpenMode};
 
 pub(super) use self::calls::{link_p2, link_p3};
 use self::listings::Listings;
-use super::failure::Outcome;
+use super::failure::{Failure, Outcome};
 use super::mounts::Verdict;
 use super::reach::Intent;
 use super::walk::{Folder, Last, Place};
@@ -86,10 +86,13 @@ impl Files {
                 (folder, path.into())
             }
         };
-        if matches!(intent, Intent::Write | Intent::Create | Intent::MakeFolder) {
-            self.make_granted_folder(&from, &wanted)?;
+        match self.reach(&from, &wanted, intent, last) {
+            Err(Failure::System(Errno::NOENT)) if intent.writes() && intent != Intent::Change => {
+                self.make_granted_folder(&from, &wanted)?;
+                self.reach(&from, &wanted, intent, last)
+            }
+            reached => reached,
         }
-        self.reach(&from, &wanted, intent, last)
     }
 
     fn route(&mut self, table: &mut ResourceTable, (fd, path): Argument, intent: Intent, last: Last) -> Outcome<Place> {
