@@ -26,6 +26,12 @@ pub struct Args {
     /// Keep debugging information, and do not optimise
     #[arg(long)]
     debug: bool,
+    #[command(flatten)]
+    go: GoOptions,
+}
+
+#[derive(clap::Args)]
+pub struct GoOptions {
     /// Flags for Go's linker
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
     ldflags: Option<String>,
@@ -34,8 +40,14 @@ pub struct Args {
     tags: Option<String>,
 }
 
-pub fn run(Args { dir, output, debug, ldflags, tags }: Args) -> Result<()> {
-    let component = build::component(&dir, &build::Options { debug, ldflags, tags }, ASSETS, warn)?;
+impl GoOptions {
+    pub fn into_options(self, debug: bool) -> build::Options {
+        build::Options { debug, ldflags: self.ldflags, tags: self.tags }
+    }
+}
+
+pub fn run(Args { dir, output, debug, go }: Args) -> Result<()> {
+    let component = build::component(&dir, &go.into_options(debug), ASSETS, warn)?;
     build::write(&component, &output)?;
     let size = ByteSize(component.bytes()?.len() as u64).display().si();
     writeln!(io::stdout(), "Built {} ({size}, {})", text::line(&output.to_string_lossy()), component.digest)?;

@@ -12,6 +12,7 @@ use tfwasm_build as build;
 
 use self::bench::Bench;
 use self::verdicts::judge;
+use super::build::GoOptions;
 use super::rule_flags::RuleFlags;
 use crate::signals::interrupted;
 use crate::terminal::warn;
@@ -37,12 +38,8 @@ pub struct Args {
     /// The packages to test, from the module's folder
     #[arg(long, value_name = "PATTERN", default_value = "./...")]
     package: Vec<String>,
-    /// Flags for Go's linker
-    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
-    ldflags: Option<String>,
-    /// Go build tags, separated by commas
-    #[arg(long)]
-    tags: Option<String>,
+    #[command(flatten)]
+    go: GoOptions,
     #[command(flatten)]
     rules: RuleFlags,
     /// As for `tfwasm grant`
@@ -61,7 +58,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             .context("neither terraform nor tofu is on PATH; install one, or name it with --cli")?,
     };
     let grants = args.rules.parse()?.into_iter().map(|grant| grant.marked(false, args.force)).collect();
-    let options = build::Options { debug: false, ldflags: args.ldflags, tags: args.tags };
+    let options = args.go.into_options(false);
     // Here, so that it is removed after an interrupt too.
     let folder = tempfile::Builder::new().prefix("tfwasm-test-").tempdir()?;
     let bench = Bench::new(folder.path(), &args.dir, cli, grants, &options, args.go_flags)?;
