@@ -6,9 +6,10 @@ export CHECKPOINT_DISABLE := 1
 SHELL := /bin/bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
-.PHONY: demo build archive test test-full test-install e2e lint generate bench host guests always
+.PHONY: demo build archive test test-full test-install e2e lint lint-host lint-guests lint-go generate bench host guests always
 
 TFWASM := target/release/tfwasm
+JOBS := $(shell echo $$(($$(getconf _NPROCESSORS_ONLN) + 1)))
 
 # Cargo chooses a library's features by the packages that it is asked for. Always naming the same ones, in the same
 # profile, compiles wasmtime once.
@@ -25,7 +26,7 @@ components = $(patsubst %,target/guests/%.wasm,$(notdir $(patsubst %/,%,$(dir $(
 EXAMPLES := $(call components,guests/examples/*/Cargo.toml)
 TEST_GUESTS := $(call components,tests/guests/rust/*/Cargo.toml)
 GO_FIXTURES := $(patsubst tests/guests/go/%/main.go,target/guests/go-%.wasm,$(wildcard tests/guests/go/*/main.go))
-GO_NATIVE := $(patsubst %,target/native/go-%,framework sdkv2 muxed small)
+GO_NATIVE := $(patsubst %,target/native/go-%,framework sdkv2 muxed small narrow-tls)
 GO_FIXTURE_SOURCES := $(call sources,tests/guests/go) target/toolchains
 # All of tfwasm that decides a component's bytes. The rest of it can change without every guest being built again.
 BUILDER := $(call sources,host/crates/build wit) host/build.rs host/src/commands/build.rs Cargo.toml Cargo.lock \
@@ -43,14 +44,16 @@ archive: host
 bench: guests
 	cargo bench --locked -p tfwasm -p tfwasm-tests --bench bench -- $(SECTIONS)
 
-test: lint guests
-	$(LINTED) cargo test $(NATIVE_PACKAGES) $(UNOPTIMISED) --no-fail-fast -- $(TEST_FLAGS)
+# Each compiler has stretches on one core, and each end-to-end test has waits, so both run with more jobs than cores.
+test: .tools/ready-test
+	$(MAKE) --jobs $(JOBS) --output-sync --no-print-directory lint guests
+	$(LINTED) cargo test $(NATIVE_PACKAGES) $(UNOPTIMISED) --no-fail-fast -- --test-threads $(JOBS) $(TEST_FLAGS)
 	$(LINTED) cargo test $(GUEST_PACKAGES) --no-fail-fast
 	go -C guests/go test -trimpath ./...
 
-# With the soaks and repeats.
+# With the soaks, the repeats, and the real Kubernetes and Vault.
 test-full: TEST_FLAGS := --include-ignored
-test-full: test
+test-full: .tools/ready-full test
 
 # The end-to-end tests whose names hold ONLY.
 e2e: guests
@@ -60,19 +63,24 @@ e2e: guests
 test-install: archive .tools/ready-test
 	scripts/test-install.sh
 
-lint: .tools/ready-test
+lint: lint-host lint-guests lint-go
+
+lint-host: .tools/ready-test
 	cargo fmt --all --check
+	shellcheck .ci/run scripts/*.sh
+	actionlint
 	$(LINTED) cargo test $(NATIVE_PACKAGES) $(UNOPTIMISED) --all-targets --no-run
+
+lint-guests: .tools/ready-test
 	$(LINTED) cargo test $(GUEST_PACKAGES) --all-targets --no-run
 	cargo clippy $(GUEST_PACKAGES) --target wasm32-wasip2 -- -D warnings
-	cargo run --locked -p tfwasm-go-bindings -- --check
+
+lint-go: .tools/ready-test
 	! gofmt -l guests/go guests/rust/tests tests/guests/go | grep .
 	go -C guests/rust/tests/go_cty vet -trimpath .
 	GOOS=wasip1 GOARCH=wasm go -C guests/go vet -trimpath ./...
 	go -C tests/guests/go vet -trimpath ./...
 	go -C tests/guests/go/oldest vet -trimpath .
-	shellcheck .ci/run scripts/*.sh
-	actionlint
 
 generate: .tools/ready-test
 	cargo run --locked -p tfwasm-go-bindings
@@ -98,7 +106,7 @@ $(GO_FIXTURES): target/guests/go-%.wasm: $(GO_FIXTURE_SOURCES) $(call sources,gu
 # The download is for the fixtures' own suite, which the tests run with no network.
 $(GO_NATIVE): target/native/go-%: $(GO_FIXTURE_SOURCES) | .tools/ready-test
 	go -C tests/guests/go mod download
-	go -C tests/guests/go build -trimpath -buildvcs=false -ldflags="-s -w" -o "$(CURDIR)/$@" ./$*
+	go -C tests/guests/go build -trimpath -buildvcs=false -ldflags="-s -w" -o "$(CURDIR)/$@" ./$(if $(wildcard tests/guests/go/cmd/$*),cmd/)$*
 	touch $@
 
 .SECONDEXPANSION:

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Puts each tool that is missing or too old in .tools/, from conda-forge or Debian.
-# Usage: setup.sh build|test    (`test` includes `build`)
+# Usage: setup.sh build|test|full    (each includes those before it)
 set -euo pipefail
 tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
 mkdir -p "$tools/bin"
@@ -77,7 +77,7 @@ fi
 at_least 1.14 terraform version || { conda terraform terraform=1.15.5 && expose terraform terraform; }
 at_least 1.11 tofu version || { conda opentofu opentofu=1.11.5 && expose opentofu tofu; }
 
-[[ ${1:?usage: setup.sh build|test} == test ]] || exit 0
+[[ ${1:?usage: setup.sh build|test|full} != build ]] || exit 0
 
 cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
 cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
@@ -92,3 +92,9 @@ fi
 [[ -d $tools/native-null ]] || conda native-null --no-deps terraform-provider-null
 # The tests compare proto/ with the definitions in these.
 (cd "$tools" && go mod download github.com/hashicorp/terraform-plugin-go@v0.31.0 github.com/hashicorp/go-plugin@v1.8.0)
+
+[[ $1 == full ]] || exit 0
+
+type -P kube-apiserver >/dev/null || { conda kubernetes kubernetes-server && expose kubernetes kube-apiserver; }
+type -P etcd >/dev/null || { conda etcd etcd && expose etcd etcd; }
+type -P vault >/dev/null || { conda vault vault && expose vault vault; }

@@ -9,13 +9,14 @@ use std::time::{Duration, Instant};
 
 use contenders::{Contender, GoSdk};
 use measure::{medians, seconds, watch};
-use support::{Plugin, Reply, Server, built, guest, native_null, raw};
+use support::{Authority, Plugin, Reply, Server, built, guest, native_null, raw};
 
-const SECTIONS: [(&str, fn()); 8] = [
+const SECTIONS: [(&str, fn()); 9] = [
     ("rust", rust),
     ("start", start),
     ("go", go),
     ("files", files),
+    ("network", network),
     ("turns", turns),
     ("sizes", sizes),
     ("growth", growth),
@@ -129,6 +130,44 @@ fn files() {
         });
         compare(&format!("Go, plan that writes, reads and removes {measure}"), TIME, ours, ("native", native), None);
     }
+}
+
+fn network() {
+    let (authority, large) = (Authority::generate(), bytes::Bytes::from(vec![b'x'; 100_000_000]));
+    let answer = move |request: support::Request| match request.path() {
+        "/large" => Reply::ok(large.clone()),
+        _ => Reply::ok(large.slice(..1000)),
+    };
+    let servers =
+        [authority.tls("localhost"), authority.tls("localhost").http2()].map(|tls| Server::https(tls, answer.clone()));
+    let [http1, http2] = servers.each_ref().map(|server| format!("https://localhost:{}", server.port));
+    let mut pair = [Contender::go_component(GoSdk::Framework), Contender::go_native(GoSdk::Framework)];
+    pair[0].workspace.grant("fixture", &["--http", &http1, "--http", &http2]);
+    for Contender { workspace, .. } in &mut pair {
+        workspace.trust(&authority);
+        workspace.set_env("TOKEN", "a-token-of-the-usual-length-0123456789");
+    }
+    let own_roots = format!("ca={}", authority.pem());
+    let race = |measure: &str, count: usize, url: &str, options: &[&str]| {
+        let run = serde_json::json!([&["repeat", &count.to_string(), "GET", url], options].concat());
+        let bytes = count * if url.ends_with("/large") { 100_000_000 } else { 1000 };
+        let [ours, native] = medians(7, &pair, |Contender { workspace, .. }| {
+            workspace.config(format!(
+                "data \"fixture_probe\" \"it\" {{ run = {run} }}\noutput \"bytes\" {{ value = data.fixture_probe.it.result }}"
+            ));
+            seconds(|| workspace.plan().ok().says(&format!("bytes = \"{bytes}\"")))
+        });
+        compare(&format!("Go, plan with {measure}"), TIME, ours, ("native", native), None);
+    };
+    race("one HTTPS request", 1, &http1, &[]);
+    race("200 handshakes under a private CA", 200, &http1, &[&own_roots, "no-keep-alive"]);
+    race("2,000 HTTP/1.1 requests", 2000, &http1, &[]);
+    race("2,000 HTTP/2 requests", 2000, &http2, &[]);
+    race("a download of 100 MB", 1, &format!("{http1}/large"), &[]);
+    pair[0].workspace.grant("fixture", &["--secret", &format!("TOKEN={http2}")]);
+    let bearer = ["header=Authorization:Bearer {TOKEN}"];
+    race("2,000 HTTP/2 requests and `--secret`", 2000, &http2, &bearer);
+    race("that download over HTTP/2 and `--secret`", 1, &format!("{http2}/large"), &bearer);
 }
 
 fn turns() {

@@ -26,17 +26,19 @@ impl Cli {
 /// Makes two tests of each function: `NAME::terraform` and `NAME::tofu`.
 #[macro_export]
 macro_rules! under_each_cli {
-    ($($(#[$doc:meta])* fn $name:ident($cli:ident: Cli) $body:block)*) => {$(
-        $(#[$doc])*
+    ($($(#[doc = $doc:literal])* $(#[ignore = $why:literal])? fn $name:ident($cli:ident: Cli) $body:block)*) => {$(
+        $(#[doc = $doc])*
         fn $name($cli: $crate::Cli) $body
 
         mod $name {
             #[test]
+            $(#[ignore = $why])?
             fn terraform() {
                 super::$name($crate::Cli::Terraform);
             }
 
             #[test]
+            $(#[ignore = $why])?
             fn tofu() {
                 super::$name($crate::Cli::Tofu);
             }

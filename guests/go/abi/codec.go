@@ -97,7 +97,7 @@ func store(m Memory, l *layout, to []byte, v reflect.Value) {
 		storeSpan(m, l, to, b, v.Len())
 	case record:
 		for i, field := range l.parts {
-			store(m, field.layout, to[field.offset:], member(v, i))
+			store(m, field.layout, to[field.offset:], v.Field(i))
 		}
 	case option:
 		if !v.IsNil() {
@@ -136,7 +136,7 @@ func load(m Memory, l *layout, from []byte, v reflect.Value) {
 		loadSpan(m, l, binary.LittleEndian.Uint32(from), binary.LittleEndian.Uint32(from[l.align:]), v)
 	case record:
 		for i, field := range l.parts {
-			load(m, field.layout, from[field.offset:], member(v, i))
+			load(m, field.layout, from[field.offset:], v.Field(i))
 		}
 	case option:
 		if from[0] != 0 {
@@ -168,13 +168,6 @@ func loadSpan(m Memory, l *layout, address, count uint32, v reflect.Value) {
 		}
 	}
 	m.Free()
-}
-
-func member(record reflect.Value, i int) reflect.Value {
-	if record.Kind() == reflect.Array {
-		return record.Index(i)
-	}
-	return record.Field(i)
 }
 
 // allocate returns zeroed bytes that are aligned for any type.

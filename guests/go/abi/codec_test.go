@@ -40,11 +40,11 @@ type small struct {
 }
 
 type large struct {
-	Small   small
-	Steps   []step
-	Bytes   []byte
-	Address [8]uint16
-	Nested  []struct{ Names []string }
+	Small  small
+	Steps  []step
+	Bytes  []byte
+	Ports  []uint16
+	Nested []struct{ Names []string }
 }
 
 func roundTrips[T any](value T) bool {

@@ -1,13 +1,12 @@
 // Package abi moves Go values across the component model's canonical ABI.
 //
-// A value's Go type gives its WIT type: a struct or array is a record or tuple, a
+// A value's Go type gives its WIT type: a struct is a record or tuple, a
 // slice a list, a pointer an option, and a struct whose first field is a [Case] a
 // variant. Enums and handles are integers. The bridge's WIT has no floats.
 package abi
 
 import (
 	"reflect"
-	"slices"
 	"sync"
 )
 
@@ -26,12 +25,6 @@ const (
 	Ok Case = iota
 	Err
 )
-
-// CaseName returns the Go name of the case that a variant holds.
-func CaseName(variant any) string {
-	v := reflect.ValueOf(variant)
-	return v.Type().Field(int(v.Field(0).Uint()) + 1).Name
-}
 
 type kind uint8
 
@@ -100,8 +93,6 @@ func newLayout(t reflect.Type, flat bool) *layout {
 		return &layout{list, 2 * width(4), width(4), []part{{layout: layoutsOf(t.Elem()).packed}}}
 	case reflect.Pointer:
 		return union(option, width(1), []part{inner(t.Elem())})
-	case reflect.Array:
-		return sequence(slices.Repeat([]part{inner(t.Elem())}, t.Len()))
 	case reflect.Struct:
 		parts := make([]part, t.NumField())
 		for i := range parts {

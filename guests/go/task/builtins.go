@@ -39,8 +39,3 @@ func currentCall() uint32
 
 //go:wasmimport tfwasm:host/calls@0.1.0 [async-lower]give-way
 func giveWay() uint32
-
-// IsStopped says that this goroutine's call has looked up a hidden variable, and must change nothing more.
-//
-//go:wasmimport tfwasm:host/calls@0.1.0 is-stopped
-func IsStopped() bool

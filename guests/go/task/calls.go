@@ -43,7 +43,7 @@ func CallAsync(ctx context.Context, params, result any, invoke func(flat []uint6
 	address, read := abi.Reserve(m, result)
 	status := uint32(invoke(append(abi.Lower(m, params, abi.MaxFlatAsync), uint64(address))))
 	if subtask := status >> 4; subtask != 0 {
-		status = await(subtask, subtaskCancel, ctx.Done(), nil)
+		status = await(subtask, subtaskCancel, ctx.Done())
 		subtaskDrop(subtask)
 	}
 	if status != subtaskReturned {
@@ -53,9 +53,9 @@ func CallAsync(ctx context.Context, params, result any, invoke func(flat []uint6
 	return nil
 }
 
-// await returns the status with which an operation ends. If either channel is
+// await returns the status with which an operation ends. If abort is
 // closed first it cancels the operation, which may still have succeeded.
-func await(waitable uint32, cancel func(uint32) uint32, abort, closed <-chan struct{}) uint32 {
+func await(waitable uint32, cancel func(uint32) uint32, abort <-chan struct{}) uint32 {
 	done := make(chan uint32, 1)
 	mu.Lock()
 	watch(waitable, func(status uint32) { done <- status })
@@ -65,7 +65,6 @@ func await(waitable uint32, cancel func(uint32) uint32, abort, closed <-chan str
 	case status := <-done:
 		return status
 	case <-abort:
-	case <-closed:
 	}
 	mu.Lock()
 	defer mu.Unlock()

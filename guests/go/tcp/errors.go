@@ -4,70 +4,58 @@ package tcp
 
 import (
 	"errors"
+	"io"
 	"net"
 	"os"
 	"syscall"
 
-	"tfwasm/bridge/abi"
 	"tfwasm/bridge/wit"
 )
 
-// Error is an errno under the text that Linux gives it, because retry logic often matches on that.
-type Error struct {
-	Errno syscall.Errno
-	Text  string
+var errnos = map[string]syscall.Errno{
+	"refused":             syscall.ECONNREFUSED,
+	"reset":               syscall.ECONNRESET,
+	"aborted":             syscall.ECONNABORTED,
+	"broken-pipe":         syscall.EPIPE,
+	"timed-out":           syscall.ETIMEDOUT,
+	"host-unreachable":    syscall.EHOSTUNREACH,
+	"network-unreachable": syscall.ENETUNREACH,
+	"address-unavailable": syscall.EADDRNOTAVAIL,
+	"too-many":            syscall.EMFILE,
 }
 
-func (e Error) Error() string   { return e.Text }
-func (e Error) Unwrap() error   { return e.Errno }
-func (e Error) Timeout() bool   { return e.Errno.Timeout() }
-func (e Error) Temporary() bool { return e.Errno.Temporary() }
+// Alert is one that a TLS server sent.
+type Alert uint8
 
-// The errors that wasi:http has too.
-var (
-	ErrRefused     = Error{syscall.ECONNREFUSED, "connection refused"}
-	ErrReset       = Error{syscall.ECONNRESET, "connection reset by peer"}
-	ErrTimeout     = Error{syscall.ETIMEDOUT, "i/o timeout"}
-	ErrUnreachable = Error{syscall.EHOSTUNREACH, "no route to host"}
-	ErrStopped     = Error{syscall.EACCES, "denied by the sandbox, because this call looked up a variable that is not granted"}
-)
+func (Alert) Error() string { return "tls: alert" }
 
-var (
-	errBrokenPipe = Error{syscall.EPIPE, "broken pipe"}
-	errDenied     = Error{syscall.EACCES, "denied by the sandbox: this needs `tfwasm grant --tcp`"}
-)
+type denial string
 
-func socketError(op string, code wit.SocketsErrorCode) error {
-	var err error
-	switch code.Case {
-	case wit.SocketsErrorCodeAccessDenied:
-		err = errDenied
-	case wit.SocketsErrorCodeConnectionRefused:
-		err = ErrRefused
-	case wit.SocketsErrorCodeConnectionReset, wit.SocketsErrorCodeConnectionAborted:
-		err = ErrReset
-	case wit.SocketsErrorCodeConnectionBroken:
-		err = errBrokenPipe
-	case wit.SocketsErrorCodeTimeout:
-		err = ErrTimeout
-	case wit.SocketsErrorCodeRemoteUnreachable:
-		err = ErrUnreachable
-	default:
-		err = errors.New(abi.CaseName(code))
-		if code.Other != nil {
-			err = errors.New(*code.Other)
-		}
+func (d denial) Error() string { return string(d) }
+func (denial) Unwrap() error   { return syscall.EACCES }
+
+// Explain returns the error that Go gives natively for the same failure of op, since retry logic looks at its type.
+func Explain(op string, failure wit.NetworkFailure) error {
+	if errno, known := errnos[failure.Kind]; known {
+		return os.NewSyscallError(op, errno)
 	}
-	return os.NewSyscallError(op, err)
+	switch failure.Kind {
+	case "denied":
+		return denial(failure.Detail)
+	case "cut-short":
+		return io.ErrUnexpectedEOF
+	case "alert":
+		return Alert(failure.Detail[0])
+	}
+	return errors.New(string(failure.Detail))
 }
 
-func lookupError(name string, code wit.SocketsIpNameLookupErrorCode) error {
-	switch code.Case {
-	case wit.SocketsIpNameLookupErrorCodeAccessDenied:
-		return &net.DNSError{Name: name, Err: errDenied.Text}
-	case wit.SocketsIpNameLookupErrorCodeTemporaryResolverFailure:
-		return &net.DNSError{Name: name, Err: "server misbehaving", IsTemporary: true}
-	default:
+func lookupError(name string, failure wit.NetworkFailure) error {
+	switch failure.Kind {
+	case "name-not-found":
 		return &net.DNSError{Name: name, Err: "no such host", IsNotFound: true}
+	case "name-unavailable":
+		return &net.DNSError{Name: name, Err: "server misbehaving", IsTemporary: true}
 	}
+	return &net.DNSError{Name: name, Err: string(failure.Detail)}
 }

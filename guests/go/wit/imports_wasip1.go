@@ -9,561 +9,6 @@ import (
 	"tfwasm/bridge/task"
 )
 
-func (self HttpFields) Drop() { dropHttpFields(uint32(self)) }
-
-//go:wasmimport wasi:http/types@0.3.0 [resource-drop]fields
-func dropHttpFields(uint32)
-
-func (self HttpRequestOptions) Drop() { dropHttpRequestOptions(uint32(self)) }
-
-//go:wasmimport wasi:http/types@0.3.0 [resource-drop]request-options
-func dropHttpRequestOptions(uint32)
-
-func (self HttpRequest) Drop() { dropHttpRequest(uint32(self)) }
-
-//go:wasmimport wasi:http/types@0.3.0 [resource-drop]request
-func dropHttpRequest(uint32)
-
-func (self HttpResponse) Drop() { dropHttpResponse(uint32(self)) }
-
-//go:wasmimport wasi:http/types@0.3.0 [resource-drop]response
-func dropHttpResponse(uint32)
-
-func HttpFieldsFromList(entries []Pair[string, []byte]) (result abi.Result[HttpFields, HttpHeaderError]) {
-	params := struct{ F0 []Pair[string, []byte] }{entries}
-	task.Call(&params, &result, func(flat []uint64) uint64 {
-		importHttpFieldsFromList(uint32(flat[0]), uint32(flat[1]), uint32(flat[2]))
-		return 0
-	})
-	return
-}
-
-//go:wasmimport wasi:http/types@0.3.0 [static]fields.from-list
-func importHttpFieldsFromList(uint32, uint32, uint32)
-
-func (self HttpFields) CopyAll() (result []Pair[string, []byte]) {
-	params := struct{ F0 HttpFields }{self}
-	task.Call(&params, &result, func(flat []uint64) uint64 { importHttpFieldsCopyAll(uint32(flat[0]), uint32(flat[1])); return 0 })
-	return
-}
-
-//go:wasmimport wasi:http/types@0.3.0 [method]fields.copy-all
-func importHttpFieldsCopyAll(uint32, uint32)
-
-func HttpRequestNew(headers HttpFields, contents *uint32, trailers uint32, options *HttpRequestOptions) (result Pair[HttpRequest, uint32]) {
-	params := struct {
-		F0 HttpFields
-		F1 *uint32
-		F2 uint32
-		F3 *HttpRequestOptions
-	}{headers, contents, trailers, options}
-	task.Call(&params, &result, func(flat []uint64) uint64 {
-		importHttpRequestNew(uint32(flat[0]), uint32(flat[1]), uint32(flat[2]), uint32(flat[3]), uint32(flat[4]), uint32(flat[5]), uint32(flat[6]))
-		return 0
-	})
-	return
-}
-
-//go:wasmimport wasi:http/types@0.3.0 [static]request.new
-func importHttpRequestNew(uint32, uint32, uint32, uint32, uint32, uint32, uint32)
-
-var HttpRequestNewStream0 = task.StreamType{
-	New:          importHttpRequestNewStream0New,
-	Read:         importHttpRequestNewStream0Read,
-	Write:        importHttpRequestNewStream0Write,
-	CancelRead:   importHttpRequestNewStream0CancelRead,
-	CancelWrite:  importHttpRequestNewStream0CancelWrite,
-	DropReadable: importHttpRequestNewStream0DropReadable,
-	DropWritable: importHttpRequestNewStream0DropWritable,
-}
-
-//go:wasmimport wasi:http/types@0.3.0 [stream-new-0][static]request.new
-func importHttpRequestNewStream0New() uint64
-
-//go:wasmimport wasi:http/types@0.3.0 [async-lower][stream-read-0][static]request.new
-func importHttpRequestNewStream0Read(_, _, _ uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [async-lower][stream-write-0][static]request.new
-func importHttpRequestNewStream0Write(_, _, _ uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [stream-cancel-read-0][static]request.new
-func importHttpRequestNewStream0CancelRead(uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [stream-cancel-write-0][static]request.new
-func importHttpRequestNewStream0CancelWrite(uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [stream-drop-readable-0][static]request.new
-func importHttpRequestNewStream0DropReadable(uint32)
-
-//go:wasmimport wasi:http/types@0.3.0 [stream-drop-writable-0][static]request.new
-func importHttpRequestNewStream0DropWritable(uint32)
-
-var HttpRequestNewFuture1 = task.FutureType[abi.Result[*HttpFields, HttpErrorCode]]{
-	New:          importHttpRequestNewFuture1New,
-	Read:         importHttpRequestNewFuture1Read,
-	Write:        importHttpRequestNewFuture1Write,
-	CancelRead:   importHttpRequestNewFuture1CancelRead,
-	CancelWrite:  importHttpRequestNewFuture1CancelWrite,
-	DropReadable: importHttpRequestNewFuture1DropReadable,
-	DropWritable: importHttpRequestNewFuture1DropWritable,
-}
-
-//go:wasmimport wasi:http/types@0.3.0 [future-new-1][static]request.new
-func importHttpRequestNewFuture1New() uint64
-
-//go:wasmimport wasi:http/types@0.3.0 [async-lower][future-read-1][static]request.new
-func importHttpRequestNewFuture1Read(_, _ uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [async-lower][future-write-1][static]request.new
-func importHttpRequestNewFuture1Write(_, _ uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [future-cancel-read-1][static]request.new
-func importHttpRequestNewFuture1CancelRead(uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [future-cancel-write-1][static]request.new
-func importHttpRequestNewFuture1CancelWrite(uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [future-drop-readable-1][static]request.new
-func importHttpRequestNewFuture1DropReadable(uint32)
-
-//go:wasmimport wasi:http/types@0.3.0 [future-drop-writable-1][static]request.new
-func importHttpRequestNewFuture1DropWritable(uint32)
-
-var HttpRequestNewFuture2 = task.FutureType[abi.Result[struct{}, HttpErrorCode]]{
-	New:          importHttpRequestNewFuture2New,
-	Read:         importHttpRequestNewFuture2Read,
-	Write:        importHttpRequestNewFuture2Write,
-	CancelRead:   importHttpRequestNewFuture2CancelRead,
-	CancelWrite:  importHttpRequestNewFuture2CancelWrite,
-	DropReadable: importHttpRequestNewFuture2DropReadable,
-	DropWritable: importHttpRequestNewFuture2DropWritable,
-}
-
-//go:wasmimport wasi:http/types@0.3.0 [future-new-2][static]request.new
-func importHttpRequestNewFuture2New() uint64
-
-//go:wasmimport wasi:http/types@0.3.0 [async-lower][future-read-2][static]request.new
-func importHttpRequestNewFuture2Read(_, _ uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [async-lower][future-write-2][static]request.new
-func importHttpRequestNewFuture2Write(_, _ uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [future-cancel-read-2][static]request.new
-func importHttpRequestNewFuture2CancelRead(uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [future-cancel-write-2][static]request.new
-func importHttpRequestNewFuture2CancelWrite(uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [future-drop-readable-2][static]request.new
-func importHttpRequestNewFuture2DropReadable(uint32)
-
-//go:wasmimport wasi:http/types@0.3.0 [future-drop-writable-2][static]request.new
-func importHttpRequestNewFuture2DropWritable(uint32)
-
-func (self HttpRequest) SetMethod(method HttpMethod) (result abi.Result[struct{}, struct{}]) {
-	params := struct {
-		F0 HttpRequest
-		F1 HttpMethod
-	}{self, method}
-	task.Call(&params, &result, func(flat []uint64) uint64 {
-		return uint64(importHttpRequestSetMethod(uint32(flat[0]), uint32(flat[1]), uint32(flat[2]), uint32(flat[3])))
-	})
-	return
-}
-
-//go:wasmimport wasi:http/types@0.3.0 [method]request.set-method
-func importHttpRequestSetMethod(uint32, uint32, uint32, uint32) uint32
-
-func (self HttpRequest) SetPathWithQuery(pathWithQuery *string) (result abi.Result[struct{}, struct{}]) {
-	params := struct {
-		F0 HttpRequest
-		F1 *string
-	}{self, pathWithQuery}
-	task.Call(&params, &result, func(flat []uint64) uint64 {
-		return uint64(importHttpRequestSetPathWithQuery(uint32(flat[0]), uint32(flat[1]), uint32(flat[2]), uint32(flat[3])))
-	})
-	return
-}
-
-//go:wasmimport wasi:http/types@0.3.0 [method]request.set-path-with-query
-func importHttpRequestSetPathWithQuery(uint32, uint32, uint32, uint32) uint32
-
-func (self HttpRequest) SetScheme(scheme *HttpScheme) (result abi.Result[struct{}, struct{}]) {
-	params := struct {
-		F0 HttpRequest
-		F1 *HttpScheme
-	}{self, scheme}
-	task.Call(&params, &result, func(flat []uint64) uint64 {
-		return uint64(importHttpRequestSetScheme(uint32(flat[0]), uint32(flat[1]), uint32(flat[2]), uint32(flat[3]), uint32(flat[4])))
-	})
-	return
-}
-
-//go:wasmimport wasi:http/types@0.3.0 [method]request.set-scheme
-func importHttpRequestSetScheme(uint32, uint32, uint32, uint32, uint32) uint32
-
-func (self HttpRequest) SetAuthority(authority *string) (result abi.Result[struct{}, struct{}]) {
-	params := struct {
-		F0 HttpRequest
-		F1 *string
-	}{self, authority}
-	task.Call(&params, &result, func(flat []uint64) uint64 {
-		return uint64(importHttpRequestSetAuthority(uint32(flat[0]), uint32(flat[1]), uint32(flat[2]), uint32(flat[3])))
-	})
-	return
-}
-
-//go:wasmimport wasi:http/types@0.3.0 [method]request.set-authority
-func importHttpRequestSetAuthority(uint32, uint32, uint32, uint32) uint32
-
-func (self HttpResponse) GetStatusCode() (result uint16) {
-	params := struct{ F0 HttpResponse }{self}
-	task.Call(&params, &result, func(flat []uint64) uint64 { return uint64(importHttpResponseGetStatusCode(uint32(flat[0]))) })
-	return
-}
-
-//go:wasmimport wasi:http/types@0.3.0 [method]response.get-status-code
-func importHttpResponseGetStatusCode(uint32) uint32
-
-func (self HttpResponse) GetHeaders() (result HttpFields) {
-	params := struct{ F0 HttpResponse }{self}
-	task.Call(&params, &result, func(flat []uint64) uint64 { return uint64(importHttpResponseGetHeaders(uint32(flat[0]))) })
-	return
-}
-
-//go:wasmimport wasi:http/types@0.3.0 [method]response.get-headers
-func importHttpResponseGetHeaders(uint32) uint32
-
-func HttpResponseConsumeBody(this HttpResponse, res uint32) (result Pair[uint32, uint32]) {
-	params := struct {
-		F0 HttpResponse
-		F1 uint32
-	}{this, res}
-	task.Call(&params, &result, func(flat []uint64) uint64 {
-		importHttpResponseConsumeBody(uint32(flat[0]), uint32(flat[1]), uint32(flat[2]))
-		return 0
-	})
-	return
-}
-
-//go:wasmimport wasi:http/types@0.3.0 [static]response.consume-body
-func importHttpResponseConsumeBody(uint32, uint32, uint32)
-
-var HttpResponseConsumeBodyFuture0 = task.FutureType[abi.Result[struct{}, HttpErrorCode]]{
-	New:          importHttpResponseConsumeBodyFuture0New,
-	Read:         importHttpResponseConsumeBodyFuture0Read,
-	Write:        importHttpResponseConsumeBodyFuture0Write,
-	CancelRead:   importHttpResponseConsumeBodyFuture0CancelRead,
-	CancelWrite:  importHttpResponseConsumeBodyFuture0CancelWrite,
-	DropReadable: importHttpResponseConsumeBodyFuture0DropReadable,
-	DropWritable: importHttpResponseConsumeBodyFuture0DropWritable,
-}
-
-//go:wasmimport wasi:http/types@0.3.0 [future-new-0][static]response.consume-body
-func importHttpResponseConsumeBodyFuture0New() uint64
-
-//go:wasmimport wasi:http/types@0.3.0 [async-lower][future-read-0][static]response.consume-body
-func importHttpResponseConsumeBodyFuture0Read(_, _ uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [async-lower][future-write-0][static]response.consume-body
-func importHttpResponseConsumeBodyFuture0Write(_, _ uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [future-cancel-read-0][static]response.consume-body
-func importHttpResponseConsumeBodyFuture0CancelRead(uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [future-cancel-write-0][static]response.consume-body
-func importHttpResponseConsumeBodyFuture0CancelWrite(uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [future-drop-readable-0][static]response.consume-body
-func importHttpResponseConsumeBodyFuture0DropReadable(uint32)
-
-//go:wasmimport wasi:http/types@0.3.0 [future-drop-writable-0][static]response.consume-body
-func importHttpResponseConsumeBodyFuture0DropWritable(uint32)
-
-var HttpResponseConsumeBodyStream1 = task.StreamType{
-	New:          importHttpResponseConsumeBodyStream1New,
-	Read:         importHttpResponseConsumeBodyStream1Read,
-	Write:        importHttpResponseConsumeBodyStream1Write,
-	CancelRead:   importHttpResponseConsumeBodyStream1CancelRead,
-	CancelWrite:  importHttpResponseConsumeBodyStream1CancelWrite,
-	DropReadable: importHttpResponseConsumeBodyStream1DropReadable,
-	DropWritable: importHttpResponseConsumeBodyStream1DropWritable,
-}
-
-//go:wasmimport wasi:http/types@0.3.0 [stream-new-1][static]response.consume-body
-func importHttpResponseConsumeBodyStream1New() uint64
-
-//go:wasmimport wasi:http/types@0.3.0 [async-lower][stream-read-1][static]response.consume-body
-func importHttpResponseConsumeBodyStream1Read(_, _, _ uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [async-lower][stream-write-1][static]response.consume-body
-func importHttpResponseConsumeBodyStream1Write(_, _, _ uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [stream-cancel-read-1][static]response.consume-body
-func importHttpResponseConsumeBodyStream1CancelRead(uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [stream-cancel-write-1][static]response.consume-body
-func importHttpResponseConsumeBodyStream1CancelWrite(uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [stream-drop-readable-1][static]response.consume-body
-func importHttpResponseConsumeBodyStream1DropReadable(uint32)
-
-//go:wasmimport wasi:http/types@0.3.0 [stream-drop-writable-1][static]response.consume-body
-func importHttpResponseConsumeBodyStream1DropWritable(uint32)
-
-var HttpResponseConsumeBodyFuture2 = task.FutureType[abi.Result[*HttpFields, HttpErrorCode]]{
-	New:          importHttpResponseConsumeBodyFuture2New,
-	Read:         importHttpResponseConsumeBodyFuture2Read,
-	Write:        importHttpResponseConsumeBodyFuture2Write,
-	CancelRead:   importHttpResponseConsumeBodyFuture2CancelRead,
-	CancelWrite:  importHttpResponseConsumeBodyFuture2CancelWrite,
-	DropReadable: importHttpResponseConsumeBodyFuture2DropReadable,
-	DropWritable: importHttpResponseConsumeBodyFuture2DropWritable,
-}
-
-//go:wasmimport wasi:http/types@0.3.0 [future-new-2][static]response.consume-body
-func importHttpResponseConsumeBodyFuture2New() uint64
-
-//go:wasmimport wasi:http/types@0.3.0 [async-lower][future-read-2][static]response.consume-body
-func importHttpResponseConsumeBodyFuture2Read(_, _ uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [async-lower][future-write-2][static]response.consume-body
-func importHttpResponseConsumeBodyFuture2Write(_, _ uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [future-cancel-read-2][static]response.consume-body
-func importHttpResponseConsumeBodyFuture2CancelRead(uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [future-cancel-write-2][static]response.consume-body
-func importHttpResponseConsumeBodyFuture2CancelWrite(uint32) uint32
-
-//go:wasmimport wasi:http/types@0.3.0 [future-drop-readable-2][static]response.consume-body
-func importHttpResponseConsumeBodyFuture2DropReadable(uint32)
-
-//go:wasmimport wasi:http/types@0.3.0 [future-drop-writable-2][static]response.consume-body
-func importHttpResponseConsumeBodyFuture2DropWritable(uint32)
-
-func HttpClientSend(ctx context.Context, request HttpRequest) (result abi.Result[HttpResponse, HttpErrorCode], err error) {
-	params := struct{ F0 HttpRequest }{request}
-	err = task.CallAsync(ctx, &params, &result, func(flat []uint64) uint64 { return uint64(importHttpClientSend(uint32(flat[0]), uint32(flat[1]))) })
-	return
-}
-
-//go:wasmimport wasi:http/client@0.3.0 [async-lower]send
-func importHttpClientSend(uint32, uint32) uint32
-
-func (self SocketsTcpSocket) Drop() { dropSocketsTcpSocket(uint32(self)) }
-
-//go:wasmimport wasi:sockets/types@0.3.0 [resource-drop]tcp-socket
-func dropSocketsTcpSocket(uint32)
-
-func SocketsTcpSocketCreate(addressFamily SocketsIpAddressFamily) (result abi.Result[SocketsTcpSocket, SocketsErrorCode]) {
-	params := struct{ F0 SocketsIpAddressFamily }{addressFamily}
-	task.Call(&params, &result, func(flat []uint64) uint64 { importSocketsTcpSocketCreate(uint32(flat[0]), uint32(flat[1])); return 0 })
-	return
-}
-
-//go:wasmimport wasi:sockets/types@0.3.0 [static]tcp-socket.create
-func importSocketsTcpSocketCreate(uint32, uint32)
-
-func (self SocketsTcpSocket) Connect(ctx context.Context, remoteAddress SocketsIpSocketAddress) (result abi.Result[struct{}, SocketsErrorCode], err error) {
-	params := struct {
-		F0 SocketsTcpSocket
-		F1 SocketsIpSocketAddress
-	}{self, remoteAddress}
-	err = task.CallAsync(ctx, &params, &result, func(flat []uint64) uint64 {
-		return uint64(importSocketsTcpSocketConnect(uint32(flat[0]), uint32(flat[1])))
-	})
-	return
-}
-
-//go:wasmimport wasi:sockets/types@0.3.0 [async-lower][method]tcp-socket.connect
-func importSocketsTcpSocketConnect(uint32, uint32) uint32
-
-func (self SocketsTcpSocket) Send(data uint32) (result uint32) {
-	params := struct {
-		F0 SocketsTcpSocket
-		F1 uint32
-	}{self, data}
-	task.Call(&params, &result, func(flat []uint64) uint64 {
-		return uint64(importSocketsTcpSocketSend(uint32(flat[0]), uint32(flat[1])))
-	})
-	return
-}
-
-//go:wasmimport wasi:sockets/types@0.3.0 [method]tcp-socket.send
-func importSocketsTcpSocketSend(uint32, uint32) uint32
-
-var SocketsTcpSocketSendStream0 = task.StreamType{
-	New:          importSocketsTcpSocketSendStream0New,
-	Read:         importSocketsTcpSocketSendStream0Read,
-	Write:        importSocketsTcpSocketSendStream0Write,
-	CancelRead:   importSocketsTcpSocketSendStream0CancelRead,
-	CancelWrite:  importSocketsTcpSocketSendStream0CancelWrite,
-	DropReadable: importSocketsTcpSocketSendStream0DropReadable,
-	DropWritable: importSocketsTcpSocketSendStream0DropWritable,
-}
-
-//go:wasmimport wasi:sockets/types@0.3.0 [stream-new-0][method]tcp-socket.send
-func importSocketsTcpSocketSendStream0New() uint64
-
-//go:wasmimport wasi:sockets/types@0.3.0 [async-lower][stream-read-0][method]tcp-socket.send
-func importSocketsTcpSocketSendStream0Read(_, _, _ uint32) uint32
-
-//go:wasmimport wasi:sockets/types@0.3.0 [async-lower][stream-write-0][method]tcp-socket.send
-func importSocketsTcpSocketSendStream0Write(_, _, _ uint32) uint32
-
-//go:wasmimport wasi:sockets/types@0.3.0 [stream-cancel-read-0][method]tcp-socket.send
-func importSocketsTcpSocketSendStream0CancelRead(uint32) uint32
-
-//go:wasmimport wasi:sockets/types@0.3.0 [stream-cancel-write-0][method]tcp-socket.send
-func importSocketsTcpSocketSendStream0CancelWrite(uint32) uint32
-
-//go:wasmimport wasi:sockets/types@0.3.0 [stream-drop-readable-0][method]tcp-socket.send
-func importSocketsTcpSocketSendStream0DropReadable(uint32)
-
-//go:wasmimport wasi:sockets/types@0.3.0 [stream-drop-writable-0][method]tcp-socket.send
-func importSocketsTcpSocketSendStream0DropWritable(uint32)
-
-var SocketsTcpSocketSendFuture1 = task.FutureType[abi.Result[struct{}, SocketsErrorCode]]{
-	New:          importSocketsTcpSocketSendFuture1New,
-	Read:         importSocketsTcpSocketSendFuture1Read,
-	Write:        importSocketsTcpSocketSendFuture1Write,
-	CancelRead:   importSocketsTcpSocketSendFuture1CancelRead,
-	CancelWrite:  importSocketsTcpSocketSendFuture1CancelWrite,
-	DropReadable: importSocketsTcpSocketSendFuture1DropReadable,
-	DropWritable: importSocketsTcpSocketSendFuture1DropWritable,
-}
-
-//go:wasmimport wasi:sockets/types@0.3.0 [future-new-1][method]tcp-socket.send
-func importSocketsTcpSocketSendFuture1New() uint64
-
-//go:wasmimport wasi:sockets/types@0.3.0 [async-lower][future-read-1][method]tcp-socket.send
-func importSocketsTcpSocketSendFuture1Read(_, _ uint32) uint32
-
-//go:wasmimport wasi:sockets/types@0.3.0 [async-lower][future-write-1][method]tcp-socket.send
-func importSocketsTcpSocketSendFuture1Write(_, _ uint32) uint32
-
-//go:wasmimport wasi:sockets/types@0.3.0 [future-cancel-read-1][method]tcp-socket.send
-func importSocketsTcpSocketSendFuture1CancelRead(uint32) uint32
-
-//go:wasmimport wasi:sockets/types@0.3.0 [future-cancel-write-1][method]tcp-socket.send
-func importSocketsTcpSocketSendFuture1CancelWrite(uint32) uint32
-
-//go:wasmimport wasi:sockets/types@0.3.0 [future-drop-readable-1][method]tcp-socket.send
-func importSocketsTcpSocketSendFuture1DropReadable(uint32)
-
-//go:wasmimport wasi:sockets/types@0.3.0 [future-drop-writable-1][method]tcp-socket.send
-func importSocketsTcpSocketSendFuture1DropWritable(uint32)
-
-func (self SocketsTcpSocket) Receive() (result Pair[uint32, uint32]) {
-	params := struct{ F0 SocketsTcpSocket }{self}
-	task.Call(&params, &result, func(flat []uint64) uint64 { importSocketsTcpSocketReceive(uint32(flat[0]), uint32(flat[1])); return 0 })
-	return
-}
-
-//go:wasmimport wasi:sockets/types@0.3.0 [method]tcp-socket.receive
-func importSocketsTcpSocketReceive(uint32, uint32)
-
-var SocketsTcpSocketReceiveStream0 = task.StreamType{
-	New:          importSocketsTcpSocketReceiveStream0New,
-	Read:         importSocketsTcpSocketReceiveStream0Read,
-	Write:        importSocketsTcpSocketReceiveStream0Write,
-	CancelRead:   importSocketsTcpSocketReceiveStream0CancelRead,
-	CancelWrite:  importSocketsTcpSocketReceiveStream0CancelWrite,
-	DropReadable: importSocketsTcpSocketReceiveStream0DropReadable,
-	DropWritable: importSocketsTcpSocketReceiveStream0DropWritable,
-}
-
-//go:wasmimport wasi:sockets/types@0.3.0 [stream-new-0][method]tcp-socket.receive
-func importSocketsTcpSocketReceiveStream0New() uint64
-
-//go:wasmimport wasi:sockets/types@0.3.0 [async-lower][stream-read-0][method]tcp-socket.receive
-func importSocketsTcpSocketReceiveStream0Read(_, _, _ uint32) uint32
-
-//go:wasmimport wasi:sockets/types@0.3.0 [async-lower][stream-write-0][method]tcp-socket.receive
-func importSocketsTcpSocketReceiveStream0Write(_, _, _ uint32) uint32
-
-//go:wasmimport wasi:sockets/types@0.3.0 [stream-cancel-read-0][method]tcp-socket.receive
-func importSocketsTcpSocketReceiveStream0CancelRead(uint32) uint32
-
-//go:wasmimport wasi:sockets/types@0.3.0 [stream-cancel-write-0][method]tcp-socket.receive
-func importSocketsTcpSocketReceiveStream0CancelWrite(uint32) uint32
-
-//go:wasmimport wasi:sockets/types@0.3.0 [stream-drop-readable-0][method]tcp-socket.receive
-func importSocketsTcpSocketReceiveStream0DropReadable(uint32)
-
-//go:wasmimport wasi:sockets/types@0.3.0 [stream-drop-writable-0][method]tcp-socket.receive
-func importSocketsTcpSocketReceiveStream0DropWritable(uint32)
-
-var SocketsTcpSocketReceiveFuture1 = task.FutureType[abi.Result[struct{}, SocketsErrorCode]]{
-	New:          importSocketsTcpSocketReceiveFuture1New,
-	Read:         importSocketsTcpSocketReceiveFuture1Read,
-	Write:        importSocketsTcpSocketReceiveFuture1Write,
-	CancelRead:   importSocketsTcpSocketReceiveFuture1CancelRead,
-	CancelWrite:  importSocketsTcpSocketReceiveFuture1CancelWrite,
-	DropReadable: importSocketsTcpSocketReceiveFuture1DropReadable,
-	DropWritable: importSocketsTcpSocketReceiveFuture1DropWritable,
-}
-
-//go:wasmimport wasi:sockets/types@0.3.0 [future-new-1][method]tcp-socket.receive
-func importSocketsTcpSocketReceiveFuture1New() uint64
-
-//go:wasmimport wasi:sockets/types@0.3.0 [async-lower][future-read-1][method]tcp-socket.receive
-func importSocketsTcpSocketReceiveFuture1Read(_, _ uint32) uint32
-
-//go:wasmimport wasi:sockets/types@0.3.0 [async-lower][future-write-1][method]tcp-socket.receive
-func importSocketsTcpSocketReceiveFuture1Write(_, _ uint32) uint32
-
-//go:wasmimport wasi:sockets/types@0.3.0 [future-cancel-read-1][method]tcp-socket.receive
-func importSocketsTcpSocketReceiveFuture1CancelRead(uint32) uint32
-
-//go:wasmimport wasi:sockets/types@0.3.0 [future-cancel-write-1][method]tcp-socket.receive
-func importSocketsTcpSocketReceiveFuture1CancelWrite(uint32) uint32
-
-//go:wasmimport wasi:sockets/types@0.3.0 [future-drop-readable-1][method]tcp-socket.receive
-func importSocketsTcpSocketReceiveFuture1DropReadable(uint32)
-
-//go:wasmimport wasi:sockets/types@0.3.0 [future-drop-writable-1][method]tcp-socket.receive
-func importSocketsTcpSocketReceiveFuture1DropWritable(uint32)
-
-func (self SocketsTcpSocket) GetLocalAddress() (result abi.Result[SocketsIpSocketAddress, SocketsErrorCode]) {
-	params := struct{ F0 SocketsTcpSocket }{self}
-	task.Call(&params, &result, func(flat []uint64) uint64 {
-		importSocketsTcpSocketGetLocalAddress(uint32(flat[0]), uint32(flat[1]))
-		return 0
-	})
-	return
-}
-
-//go:wasmimport wasi:sockets/types@0.3.0 [method]tcp-socket.get-local-address
-func importSocketsTcpSocketGetLocalAddress(uint32, uint32)
-
-func (self SocketsTcpSocket) SetKeepAliveEnabled(value bool) (result abi.Result[struct{}, SocketsErrorCode]) {
-	params := struct {
-		F0 SocketsTcpSocket
-		F1 bool
-	}{self, value}
-	task.Call(&params, &result, func(flat []uint64) uint64 {
-		importSocketsTcpSocketSetKeepAliveEnabled(uint32(flat[0]), uint32(flat[1]), uint32(flat[2]))
-		return 0
-	})
-	return
-}
-
-//go:wasmimport wasi:sockets/types@0.3.0 [method]tcp-socket.set-keep-alive-enabled
-func importSocketsTcpSocketSetKeepAliveEnabled(uint32, uint32, uint32)
-
-func SocketsIpNameLookupResolveAddresses(ctx context.Context, name string) (result abi.Result[[]SocketsIpAddress, SocketsIpNameLookupErrorCode], err error) {
-	params := struct{ F0 string }{name}
-	err = task.CallAsync(ctx, &params, &result, func(flat []uint64) uint64 {
-		return uint64(importSocketsIpNameLookupResolveAddresses(uint32(flat[0]), uint32(flat[1]), uint32(flat[2])))
-	})
-	return
-}
-
-//go:wasmimport wasi:sockets/ip-name-lookup@0.3.0 [async-lower]resolve-addresses
-func importSocketsIpNameLookupResolveAddresses(uint32, uint32, uint32) uint32
-
 func MinLevel() (result *Level) {
 	params := struct{}{}
 	task.Call(&params, &result, func(flat []uint64) uint64 { importMinLevel(uint32(flat[0])); return 0 })
@@ -655,3 +100,109 @@ func (self ChunkSource) Next(ctx context.Context) (result abi.Result[*StateChunk
 
 //go:wasmimport tfwasm:provider/streams@0.1.0 [async-lower][method]chunk-source.next
 func importChunkSourceNext(uint32, uint32) uint32
+
+func NetworkLookUp(ctx context.Context, target NetworkTarget) (result abi.Result[[]string, NetworkFailure], err error) {
+	params := struct{ F0 NetworkTarget }{target}
+	err = task.CallAsync(ctx, &params, &result, func(flat []uint64) uint64 { return uint64(importNetworkLookUp(uint32(flat[0]), uint32(flat[1]))) })
+	return
+}
+
+//go:wasmimport tfwasm:host/network@0.1.0 [async-lower]look-up
+func importNetworkLookUp(uint32, uint32) uint32
+
+func NetworkConnect(ctx context.Context, target NetworkTarget, address string) (result abi.Result[Pair[uint32, string], NetworkFailure], err error) {
+	params := struct {
+		F0 NetworkTarget
+		F1 string
+	}{target, address}
+	err = task.CallAsync(ctx, &params, &result, func(flat []uint64) uint64 { return uint64(importNetworkConnect(uint32(flat[0]), uint32(flat[1]))) })
+	return
+}
+
+//go:wasmimport tfwasm:host/network@0.1.0 [async-lower]connect
+func importNetworkConnect(uint32, uint32) uint32
+
+func NetworkRead(connection uint32) (result abi.Result[*[]byte, NetworkFailure]) {
+	params := struct{ F0 uint32 }{connection}
+	task.Call(&params, &result, func(flat []uint64) uint64 { importNetworkRead(uint32(flat[0]), uint32(flat[1])); return 0 })
+	return
+}
+
+//go:wasmimport tfwasm:host/network@0.1.0 read
+func importNetworkRead(uint32, uint32)
+
+func NetworkWrite(connection uint32, bytes []byte) (result abi.Result[uint32, NetworkFailure]) {
+	params := struct {
+		F0 uint32
+		F1 []byte
+	}{connection, bytes}
+	task.Call(&params, &result, func(flat []uint64) uint64 {
+		importNetworkWrite(uint32(flat[0]), uint32(flat[1]), uint32(flat[2]), uint32(flat[3]))
+		return 0
+	})
+	return
+}
+
+//go:wasmimport tfwasm:host/network@0.1.0 write
+func importNetworkWrite(uint32, uint32, uint32, uint32)
+
+func NetworkWaitToRead(ctx context.Context, connection uint32) (result struct{}, err error) {
+	params := struct{ F0 uint32 }{connection}
+	err = task.CallAsync(ctx, &params, &result, func(flat []uint64) uint64 { return uint64(importNetworkWaitToRead(uint32(flat[0]))) })
+	return
+}
+
+//go:wasmimport tfwasm:host/network@0.1.0 [async-lower]wait-to-read
+func importNetworkWaitToRead(uint32) uint32
+
+func NetworkWaitToWrite(ctx context.Context, connection uint32) (result struct{}, err error) {
+	params := struct{ F0 uint32 }{connection}
+	err = task.CallAsync(ctx, &params, &result, func(flat []uint64) uint64 { return uint64(importNetworkWaitToWrite(uint32(flat[0]))) })
+	return
+}
+
+//go:wasmimport tfwasm:host/network@0.1.0 [async-lower]wait-to-write
+func importNetworkWaitToWrite(uint32) uint32
+
+func NetworkEndWriting(connection uint32) (result struct{}) {
+	params := struct{ F0 uint32 }{connection}
+	task.Call(&params, &result, func(flat []uint64) uint64 { importNetworkEndWriting(uint32(flat[0])); return 0 })
+	return
+}
+
+//go:wasmimport tfwasm:host/network@0.1.0 end-writing
+func importNetworkEndWriting(uint32)
+
+func NetworkClose(connection uint32) (result struct{}) {
+	params := struct{ F0 uint32 }{connection}
+	task.Call(&params, &result, func(flat []uint64) uint64 { importNetworkClose(uint32(flat[0])); return 0 })
+	return
+}
+
+//go:wasmimport tfwasm:host/network@0.1.0 close
+func importNetworkClose(uint32)
+
+func NetworkStartTls(ctx context.Context, connection uint32, settings NetworkTlsSettings) (result abi.Result[NetworkTlsStep, NetworkFailure], err error) {
+	params := struct {
+		F0 uint32
+		F1 NetworkTlsSettings
+	}{connection, settings}
+	err = task.CallAsync(ctx, &params, &result, func(flat []uint64) uint64 { return uint64(importNetworkStartTls(uint32(flat[0]), uint32(flat[1]))) })
+	return
+}
+
+//go:wasmimport tfwasm:host/network@0.1.0 [async-lower]start-tls
+func importNetworkStartTls(uint32, uint32) uint32
+
+func NetworkPresent(ctx context.Context, connection uint32, chain [][]byte, key []byte) (result abi.Result[NetworkTlsStep, NetworkFailure], err error) {
+	params := struct {
+		F0 uint32
+		F1 [][]byte
+		F2 []byte
+	}{connection, chain, key}
+	err = task.CallAsync(ctx, &params, &result, func(flat []uint64) uint64 { return uint64(importNetworkPresent(uint32(flat[0]), uint32(flat[1]))) })
+	return
+}
+
+//go:wasmimport tfwasm:host/network@0.1.0 [async-lower]present
+func importNetworkPresent(uint32, uint32) uint32

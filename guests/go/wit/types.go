@@ -6,270 +6,6 @@ import (
 	"tfwasm/bridge/abi"
 )
 
-type HttpMethod struct {
-	Case    abi.Case
-	Get     struct{}
-	Head    struct{}
-	Post    struct{}
-	Put     struct{}
-	Delete  struct{}
-	Connect struct{}
-	Options struct{}
-	Trace   struct{}
-	Patch   struct{}
-	Other   string
-}
-
-const (
-	HttpMethodGet abi.Case = iota
-	HttpMethodHead
-	HttpMethodPost
-	HttpMethodPut
-	HttpMethodDelete
-	HttpMethodConnect
-	HttpMethodOptions
-	HttpMethodTrace
-	HttpMethodPatch
-	HttpMethodOther
-)
-
-type HttpScheme struct {
-	Case  abi.Case
-	HTTP  struct{}
-	HTTPS struct{}
-	Other string
-}
-
-const (
-	HttpSchemeHTTP abi.Case = iota
-	HttpSchemeHTTPS
-	HttpSchemeOther
-)
-
-type HttpDNSErrorPayload struct {
-	Rcode    *string
-	InfoCode *uint16
-}
-
-type HttpTLSAlertReceivedPayload struct {
-	AlertId      *byte
-	AlertMessage *string
-}
-
-type HttpFieldSizePayload struct {
-	FieldName *string
-	FieldSize *uint32
-}
-
-type HttpErrorCode struct {
-	Case                           abi.Case
-	DNSTimeout                     struct{}
-	DNSError                       HttpDNSErrorPayload
-	DestinationNotFound            struct{}
-	DestinationUnavailable         struct{}
-	DestinationIPProhibited        struct{}
-	DestinationIPUnroutable        struct{}
-	ConnectionRefused              struct{}
-	ConnectionTerminated           struct{}
-	ConnectionTimeout              struct{}
-	ConnectionReadTimeout          struct{}
-	ConnectionWriteTimeout         struct{}
-	ConnectionLimitReached         struct{}
-	TLSProtocolError               struct{}
-	TLSCertificateError            struct{}
-	TLSAlertReceived               HttpTLSAlertReceivedPayload
-	HTTPRequestDenied              struct{}
-	HTTPRequestLengthRequired      struct{}
-	HTTPRequestBodySize            *uint64
-	HTTPRequestMethodInvalid       struct{}
-	HTTPRequestURIInvalid          struct{}
-	HTTPRequestURITooLong          struct{}
-	HTTPRequestHeaderSectionSize   *uint32
-	HTTPRequestHeaderSize          *HttpFieldSizePayload
-	HTTPRequestTrailerSectionSize  *uint32
-	HTTPRequestTrailerSize         HttpFieldSizePayload
-	HTTPResponseIncomplete         struct{}
-	HTTPResponseHeaderSectionSize  *uint32
-	HTTPResponseHeaderSize         HttpFieldSizePayload
-	HTTPResponseBodySize           *uint64
-	HTTPResponseTrailerSectionSize *uint32
-	HTTPResponseTrailerSize        HttpFieldSizePayload
-	HTTPResponseTransferCoding     *string
-	HTTPResponseContentCoding      *string
-	HTTPResponseTimeout            struct{}
-	HTTPUpgradeFailed              struct{}
-	HTTPProtocolError              struct{}
-	LoopDetected                   struct{}
-	ConfigurationError             struct{}
-	InternalError                  *string
-}
-
-const (
-	HttpErrorCodeDNSTimeout abi.Case = iota
-	HttpErrorCodeDNSError
-	HttpErrorCodeDestinationNotFound
-	HttpErrorCodeDestinationUnavailable
-	HttpErrorCodeDestinationIPProhibited
-	HttpErrorCodeDestinationIPUnroutable
-	HttpErrorCodeConnectionRefused
-	HttpErrorCodeConnectionTerminated
-	HttpErrorCodeConnectionTimeout
-	HttpErrorCodeConnectionReadTimeout
-	HttpErrorCodeConnectionWriteTimeout
-	HttpErrorCodeConnectionLimitReached
-	HttpErrorCodeTLSProtocolError
-	HttpErrorCodeTLSCertificateError
-	HttpErrorCodeTLSAlertReceived
-	HttpErrorCodeHTTPRequestDenied
-	HttpErrorCodeHTTPRequestLengthRequired
-	HttpErrorCodeHTTPRequestBodySize
-	HttpErrorCodeHTTPRequestMethodInvalid
-	HttpErrorCodeHTTPRequestURIInvalid
-	HttpErrorCodeHTTPRequestURITooLong
-	HttpErrorCodeHTTPRequestHeaderSectionSize
-	HttpErrorCodeHTTPRequestHeaderSize
-	HttpErrorCodeHTTPRequestTrailerSectionSize
-	HttpErrorCodeHTTPRequestTrailerSize
-	HttpErrorCodeHTTPResponseIncomplete
-	HttpErrorCodeHTTPResponseHeaderSectionSize
-	HttpErrorCodeHTTPResponseHeaderSize
-	HttpErrorCodeHTTPResponseBodySize
-	HttpErrorCodeHTTPResponseTrailerSectionSize
-	HttpErrorCodeHTTPResponseTrailerSize
-	HttpErrorCodeHTTPResponseTransferCoding
-	HttpErrorCodeHTTPResponseContentCoding
-	HttpErrorCodeHTTPResponseTimeout
-	HttpErrorCodeHTTPUpgradeFailed
-	HttpErrorCodeHTTPProtocolError
-	HttpErrorCodeLoopDetected
-	HttpErrorCodeConfigurationError
-	HttpErrorCodeInternalError
-)
-
-type HttpHeaderError struct {
-	Case          abi.Case
-	InvalidSyntax struct{}
-	Forbidden     struct{}
-	Immutable     struct{}
-	SizeExceeded  struct{}
-	Other         *string
-}
-
-const (
-	HttpHeaderErrorInvalidSyntax abi.Case = iota
-	HttpHeaderErrorForbidden
-	HttpHeaderErrorImmutable
-	HttpHeaderErrorSizeExceeded
-	HttpHeaderErrorOther
-)
-
-type HttpFields uint32
-
-type HttpRequestOptions uint32
-
-type HttpRequest uint32
-
-type HttpResponse uint32
-
-type SocketsErrorCode struct {
-	Case               abi.Case
-	AccessDenied       struct{}
-	NotSupported       struct{}
-	InvalidArgument    struct{}
-	OutOfMemory        struct{}
-	Timeout            struct{}
-	InvalidState       struct{}
-	AddressNotBindable struct{}
-	AddressInUse       struct{}
-	RemoteUnreachable  struct{}
-	ConnectionRefused  struct{}
-	ConnectionBroken   struct{}
-	ConnectionReset    struct{}
-	ConnectionAborted  struct{}
-	DatagramTooLarge   struct{}
-	Other              *string
-}
-
-const (
-	SocketsErrorCodeAccessDenied abi.Case = iota
-	SocketsErrorCodeNotSupported
-	SocketsErrorCodeInvalidArgument
-	SocketsErrorCodeOutOfMemory
-	SocketsErrorCodeTimeout
-	SocketsErrorCodeInvalidState
-	SocketsErrorCodeAddressNotBindable
-	SocketsErrorCodeAddressInUse
-	SocketsErrorCodeRemoteUnreachable
-	SocketsErrorCodeConnectionRefused
-	SocketsErrorCodeConnectionBroken
-	SocketsErrorCodeConnectionReset
-	SocketsErrorCodeConnectionAborted
-	SocketsErrorCodeDatagramTooLarge
-	SocketsErrorCodeOther
-)
-
-type SocketsIpAddressFamily uint8
-
-const (
-	SocketsIpAddressFamilyIpv4 SocketsIpAddressFamily = iota
-	SocketsIpAddressFamilyIpv6
-)
-
-type SocketsIpAddress struct {
-	Case abi.Case
-	Ipv4 [4]byte
-	Ipv6 [8]uint16
-}
-
-const (
-	SocketsIpAddressIpv4 abi.Case = iota
-	SocketsIpAddressIpv6
-)
-
-type SocketsIpv4SocketAddress struct {
-	Port    uint16
-	Address [4]byte
-}
-
-type SocketsIpv6SocketAddress struct {
-	Port     uint16
-	FlowInfo uint32
-	Address  [8]uint16
-	ScopeId  uint32
-}
-
-type SocketsIpSocketAddress struct {
-	Case abi.Case
-	Ipv4 SocketsIpv4SocketAddress
-	Ipv6 SocketsIpv6SocketAddress
-}
-
-const (
-	SocketsIpSocketAddressIpv4 abi.Case = iota
-	SocketsIpSocketAddressIpv6
-)
-
-type SocketsTcpSocket uint32
-
-type SocketsIpNameLookupErrorCode struct {
-	Case                     abi.Case
-	AccessDenied             struct{}
-	InvalidArgument          struct{}
-	NameUnresolvable         struct{}
-	TemporaryResolverFailure struct{}
-	PermanentResolverFailure struct{}
-	Other                    *string
-}
-
-const (
-	SocketsIpNameLookupErrorCodeAccessDenied abi.Case = iota
-	SocketsIpNameLookupErrorCodeInvalidArgument
-	SocketsIpNameLookupErrorCodeNameUnresolvable
-	SocketsIpNameLookupErrorCodeTemporaryResolverFailure
-	SocketsIpNameLookupErrorCodePermanentResolverFailure
-	SocketsIpNameLookupErrorCodeOther
-)
-
 type Level uint8
 
 const (
@@ -483,6 +219,64 @@ type StateChunk struct {
 type ChunkSink uint32
 
 type ChunkSource uint32
+
+type NetworkFailure struct {
+	Kind   string
+	Detail []byte
+}
+
+type NetworkPurpose struct {
+	IsSecure bool
+	Method   string
+	Path     string
+}
+
+type NetworkTarget struct {
+	Host    string
+	Port    uint16
+	Purpose *NetworkPurpose
+}
+
+type NetworkTlsSettings struct {
+	ServerName      string
+	Protocols       []string
+	MinVersion      uint16
+	MaxVersion      uint16
+	CipherSuites    []uint16
+	Groups          []uint16
+	UsesSystemRoots bool
+	Roots           [][]byte
+	HasIdentity     bool
+	MayRenegotiate  bool
+}
+
+type NetworkTlsState struct {
+	Version       uint16
+	CipherSuite   uint16
+	Group         uint16
+	Protocol      string
+	Certificates  [][]byte
+	VerifiedChain [][]byte
+	OcspResponse  []byte
+}
+
+type NetworkIdentityRequest struct {
+	Authorities      [][]byte
+	SignatureSchemes []uint16
+}
+
+type NetworkTlsStep struct {
+	Case           abi.Case
+	Declined       struct{}
+	IdentityWanted NetworkIdentityRequest
+	Done           NetworkTlsState
+}
+
+const (
+	NetworkTlsStepDeclined abi.Case = iota
+	NetworkTlsStepIdentityWanted
+	NetworkTlsStepDone
+)
 
 type ValidateResourceConfigRequest struct {
 	TypeName           string

@@ -1,4 +1,4 @@
-// Package wit holds the Go form of the provider contract and of the WASI calls that the bridge makes.
+// Package wit holds the Go form of the provider contract and of the host's network.
 //
 // Its other files are generated. After a change to the WIT, run `make generate`.
 package wit

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use tfwasm_contract::{Address, text};
 use tfwasm_machine::{PolicyEditor, load_policy};
-use tfwasm_policy::{Grant, Grants, Policy, Rule};
+use tfwasm_policy::{Bound, Grant, Grants, Policy, Rule};
 
 use super::rule_flags::{RULE_FLAGS, RuleFlags};
 use crate::terminal::warn;
@@ -17,6 +17,7 @@ const EXAMPLES: &str = "\
 Examples:
   tfwasm grant acme/widgets --http https://api.example.com --env 'WIDGETS_*'
   tfwasm grant acme/widgets --secret WIDGETS_TOKEN=https://api.example.com
+  tfwasm grant acme/widgets --http https://vault.internal:8200 --ca ca.pem --client-cert me.pem --client-key me.key
   tfwasm grant acme/widgets --write out --tcp db.example.com:5432 --apply-only
   tfwasm grant acme/widgets --from-audit audit.jsonl";
 
@@ -66,10 +67,11 @@ fn write(address: &Address, mut grants: Vec<Grant>, apply_only: bool) -> Result<
     let mut editor = PolicyEditor::open()?;
     let held = editor.policy().grants_trusting(address);
     for index in 0..grants.len() {
-        // These two are of no use without their origin. An origin that is granted already keeps its mark.
+        tfwasm_sandbox::check_grant(&grants[index])?;
+        // These are of no use without their origin. An origin that is granted already keeps its mark.
         let (origin, apply_only) = match &grants[index].rule {
             Rule::Secret(secret) => (secret.origin.clone(), apply_only),
-            Rule::PlanPost(url) => ((&url.origin).into(), true),
+            Rule::PlanPost(url) | Rule::TokenUrl(Bound { value: url, .. }) => ((&url.origin).into(), true),
             _ => continue,
         };
         let origin = Grant::from(Rule::Http(origin));
@@ -77,13 +79,28 @@ fn write(address: &Address, mut grants: Vec<Grant>, apply_only: bool) -> Result<
             grants.push(origin.marked(apply_only, false));
         }
     }
+    // So does one that is named only to say what another flag is for.
+    let anchors: Vec<_> = grants.iter().filter_map(|grant| Some(grant.unbound()?.1)).collect();
+    for grant in grants.iter_mut().filter(|grant| anchors.contains(grant)) {
+        let same = held.iter().find(|held| held.rule == grant.rule).map(|held| held.apply_only);
+        grant.apply_only = same.unwrap_or(held.covers(&grant.clone().marked(true, false)) && !held.covers(grant));
+    }
     let changed = grants.iter().map(|grant| editor.grant(address, grant)).collect::<Result<Vec<_>>>()?;
     editor.save()?;
     for (grant, changed) in grants.iter().zip(changed) {
         writeln!(io::stdout(), "{} {address} {grant}", if changed { "Granted" } else { "Already granted" })?;
     }
     warn_of_idle_grants(address, &grants, editor.policy());
+    warn_of_issuers(&grants);
     Ok(())
+}
+
+fn warn_of_issuers(grants: &[Grant]) {
+    for grant in grants {
+        if let Rule::PlanPost(url) = &grant.rule {
+            url.caution().into_iter().for_each(|caution| warn(format!("{grant}: {caution}")));
+        }
+    }
 }
 
 fn warn_of_idle_grants(address: &Address, grants: &[Grant], policy: &Policy) {
@@ -124,6 +141,7 @@ fn confirm(address: &Address, proposal: &[Grant], confirmed: bool) -> Result<boo
     if confirmed {
         return Ok(true);
     }
+    warn_of_issuers(proposal);
     let mut answer = String::new();
     if io::stdin().is_terminal() {
         eprint!("The provider chose what to ask for. Grant all of it? [y/N] ");

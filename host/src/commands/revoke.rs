@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::{Result, bail};
 use tfwasm_contract::Address;
 use tfwasm_machine::PolicyEditor;
-use tfwasm_policy::{Rule, Trait};
+use tfwasm_policy::{Grant, Rule, Trait};
 
 use super::rule_flags::{RULE_FLAGS, RuleFlags};
 use crate::terminal::warn;
@@ -31,8 +31,8 @@ pub struct Args {
 }
 
 pub fn run(Args { address, rules, .. }: Args) -> Result<()> {
-    let named = rules.parse()?;
     let mut editor = PolicyEditor::open()?;
+    let named = rules.parse_among(&editor.policy().grants_trusting(&address))?;
     let mut revoked = if named.is_empty() { editor.revoke(&address, Rule::is_access)? } else { Vec::new() };
     for grant in &named {
         let kind = grant.rule.kind();
@@ -43,6 +43,14 @@ pub fn run(Args { address, rules, .. }: Args) -> Result<()> {
             bail!("{address} has no grant {grant}, so nothing was revoked; `tfwasm list` shows its grants");
         }
     }
+    // Left behind, a --token-url would still let plans log in.
+    let anchors = revoked.clone();
+    let is_orphan = |rule: &Rule| {
+        Grant::from(rule.clone())
+            .unbound()
+            .is_some_and(|(_, anchor)| anchors.iter().any(|gone| gone.rule == anchor.rule))
+    };
+    revoked.extend(editor.revoke(&address, is_orphan)?);
     editor.save()?;
     if revoked.is_empty() {
         writeln!(io::stdout(), "{address} has no grants")?;

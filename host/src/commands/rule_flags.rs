@@ -1,8 +1,9 @@
 //! The flags that `grant` and `revoke` share: one for each kind of rule.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Command};
-use tfwasm_policy::{Grant, RuleKind, Trait};
+use tfwasm_machine::Machine;
+use tfwasm_policy::{Authority, Grant, GrantedPath, Grants, Rule, RuleKind, Trait};
 
 /// Names all of the flags, for another that conflicts with them or needs one.
 pub const RULE_FLAGS: &str = "rules";
@@ -11,8 +12,43 @@ pub struct RuleFlags(Vec<(RuleKind, String)>);
 
 impl RuleFlags {
     pub fn parse(&self) -> Result<Vec<Grant>> {
-        self.0.iter().map(|(kind, target)| Grant::parse(*kind, target)).collect()
+        self.parse_among(&Grants::default())
     }
+
+    /// A flag that qualifies another, and is given without it, stands for its likes in `held`.
+    pub fn parse_among(&self, held: &Grants) -> Result<Vec<Grant>> {
+        let plain = self.0.iter().filter(|(kind, _)| kind.anchor().is_none());
+        let mut grants = plain.map(|(kind, target)| Grant::parse(*kind, target)).collect::<Result<Vec<_>>>()?;
+        let mut anchors = grants.clone();
+        if !grants.iter().any(|grant| grant.rule.kind() == RuleKind::Http) {
+            anchors.extend(Grants::from_iter(grants.clone()).secrets().map(|it| Rule::Http(it.origin.clone()).into()));
+        }
+        for (kind, value) in &self.0 {
+            let Some(anchor) = kind.anchor() else { continue };
+            let is_path = anchor == RuleKind::Http && !Authority::is_fingerprint(value);
+            let value = if is_path { absolute(value)? } else { value.clone() };
+            let bind = |anchor: &Grant| Grant::parse_bound(*kind, &value, anchor);
+            let mut bound =
+                anchors.iter().filter(|it| it.rule.kind() == anchor).map(bind).collect::<Result<Vec<_>>>()?;
+            if bound.is_empty() {
+                let is_like =
+                    |it: &&Grant| it.unbound().is_some_and(|(_, anchor)| bind(&anchor).is_ok_and(|ours| ours == **it));
+                bound.extend(held.iter().filter(is_like).cloned());
+            }
+            ensure!(
+                !bound.is_empty(),
+                "--{} needs the --{} that it is for, in the same command",
+                kind.name(),
+                anchor.name()
+            );
+            grants.extend(bound);
+        }
+        Ok(grants)
+    }
+}
+
+fn absolute(path: &str) -> Result<String> {
+    Ok(GrantedPath::parse(path)?.absolute(&Machine::at(".".as_ref())?)?.to_string_lossy().into())
 }
 
 impl clap::Args for RuleFlags {

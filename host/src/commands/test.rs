@@ -65,10 +65,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
     let component = build::component(&args.dir, &options, ASSETS, warn)?;
     sources::check(std::slice::from_ref(&component))?;
+    bench.install(&component)?;
     crate::block_on(async {
         let interrupted = interrupted()?;
         tokio::select! {
-            judged = tokio::task::spawn_blocking(move || judge(&bench.with(&component)?, &args.package)) => judged?,
+            judged = tokio::task::spawn_blocking(move || judge(&bench, &args.package)) => judged?,
             () = interrupted => bail!("interrupted"),
         }
     })

@@ -35,6 +35,7 @@ under_each_cli! {
             seen.collect::<Value>(),
             json!([
                 ["http", "GET", format!("{origin}/a"), true],
+                ["connect", null, origin, true],
                 ["http", "PUT", format!("{origin}/b"), false],
                 ["http", "PUT", format!("{origin}/b"), false],
                 ["lookup", null, "localhost", true],

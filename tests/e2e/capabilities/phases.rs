@@ -1,4 +1,7 @@
-use support::under_each_cli;
+use serde_json::json;
+use support::values::value;
+use support::{Cli, Plugin, under_each_cli};
+use tfwasm_proto::{apply_resource_change, configure_provider, read_data_source};
 
 use super::{Steps, assert_all_contain, assert_all_refused, echo, hcl_list, in_both, workspace};
 
@@ -51,4 +54,37 @@ under_each_cli! {
         assert_all_contain(&results[..2], "POST /login?as=me");
         assert_all_refused(&results[2..]);
     }
+}
+
+/// As a client does that keeps its connection to `tfwasm serve` from one run to the next.
+#[test]
+fn configuring_again_switches_the_grants_off() {
+    let (workspace, api) = (workspace(Cli::Terraform), echo::http());
+    workspace.grant("access", &["--http", &api.origin(), "--apply-only"]);
+    let ((_plugin, client), steps) =
+        (Plugin::start(&workspace, "access"), [format!("p3 http DELETE {}/", api.origin())]);
+    let configure = || {
+        let request = configure_provider::Request { config: value(json!({})), ..Default::default() };
+        assert_eq!(client.call::<configure_provider::Response>("ConfigureProvider", request).diagnostics, []);
+    };
+    let delete_in_a_read = || {
+        let config = value(json!({"steps": steps, "strict": null, "results": null}));
+        let request = read_data_source::Request { type_name: "access_steps".into(), config, ..Default::default() };
+        client.call::<read_data_source::Response>("ReadDataSource", request);
+        api.received().len()
+    };
+    configure();
+    let planned = value(json!({"on_plan": [], "on_apply": [], "file": null}));
+    let (type_name, prior_state) = ("access_change".into(), value(json!(null)));
+    let request = apply_resource_change::Request {
+        type_name,
+        prior_state,
+        config: planned.clone(),
+        planned_state: planned,
+        ..Default::default()
+    };
+    client.call::<apply_resource_change::Response>("ApplyResourceChange", request);
+    assert_eq!(delete_in_a_read(), 1);
+    configure();
+    assert_eq!(delete_in_a_read(), 1);
 }

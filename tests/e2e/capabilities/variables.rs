@@ -42,6 +42,16 @@ under_each_cli! {
         assert_eq!(workspace.attempt(&["require REGION", "p2 write out x"]).1, ["error: REGION must be set", "done"]);
     }
 
+    fn a_lookup_refuses_writes_to_a_file_that_is_already_open(cli: Cli) {
+        let mut workspace = workspace(cli);
+        workspace.set_env("REGION", "north");
+        workspace.grant("access", &["--write", "out"]);
+        for (version, left) in [("p2", "before"), ("p3", "")] {
+            workspace.insist(&[format!("{version} write-around-lookup out/{version} REGION")]).fails().says("--env REGION");
+            assert_eq!(workspace.read(format!("out/{version}")), left);
+        }
+    }
+
     fn a_lookup_of_a_hidden_variable_stops_the_run(cli: Cli) {
         let mut workspace = workspace(cli);
         workspace.insist(&["require ACME_TOKEN"]).fails().lacks("tfwasm grant");

@@ -6,10 +6,10 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::Duration;
 
 use bytes::Bytes;
-use support::{Reply, Request, Server, Tls};
+use support::{Reply, Request, Server};
 
 /// "unzipped".
-const GZIPPED: &[u8] =
+pub const GZIPPED: &[u8] =
     b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\x03\x2b\xcd\xab\xca\x2c\x28\x48\x4d\x01\x00\xd1\xbe\x1b\x09\x08\x00\x00\x00";
 
 pub struct Api {
@@ -36,11 +36,6 @@ impl Api {
     pub fn start() -> Api {
         let state = Arc::<State>::default();
         Api { server: Server::http(handler(state.clone())), state }
-    }
-
-    pub fn start_with(tls: Tls) -> Api {
-        let state = Arc::<State>::default();
-        Api { server: Server::https(tls, handler(state.clone())), state }
     }
 
     pub fn origin(&self) -> String {

@@ -154,6 +154,6 @@ under_each_cli! {
 #[test]
 fn a_small_component_has_no_network_code() {
     let inspected = Workspace::new(Cli::Terraform).tfwasm(&["inspect", "--json", guest("go-small").to_str().unwrap()]);
-    inspected.ok().says("wasi:clocks").lacks("wasi:http").lacks("wasi:sockets");
+    inspected.ok().says("wasi:clocks").lacks("tfwasm:host/network");
     assert!(guest("go-small").metadata().unwrap().len() <= 12_000_000);
 }

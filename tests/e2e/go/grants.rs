@@ -73,6 +73,27 @@ under_each_cli! {
         assert_eq!(workspace.read("../home/.cache/tool/b"), "saved");
     }
 
+    fn a_cached_or_probed_file_that_a_value_names_is_an_ordinary_file(cli: Cli) {
+        let workspace = component(cli, "framework");
+        let (kept, made) = (workspace.path("home/.cache/kept"), workspace.path("home/.cache/tool/made"));
+        workspace.write(&kept, "");
+        workspace.config(job("kept", json!({"file": kept})) + &job("probed", json!({"file": "/etc/passwd"})));
+        workspace.apply().ok();
+        let denied = workspace.plan().fails();
+        assert_eq!((denied.count(KEPT), advice(&denied)), (2, vec!["--read '~/.cache/kept'", "--read /etc/passwd"]));
+        workspace.obey(&denied);
+        workspace.assert_empty_plan();
+
+        let save = "save|~/.cache/tool/made";
+        workspace.config(job("given", json!({"create": [save], "file": "../home/.cache/tool/made"})));
+        assert_eq!(advice(&workspace.apply().ok()), ["--write '~/.cache/tool'"]);
+        workspace.config(job("returned", json!({"create": [save, "echo|~/.cache/tool/made"]})));
+        let diverted = workspace.run(&["apply", "-auto-approve", "-target=fixture_job.returned"]).ok().says("is gone when this run ends");
+        workspace.obey(&diverted);
+        workspace.run(&["apply", "-auto-approve", "-replace=fixture_job.returned"]).ok().lacks(DENIED);
+        assert!(made.exists());
+    }
+
     fn a_folders_grant_leaves_out_states_plans_variables_and_git(cli: Cli) {
         let workspace = component(cli, "framework");
         workspace.config(probe(&[]));

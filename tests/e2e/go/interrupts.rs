@@ -28,13 +28,14 @@ under_each_cli! {
 
     /// Each computes until the request is answered, so without turns the run would never end.
     fn requests_and_timers_go_on_while_others_compute(cli: Cli) {
-        for workspace in [component(cli, "framework"), native(cli, "framework")] {
+        // Natively, each collection takes over a second while others compute.
+        for (workspace, collect) in [(component(cli, "framework"), "collect|100"), (native(cli, "framework"), "collect|1")] {
             let server = Server::http(|_| Reply::ok("answered"));
             workspace.grant("fixture", &["--http", &server.origin(), "--compute", "30s"]);
             workspace.config(
                 job("hashes", json!({"count": 3, "create": ["raise|hashing", "compute-until-raised|done"]}))
                     + &job("counts", json!({"create": ["raise|counting", "count-until-raised|done"]}))
-                    + &job("asks", json!({"create": ["await|hashing", "await|counting", format!("http|GET|{}", server.origin()), "collect", "raise|done"]})),
+                    + &job("asks", json!({"create": ["await|hashing", "await|counting", format!("http|GET|{}", server.origin()), collect, "raise|done"]})),
             );
             workspace.apply().ok();
             assert!(workspace.attributes("fixture_job.asks")["results"][2].as_str().unwrap().ends_with("answered"));

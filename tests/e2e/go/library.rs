@@ -1,63 +1,12 @@
 //! Go's standard library in a component: network, files, time, logs and crashes.
 
-use std::collections::BTreeMap;
-
-use serde_json::json;
-use support::{Authority, Run, Server, Workspace, closed_port, eventually, under_each_cli};
+use support::{Server, closed_port, eventually, under_each_cli};
 use tokio::net::TcpStream;
 
-use self::Expected::{Fails, Holds, Is};
 use super::api::Api;
+use super::probes::Expected::{Fails, Holds, Is};
+use super::probes::{Probe, check, start};
 use super::{component, native};
-
-/// A name, the arguments of `fixture_probe`, and its result.
-type Probe<'a> = (&'a str, &'a [&'a str], Expected<'a>);
-
-#[derive(Debug)]
-enum Expected<'a> {
-    Is(&'a str),
-    /// It worked, and its output holds this.
-    Holds(&'a str),
-    /// It had no output, and its error holds this.
-    Fails(&'a str),
-}
-
-impl Expected<'_> {
-    fn is_met_by(&self, result: &str) -> bool {
-        match self {
-            Is(text) => result == *text,
-            Holds(text) => result.contains(text) && !result.contains("error: "),
-            Fails(text) => result.strip_prefix("error: ").is_some_and(|error| error.contains(text)),
-        }
-    }
-}
-
-fn start<'a>(workspace: &Workspace, runs: impl IntoIterator<Item = (&'a str, &'a [&'a str])>) -> Run {
-    let runs = BTreeMap::from_iter(runs);
-    workspace.write("probes.json", json!(runs).to_string());
-    workspace.config(
-        r#"
-        data "fixture_probe" "all" {
-          for_each = jsondecode(file("probes.json"))
-          run      = each.value
-        }
-        output "results" { value = { for name, probe in data.fixture_probe.all : name => probe.result } }"#,
-    );
-    workspace.apply()
-}
-
-#[track_caller]
-fn check(workspace: &Workspace, probes: &[Probe]) -> serde_json::Value {
-    start(workspace, probes.iter().map(|(name, run, _)| (*name, *run))).ok();
-    let results = workspace.output("results");
-    for (name, _, expected) in probes {
-        assert!(
-            expected.is_met_by(results[name].as_str().unwrap()),
-            "{name} does not meet {expected:?} in {results:#}"
-        );
-    }
-    results
-}
 
 fn tcp_echo() -> Server {
     Server::tcp(async |mut stream: TcpStream, _| {
@@ -90,42 +39,30 @@ under_each_cli! {
         ];
         let sandboxed = component(cli, "framework");
         sandboxed.grant("fixture", &["--http", &api.origin(), "--http", &closed]);
-        let results = check(&sandboxed, probes);
-        assert_eq!(results, check(&native(cli, "framework"), probes));
+        let [ours, theirs] = [sandboxed, native(cli, "framework")].map(|workspace| {
+            check(&workspace, probes);
+            workspace.output("results")
+        });
+        assert_eq!(ours, theirs);
     }
 
-    fn sockets_carry_what_wasi_http_would_drop(cli: Cli) {
-        let (plain, echo_server, authority) = (Api::start(), tcp_echo(), Authority::generate());
-        let secure = Api::start_with(authority.tls("localhost").mutual()).server;
-        let url = format!("https://localhost:{}", secure.port);
-        let (ca, identity) = (format!("ca={}", authority.pem()), format!("identity={}", authority.client_pem()));
+    fn other_protocols_and_tunnels_take_a_tcp_grant(cli: Cli) {
+        let (plain, echo_server) = (Api::start(), tcp_echo());
         let [echo, closed, tunnel] = [echo_server.port, closed_port(), plain.server.port].map(|port| format!("127.0.0.1:{port}"));
         let (named_echo, dial) = (echo.replace("127.0.0.1", "localhost"), format!("dial={tunnel}"));
         let workspace = component(cli, "framework");
-
-        workspace.grant("fixture", &["--http", &url]);
         let denied: &[Probe] = &[
             ("tcp", &["tcp", &echo], Fails("tfwasm grant --tcp")),
-            ("mutual", &["http", "GET", &url, &ca, &identity], Fails("tfwasm grant --tcp")),
-            ("http", &["http", "GET", &plain.origin()], Fails("tfwasm grant --http")),
+            ("named", &["tcp", &named_echo], Fails("tfwasm grant --tcp")),
+            ("refused", &["tcp", &closed], Fails("tfwasm grant --tcp")),
+            ("tunnel", &["http", "GET", "http://localhost:1/", &dial], Fails("tfwasm grant --tcp")),
         ];
-        check(&workspace, denied);
-
-        // The URL says http, but the dialer adds TLS, so the host must not send it in the clear.
-        workspace.grant("fixture", &["--http", &plain.origin()]);
-        check(&workspace, &[("dials_tls", &["http", "GET", &plain.origin(), "dial-tls"], Fails("tfwasm grant --tcp"))]);
-
-        for target in [&echo, &named_echo, &closed, &tunnel, &format!("localhost:{}", secure.port)] {
-            workspace.grant("fixture", &["--tcp", target]);
-        }
+        workspace.obey(&check(&workspace, denied).says(&format!("--tcp {named_echo}")).lacks("--http http"));
         let granted: &[Probe] = &[
-            ("tcp", &["tcp", &echo], Is(&format!("true true {echo}"))),
-            ("named", &["tcp", &named_echo], Holds("true true")),
-            ("refused", &["tcp", &closed], Is("error: refused")),
-            ("mutual", &["http", "GET", &url, &ca, &identity], Holds("200 OK")),
-            ("unknown_ca", &["http", "GET", &url, &identity], Is("error: untrusted")),
-            ("unknown_to_the_host", &["http", "GET", &url], Is("error: untrusted")),
-            ("tunnel", &["http", "GET", "http://localhost:1/", &dial], Holds(r#""host": ["localhost:1"]"#)),
+            ("tcp", denied[0].1, Is(&format!("true true {echo}"))),
+            ("named", denied[1].1, Holds("true true")),
+            ("refused", denied[2].1, Is("error: refused")),
+            ("tunnel", denied[3].1, Holds(r#""host": ["localhost:1"]"#)),
         ];
         check(&workspace, granted);
     }

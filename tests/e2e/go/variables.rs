@@ -63,8 +63,8 @@ under_each_cli! {
         assert_eq!(advice(&attempt(&workspace, &["scan"]).0.lacks("hunter2")), ["--env FIXTURE_TOKEN"]);
     }
 
-    fn a_providers_own_changes_and_local_time_are_as_native(cli: Cli) {
-        let steps = ["zone", "getenv|A", "setenv|A|2", "getenv|A", "unsetenv|A", "getenv|A", "setenv|HIDDEN|3", "getenv|HIDDEN", "getenv|A_B=x"];
+    fn a_providers_own_changes_the_host_name_and_local_time_are_as_native(cli: Cli) {
+        let steps = ["zone", "hostname", "getenv|A", "setenv|A|2", "getenv|A", "unsetenv|A", "getenv|A", "setenv|HIDDEN|3", "getenv|HIDDEN", "getenv|A_B=x"];
         let mut both = [component(cli, "framework"), native(cli, "framework")];
         both[0].grant("fixture", &["--env", "A*", "--hide-env", "A_B"]);
         both.iter_mut().for_each(|workspace| workspace.set_env("A_B", "x=hidden"));

@@ -54,13 +54,15 @@ under_each_cli! {
     fn a_limit_names_the_grant_that_raises_it(cli: Cli) {
         let workspace = initialised(cli, &thing(""));
         workspace.apply().ok();
-        for (flag, low, order, raised) in [("--memory", "64MiB", "allocate:100", "128MiB"), ("--compute", "1s", "compute:1800", "2s")] {
+        // The guest's clock also runs while it waits for a core, so only spinning is sure to use a second of one.
+        for (flag, low, [order, later], raised) in [("--memory", "64MiB", ["allocate:100"; 2], "128MiB"), ("--compute", "1s", ["spin", "compute:1800"], "2s")] {
             let before = workspace.instances("raw_thing.it");
             workspace.grant("raw", &[flag, low]);
             workspace.config(thing(&format!("update = \"{order}\"")));
             workspace.apply().fails().says(r#"Component "plain" was ended"#).says(&format!("test/raw {flag} {raised}"));
             assert_eq!(workspace.instances("raw_thing.it"), before);
             workspace.grant("raw", &[flag, if flag == "--compute" { "1m" } else { raised }]);
+            workspace.config(thing(&format!("update = \"{later}\"")));
             workspace.apply().ok().says("1 changed");
         }
     }

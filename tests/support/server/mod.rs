@@ -2,6 +2,7 @@
 
 mod http;
 mod relays;
+mod scripted;
 mod tls;
 
 use std::io;

@@ -13,8 +13,8 @@ const TYPES: &str = "types.go";
 const IMPORTS: &str = "imports_wasip1.go";
 const EXPORTS: &str = "exports_wasip1.go";
 
-/// The scheduler and package syscall sit below the bindings, and declare their one import each by hand.
-const DECLARED_BY_HAND: [&str; 2] = ["wasi:clocks/", "tfwasm:host/"];
+/// The scheduler and package syscall sit below the bindings, and declare their imports by hand.
+const DECLARED_BY_HAND: [&str; 4] = ["wasi:clocks/", "tfwasm:host/calls", "tfwasm:host/files", "tfwasm:host/variables"];
 
 /// Each file's name and text, before gofmt.
 pub fn generate(root: &Path) -> BTreeMap<&'static str, String> {
@@ -61,15 +61,11 @@ impl Generator<'_> {
         self.files.entry(file).or_default().push_str(&(code + "\n\n"));
     }
 
-    /// WASI's names repeat between interfaces, so they carry their origin.
+    /// The host's names could repeat the provider's, so they carry their interface.
     fn prefix(&self, id: InterfaceId) -> String {
         let interface = &self.resolve.interfaces[id];
-        let package = &self.resolve.packages[interface.package.unwrap()].name;
-        match (package.namespace.as_str(), interface.name.as_deref().unwrap()) {
-            ("tfwasm", _) => String::new(),
-            (_, "types") => camel(&package.name),
-            (_, name) => camel(&package.name) + &camel(name),
-        }
+        let is_hosts = self.resolve.packages[interface.package.unwrap()].name.name == "host";
+        if is_hosts { camel(interface.name.as_ref().unwrap()) } else { String::new() }
     }
 
     fn name(&self, ty: Option<Type>) -> String {
@@ -84,15 +80,10 @@ impl Generator<'_> {
         match &definition.kind {
             TypeDefKind::Type(ty) => self.name(Some(*ty)),
             TypeDefKind::Handle(Handle::Own(id) | Handle::Borrow(id)) => self.name(Some(Type::Id(*id))),
-            TypeDefKind::Stream(_) | TypeDefKind::Future(_) => "uint32".into(),
             TypeDefKind::List(ty) => format!("[]{}", self.name(Some(*ty))),
             TypeDefKind::Option(ty) => format!("*{}", self.name(Some(*ty))),
             TypeDefKind::Result(result) => format!("abi.Result[{}, {}]", self.name(result.ok), self.name(result.err)),
-            TypeDefKind::Tuple(tuple) => match tuple.types[..] {
-                [first, second] => format!("Pair[{}, {}]", self.name(Some(first)), self.name(Some(second))),
-                // The longer ones are IP addresses.
-                _ => format!("[{}]{}", tuple.types.len(), self.name(Some(tuple.types[0]))),
-            },
+            TypeDefKind::Tuple(pair) => format!("Pair[{}]", join(&pair.types, ", ", |ty| self.name(Some(*ty)))),
             _ => {
                 let TypeOwner::Interface(owner) = definition.owner else { panic!("no Go form for {definition:?}") };
                 self.prefix(owner) + &camel(definition.name.as_ref().unwrap())
@@ -208,33 +199,6 @@ impl Generator<'_> {
             flat_result = join(&signature.results, ",", core),
         );
         self.emit(IMPORTS, code);
-        for (index, id) in function.find_futures_and_streams(self.resolve).into_iter().enumerate() {
-            self.builtins(module, function, &name, index, id);
-        }
-    }
-
-    /// The built-ins of the stream or future that comes at `index` in a function's type.
-    fn builtins(&mut self, module: &str, function: &Function, owner: &str, index: usize, id: TypeId) {
-        let (kind, holder, copy) = match self.resolve.types[id].kind {
-            TypeDefKind::Future(ty) => ("future", format!("FutureType[{}]", self.name(ty)), "(_, _ uint32) uint32"),
-            _ => ("stream", "StreamType".into(), "(_, _, _ uint32) uint32"),
-        };
-        let builtins = [
-            ("", "new", "() uint64"),
-            ("[async-lower]", "read", copy),
-            ("[async-lower]", "write", copy),
-            ("", "cancel-read", "(uint32) uint32"),
-            ("", "cancel-write", "(uint32) uint32"),
-            ("", "drop-readable", "(uint32)"),
-            ("", "drop-writable", "(uint32)"),
-        ];
-        let name = format!("{owner}{}{index}", camel(kind));
-        let fields = join(builtins, "\n", |(_, op, _)| format!("{0}: import{name}{0},", camel(op)));
-        self.emit(IMPORTS, format!("var {name} = task.{holder}{{\n{fields}\n}}"));
-        for (lowering, op, signature) in builtins {
-            let field = format!("{lowering}[{kind}-{op}-{index}]{}", function.name);
-            self.emit(IMPORTS, format!("//go:wasmimport {module} {field}\nfunc import{name}{}{signature}", camel(op)));
-        }
     }
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/netip"
 	"runtime"
+	"syscall"
 	_ "unsafe" // for go:linkname
 )
 
@@ -23,17 +24,25 @@ func hostConnect(ctx context.Context, remote netip.AddrPort) (hostStream, netip.
 //go:linkname hostLookup tfwasm/bridge/tcp.Lookup
 func hostLookup(ctx context.Context, name string) ([]netip.Addr, error)
 
-//go:linkname hostIntercepted tfwasm/bridge/tcp.Intercepted
-func hostIntercepted(network, address string) bool
+//go:linkname hostDialing tfwasm/bridge/tcp.Dialing
+func hostDialing(ctx context.Context, address string) context.Context
 
 // connect reaches a listener of this same program if there is one, and otherwise the host.
-func connect(ctx context.Context, fd *netFD, laddr, raddr sockaddr) error {
+func connect(ctx context.Context, fd *netFD, laddr, raddr sockaddr, control func(context.Context, string, string, syscall.RawConn) error) error {
 	if _, listening := sockets.Load(fakeAddr(matchIPFamily(fd.family, raddr))); listening {
 		return fakeConnect(ctx, fd, laddr, raddr)
 	}
 	remote, ok := raddr.(*TCPAddr)
 	if !ok {
-		return errors.New("the sandbox offers only TCP")
+		return errOnlyTCP
+	}
+	if local, _ := laddr.(*TCPAddr); local != nil && (local.Port != 0 || !local.isWildcard()) {
+		return errors.New("the sandbox chooses a connection's local address itself")
+	}
+	if control != nil {
+		if err := control(ctx, map[int]string{syscall.AF_INET: "tcp4", syscall.AF_INET6: "tcp6"}[fd.family], remote.String(), noSocket{}); err != nil {
+			return err
+		}
 	}
 	if remote.IP == nil {
 		remote = &TCPAddr{IP: IPv4(127, 0, 0, 1), Port: remote.Port}
@@ -47,6 +56,15 @@ func connect(ctx context.Context, fd *netFD, laddr, raddr sockaddr) error {
 	runtime.AddCleanup(fd, hostStream.Close, stream)
 	return nil
 }
+
+var errOnlyTCP = errors.New("the sandbox offers only TCP")
+
+// noSocket lets a dialer's Control judge the address. The options that it would set are the host's to choose.
+type noSocket struct{}
+
+func (noSocket) Control(func(uintptr)) error    { return nil }
+func (noSocket) Read(func(uintptr) bool) error  { return errors.ErrUnsupported }
+func (noSocket) Write(func(uintptr) bool) error { return errors.ErrUnsupported }
 
 // A hostFD hides the methods of the in-process socket when it has a real connection. It keeps their deadlines.
 type hostFD struct{ *fakeNetFD }
@@ -64,6 +82,10 @@ func (fd hostFD) Write(p []byte) (int, error) {
 		return fd.fakeNetFD.Write(p)
 	}
 	defer runtime.KeepAlive(fd.fd)
+	if len(p) == 0 {
+		// It may be the probe before a handshake, which then waits as a read would.
+		return fd.host.Write(p, fd.readDeadline.Load().expired)
+	}
 	return fd.host.Write(p, fd.writeDeadline.Load().expired)
 }
 
@@ -98,8 +120,26 @@ func (hostFD) setLinger(int) error      { return nil }
 // ignored stands in for the error of a socket option, which some drivers would take as fatal.
 func ignored(error) error { return nil }
 
+// askHost refuses for a resolver that has its own name server, whose answer could differ from the host's.
+func (r *Resolver) askHost(ctx context.Context, host string) ([]netip.Addr, error) {
+	const offered = "127.0.0.1:53"
+	if r == nil || r.Dial == nil || host == "localhost" {
+		return hostLookup(ctx, host)
+	}
+	// Nothing is sent, since UDP is refused. The error tells where the dialer was going.
+	conn, err := r.Dial(ctx, "udp", offered)
+	if conn != nil && err == nil {
+		conn.Close()
+	}
+	var refusal *OpError
+	if errors.As(err, &refusal) && refusal.Err == errOnlyTCP && refusal.Addr.String() == offered {
+		return hostLookup(ctx, host)
+	}
+	return nil, &DNSError{Name: host, Err: "the sandbox offers no name server but the host's"}
+}
+
 func (r *Resolver) lookupIP(ctx context.Context, network, host string) (found []IPAddr, err error) {
-	addresses, err := hostLookup(ctx, host)
+	addresses, err := r.askHost(ctx, host)
 	for _, address := range addresses {
 		if version := ipVersion(network); version == 0 || address.Is4() == (version == '4') {
 			found = append(found, IPAddr{IP: address.AsSlice()})
@@ -112,18 +152,9 @@ func (r *Resolver) lookupIP(ctx context.Context, network, host string) (found []
 }
 
 func (r *Resolver) lookupHost(ctx context.Context, host string) (found []string, err error) {
-	addresses, err := hostLookup(ctx, host)
+	addresses, err := r.askHost(ctx, host)
 	for _, address := range addresses {
 		found = append(found, address.String())
 	}
 	return found, err
-}
-
-// unconnected is what an intercepted dial returns. A dialer may set its options and close it.
-func unconnected() Conn {
-	fd := &netFD{net: "tcp", laddr: &TCPAddr{}, raddr: &TCPAddr{}}
-	fd.fakeNetFD = newFakeNetFD(fd)
-	fd.queue = newPacketQueue(0)
-	fd.queue.closeWrite()
-	return &TCPConn{conn{fd}}
 }

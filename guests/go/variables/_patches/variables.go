@@ -27,6 +27,10 @@ type hostList struct {
 //go:noescape
 func scanHost(result *hostList)
 
+//go:wasmimport tfwasm:host/variables@0.1.0 host-name
+//go:noescape
+func hostName(result *hostList)
+
 //go:linkname lookUpOnHost
 func lookUpOnHost(name string) (value string, found bool)
 
@@ -67,4 +71,14 @@ func Environ() (all []string) {
 		}
 	}
 	return append(all, stockEnviron()...)
+}
+
+// Sysctl is where os.Hostname asks.
+func Sysctl(key string) (string, error) {
+	if key != "kern.hostname" {
+		return stockSysctl(key)
+	}
+	var name hostList
+	hostName(&name)
+	return takeFromHost(name.address, name.size), nil
 }

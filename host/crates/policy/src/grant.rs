@@ -37,9 +37,12 @@ impl Grant {
     }
 
     fn flag(&self) -> String {
-        let target = self.rule.target();
+        let (target, anchor) = match self.unbound() {
+            Some((value, anchor)) => (value, anchor.flag() + " "),
+            None => (self.rule.target(), String::new()),
+        };
         let separator = if target.starts_with('-') { '=' } else { ' ' };
-        format!("--{}{separator}{}", self.rule.kind().name(), text::shell_word(&target))
+        format!("{anchor}--{}{separator}{}", self.rule.kind().name(), text::shell_word(&target))
     }
 }
 
@@ -56,13 +59,16 @@ impl fmt::Display for Grant {
     }
 }
 
-/// The command that gives `grants`. `--apply-only` marks a whole command, so a mix takes two, one on each line.
+/// The command that gives `grants`. `--apply-only` marks a whole command, so a mix takes two, one on each line. So
+/// does a rule that qualifies all others of a kind.
 pub fn command(address: &Address, grants: &[Grant]) -> String {
-    let (always, apply_only): (Vec<_>, Vec<_>) = grants.iter().partition(|grant| !grant.apply_only);
-    let groups = match always.iter().any(|grant| grant.rule.kind().is(Trait::ApplyOnly)) {
+    let (bound, plain): (Vec<&Grant>, Vec<_>) = grants.iter().partition(|grant| grant.rule.kind().anchor().is_some());
+    let (always, apply_only): (Vec<&Grant>, Vec<_>) = plain.iter().partition(|grant| !grant.apply_only);
+    let mut groups = match always.iter().any(|grant| grant.rule.kind().is(Trait::ApplyOnly)) {
         true => vec![always, apply_only],
-        false => vec![grants.iter().collect()],
+        false => vec![plain],
     };
+    groups.extend(bound.into_iter().map(|grant| vec![grant]));
     let groups = groups.iter().filter(|group| !group.is_empty());
     groups.map(|group| format!("tfwasm grant {address} {}", flags(group))).collect::<Vec<_>>().join("\n")
 }

@@ -1,6 +1,7 @@
 //! What the operator allows each provider, as pure functions of the policy's text and of [`Facts`].
 
 pub mod audit;
+mod bound;
 mod capabilities;
 mod draft;
 mod file;
@@ -17,12 +18,16 @@ use std::path::Path;
 use anyhow::Result;
 use tfwasm_contract::{Address, Digest};
 
+pub use self::bound::Bound;
 pub use self::capabilities::files::{
     CODE_FOLDERS, CONFIDENTIAL_HEAD, Facts, GrantedPath, Guarded, Located, Objection, has_confidential_name,
     is_confidential, is_configuration, normalize, objection, objection_to_new, vet,
 };
-pub use self::capabilities::http::{PostUrl, Secret};
+pub use self::capabilities::http::PostUrl;
 pub use self::capabilities::network::{Destination, Host, Pattern, Protocol, Scope};
+pub use self::capabilities::proxies::{Proxies, Proxy};
+pub use self::capabilities::secrets::Secret;
+pub use self::capabilities::tls::{Authority, PemFile, server_name_needs_grant};
 pub use self::capabilities::variables::{Sight, Variables, looks_meant_for};
 pub use self::draft::Draft;
 pub use self::grant::{Grant, command};

@@ -4,10 +4,12 @@ use std::fmt::Display;
 
 use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use http::HeaderName;
 use tfwasm_contract::{Digest, wit};
 
+use crate::capabilities::{secrets, tls};
 use crate::limits::{Size, Span};
-use crate::{GrantedPath, Pattern, PostUrl, Secret, Variables};
+use crate::{Authority, Bound, GrantedPath, Pattern, PemFile, PostUrl, Secret, Variables};
 
 /// What sets a kind of rule apart.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,6 +26,10 @@ pub enum Trait {
     Inert,
     /// The audit log may say that a run needed it. A log that was tampered with can propose no other kind.
     Audited,
+    /// It qualifies an `--http`.
+    WithHttp,
+    /// It qualifies a `--secret`.
+    WithSecret,
 }
 
 /// A rule's argument.
@@ -97,6 +103,12 @@ rules! {
         "HTTP requests to an origin, such as https://api.example.com or https://*.example.com:8443";
     PlanPost(PostUrl) = "plan-post" "URL", PostUrl::parse, [Audited],
         "POST to this URL during a plan although its origin is --apply-only, as for a login";
+    Ca(Bound<Authority, Pattern>) = "ca" "FILE|sha256:HEX", tls::parse_authority, [WithHttp],
+        "With --http: the roots to trust for that origin, or one root's fingerprint";
+    ClientCert(Bound<PemFile, Pattern>) = "client-cert" "FILE", tls::parse_identity, [WithHttp],
+        "With --http: a certificate that tfwasm presents to that origin";
+    ClientKey(Bound<PemFile, Pattern>) = "client-key" "FILE", tls::parse_identity, [WithHttp],
+        "With --http: that certificate's key, which the provider never sees";
     Tcp(Pattern) = "tcp" "HOST:PORT", Pattern::parse_endpoint, [ApplyOnly, Audited],
         "Raw TCP connections, such as db.example.com:5432";
     Read(GrantedPath) = "read" "PATH", GrantedPath::parse, [Force, Audited],
@@ -110,7 +122,11 @@ rules! {
     HideEnv(Variables) = "hide-env" "NAME", Variables::parse, [Inert],
         "A variable that the provider may look for, and is told is unset";
     Secret(Secret) = "secret" "NAME=ORIGIN", Secret::parse, [Inert],
-        "A variable that the provider reads as a placeholder, and whose value goes only into headers for ORIGIN";
+        "A variable that the provider reads as a placeholder, and whose value goes only into credential headers for ORIGIN";
+    SecretHeader(Bound<HeaderName, Secret>) = "secret-header" "NAME", secrets::parse_header, [WithSecret],
+        "With --secret: one more header that may carry it";
+    TokenUrl(Bound<PostUrl, Secret>) = "token-url" "URL", secrets::parse_token_url, [WithSecret],
+        "With --secret: the OAuth endpoint whose client_secret it is. Plans may log in, and the tokens are held too";
     Memory(Size) = "memory" "SIZE", Size::parse, [Limit, Inert],
         "The memory limit, in place of 2GiB";
     Compute(Span) = "compute" "DURATION", Span::parse, [Limit, Inert],

@@ -20,7 +20,7 @@ mod streams;
 mod supervisor;
 mod threads;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use wasmtime::component::ResourceTable;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
@@ -31,7 +31,7 @@ pub use self::engine::enable_debugging;
 pub use self::fault::Fault;
 pub use self::instance::Instance;
 pub use self::monitor::VariablesRead;
-pub use self::permit::{Permit, Tally};
+pub use self::permit::{Permit, Tally, check_grant};
 pub use self::report::Report;
 pub use self::runnable::Runnable;
 pub use self::streams::{ChunkSource, Sink};
@@ -51,4 +51,8 @@ impl WasiView for Guest {
     fn ctx(&mut self) -> WasiCtxView<'_> {
         WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -6,19 +6,23 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use tfwasm_contract::Address;
-use tfwasm_contract::wit::Diagnostic;
+use tfwasm_contract::wit::{Diagnostic, Value};
 use tfwasm_machine::Machine;
-use tfwasm_policy::Grants;
+use tfwasm_policy::{Destination, Grant, Grants, Proxies, Rule};
 
 use crate::audit_log::AuditLog;
-use crate::secrets::Secrets;
+use crate::capabilities::files::Incidental;
+use crate::capabilities::network::check_pem_file;
+use crate::secrets::{self, Secrets};
 
 /// What the instances of one provider may reach.
 pub struct Permit {
     address: Address,
     pub(crate) grants: Grants,
     pub(crate) machine: Machine,
+    pub(crate) incidental: Incidental,
     pub(crate) secrets: Arc<Secrets>,
+    pub(crate) proxies: Arc<Proxies>,
     pub(crate) audit: Option<AuditLog>,
     pub(crate) tally: Option<Arc<Tally>>,
     /// The instance only gives its schema.
@@ -32,14 +36,24 @@ pub struct Tally {
     pub denials: Mutex<Vec<Diagnostic>>,
 }
 
+/// Fails if this process could not act on `grant`.
+pub fn check_grant(grant: &Grant) -> Result<()> {
+    match &grant.rule {
+        Rule::Secret(secret) => secrets::value_of(secret, |name| env::var(name).ok()).map(drop),
+        rule => check_pem_file(rule),
+    }
+}
+
 impl Permit {
     pub fn new(address: &Address, grants: Grants, machine: Machine, tally: Option<Arc<Tally>>) -> Result<Permit> {
-        let secrets = Arc::new(Secrets::read(&grants, |name| env::var(name).ok()));
+        let secrets = Arc::new(Secrets::read(&grants, |name| env::var(name).ok())?);
         Ok(Permit {
             address: address.clone(),
             grants,
+            incidental: Incidental::new(&machine),
             machine,
             secrets,
+            proxies: Arc::new(Proxies::read(|name| env::var(name).ok())),
             audit: AuditLog::open()?,
             tally,
             is_describing: false,
@@ -56,11 +70,23 @@ impl Permit {
             address: self.address.clone(),
             grants: self.grants.variables_only(),
             machine: self.machine.clone(),
+            incidental: Incidental::new(&self.machine),
             secrets: self.secrets.clone(),
+            proxies: self.proxies.clone(),
             audit: None,
             tally: None,
             is_describing: true,
         }
+    }
+
+    /// Takes note of a configuration or a state that a guest is about to be given. The files that it names matter.
+    pub fn notice_request(&self, value: &Value) {
+        self.incidental.note_named(value, &self.machine);
+    }
+
+    /// Whether `origin` may have been given a secret that is set.
+    pub(crate) fn has_secret_at(&self, origin: &Destination) -> bool {
+        self.secrets.variables.iter().any(|variable| self.grants.is_keeper_of(&variable.name, origin))
     }
 
     /// Replaces the value of each secret with its placeholder.

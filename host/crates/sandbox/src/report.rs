@@ -1,11 +1,10 @@
 //! What the sandbox has to add to a guest's reply.
 
-use std::sync::PoisonError;
-
-use tfwasm_contract::wit::Diagnostic;
+use tfwasm_contract::wit::{Diagnostic, Value};
 
 use crate::Fault;
-use crate::capabilities::variables::notice_error;
+use crate::capabilities::files::notice_result;
+use crate::capabilities::variables::{notice_error, notice_failure};
 use crate::monitor::{Call, Effects, Role};
 
 /// Empty for a call that reached no instance.
@@ -16,6 +15,11 @@ impl Report {
     pub(crate) fn of(call: Call) -> Report {
         let effects = call.end();
         Report(Some((call, effects)))
+    }
+
+    /// Takes note of an object that the call returned.
+    pub fn notice_result(&self, value: &Value) {
+        self.0.iter().for_each(|(call, _)| notice_result(&call.monitor, call.id, value));
     }
 
     /// Why the guest is not to be believed if it says that an object is gone.
@@ -40,11 +44,14 @@ impl Report {
         let stops = effects.is_stopped && (*role != Role::Validates || has_failed(diagnostics));
         let mut added = Vec::from_iter(stops.then(|| monitor.describe_stop()));
         let failed = stops || has_failed(diagnostics);
+        if failed && *role != Role::Validates {
+            notice_failure(monitor);
+        }
         if failed || can_warn {
             added.extend(monitor.take_denials(*id, effects, failed));
         }
         if let Some(tally) = &monitor.permit().tally {
-            tally.denials.lock().unwrap_or_else(PoisonError::into_inner).extend(added.iter().cloned());
+            crate::lock(&tally.denials).extend(added.iter().cloned());
         }
         added.retain(|ours| diagnostics.iter().all(|present| present.summary != ours.summary));
         diagnostics.extend(added);

@@ -1,6 +1,6 @@
 //! Keeps one instance of a component alive for one provider configuration.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tfwasm_contract::wit::{ConfigureProviderRequest, ConfigureStateStoreRequest, Diagnostic};
@@ -75,7 +75,7 @@ impl Supervisor {
     }
 
     fn current(&self) -> Option<Arc<Instance>> {
-        self.current.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        crate::lock(&self.current).clone()
     }
 
     async fn instance(&self) -> Result<Arc<Instance>, Fault> {
@@ -104,7 +104,7 @@ impl Supervisor {
         let instance = Arc::new(instance);
         // Stop must reach a replay, but no other call may see the instance before that is done.
         history.is_replayed = false;
-        *self.current.lock().unwrap_or_else(PoisonError::into_inner) = Some(instance.clone());
+        *crate::lock(&self.current) = Some(instance.clone());
         if let Some(refusal) = history.replay(&instance).await?.into_iter().find(Diagnostic::is_error) {
             let summary = format!("Component {name:?} could not be configured again after a crash");
             let fault = Fault::before_call(summary, format!("{}: {}", refusal.summary, refusal.detail));

@@ -19,7 +19,7 @@ const TURNS_TO_GIVE_WAY: usize = 4;
 
 pub(crate) struct Threads {
     runnable: Runnable,
-    monitor: Monitor,
+    pub monitor: Monitor,
     stopwatch: Arc<Stopwatch>,
     /// wasmtime reuses the ids of tasks that have ended, so this stays as small as its table.
     calls: HashMap<GuestTaskId, CallId>,
@@ -77,10 +77,6 @@ pub(crate) fn add_to_linker(linker: &mut Linker<Guest>) -> Result<()> {
         threads.alarm = Some(alarm);
         threads.monitor.act_for(call);
         Ok(())
-    })?;
-    calls.func_wrap("is-stopped", |mut store, ()| {
-        identify_caller(&mut store);
-        Ok((store.data().threads.monitor.is_stopped(),))
     })?;
     calls.func_wrap_concurrent("give-way", |store, ()| {
         Box::pin(async {

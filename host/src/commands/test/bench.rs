@@ -29,7 +29,6 @@ pub struct Bench {
     grants: Vec<Grant>,
     build_flags: Vec<String>,
     test_flags: Vec<String>,
-    digest: Digest,
 }
 
 impl Bench {
@@ -54,24 +53,24 @@ impl Bench {
             |kind, target: &str| Grant::parse(kind, target).map(|grant| grants.push(grant.marked(false, true)));
         grant(RuleKind::Write, &folder.join("tmp").to_string_lossy())?;
         grant(RuleKind::Read, &module.to_string_lossy())?;
-        ["TMPDIR", "TF_ACC"].iter().try_for_each(|name| grant(RuleKind::Env, name))?;
+        ["TMPDIR", "TF_ACC", "TF_ACC_*"].iter().try_for_each(|name| grant(RuleKind::Env, name))?;
         for host in LOOPBACK {
             grant(RuleKind::Tcp, &format!("{host}:*"))?;
             ["http", "https"].iter().try_for_each(|scheme| grant(RuleKind::Http, &format!("{scheme}://{host}:*")))?;
         }
-        let (main_package, name, digest) = (main_package.into(), name.map(String::from), Digest::of(b""));
-        Ok(Bench { folder, main_package, module, name, cli, grants, build_flags, test_flags, digest })
+        let (main_package, name) = (main_package.into(), name.map(String::from));
+        Ok(Bench { folder, main_package, module, name, cli, grants, build_flags, test_flags })
     }
 
-    pub fn with(self, component: &Source) -> Result<Bench> {
-        tfwasm_build::write(component, &self.folder.join("component.wasm"))?;
-        Ok(Bench { digest: component.digest, ..self })
+    pub fn install(&self, component: &Source) -> Result<()> {
+        tfwasm_build::write(component, &self.folder.join("component.wasm"))
     }
 
     /// `on_end` is told of each top-level test as it ends.
     pub fn run_component(&self, selection: Selection, on_end: impl Fn(&Test, Status)) -> Result<(Results, Record)> {
         let grants = self.grants.iter().map(Entry::from).collect();
-        let subject = Subject::Component { path: self.folder.join("component.wasm"), digest: self.digest, grants };
+        let path = self.folder.join("component.wasm");
+        let subject = Subject::Component { digest: Digest::of(&fs::read(&path)?), path, grants };
         let results = Results::of(self.go_test(subject, selection)?, on_end)?;
         let (mut total, mut seen) = (Record::default(), BTreeSet::new());
         for line in fs::read_to_string(self.folder.join("records"))?.lines() {

@@ -58,14 +58,14 @@ under_each_cli! {
         assert_eq!(run.says("access to HTTP tunnels").count(&format!("--http http://{elsewhere}")), 1);
     }
 
-    fn tls_trusts_a_private_ca_only_through_ssl_cert_file(cli: Cli) {
+    fn tls_trusts_a_private_ca_through_ssl_cert_file(cli: Cli) {
         let (mut workspace, authority) = (workspace(cli), Authority::generate());
         let servers = [authority.tls("localhost"), authority.tls("localhost").http2()].map(echo::https);
         workspace.grant("access", &["--http", "HTTPS://LocalHost:*/", "--http", "https://127.0.0.1:*"]);
         let steps =
             in_both(&servers.each_ref().map(|it| format!("http PUT https://localhost:{}/ zeros:3000000", it.port)));
 
-        workspace.insist(&steps).fails().says("TlsCertificateError").says("set SSL_CERT_FILE");
+        workspace.insist(&steps).fails().says("TlsCertificateError").says("--ca sha256:");
         assert!(servers[0].received().is_empty());
 
         workspace.write("../private ca.pem", authority.pem().replace('\n', "\r\n"));
@@ -84,8 +84,8 @@ under_each_cli! {
         let (mut workspace, authority, proxy) = (workspace(cli), Authority::generate(), Server::proxy());
         let (plain, secure) = (echo::http(), echo::https(authority.tls("api.localhost")));
         workspace.trust(&authority);
-        workspace.set_env("HTTPS_PROXY", format!("http://user:pass@127.0.0.1:{}", proxy.port));
-        workspace.set_env("http_proxy", format!("user:pass@127.0.0.1:{}", proxy.port));
+        workspace.set_env("HTTPS_PROXY", format!("http://user:p@ss@127.0.0.1:{}", proxy.port));
+        workspace.set_env("http_proxy", format!("user:p@ss@127.0.0.1:{}", proxy.port));
         let origins =
             [format!("https://api.localhost:{}", secure.port), format!("http://api.localhost:{}", plain.port)];
         let steps = in_both(&origins.each_ref().map(|origin| format!("http GET {origin}/x")));
@@ -99,12 +99,36 @@ under_each_cli! {
         let heads = proxy.received();
         assert!(heads[0].starts_with(&format!("CONNECT api.localhost:{} ", secure.port)), "{heads:?}");
         assert!(heads[1].starts_with(&format!("GET {}/x ", origins[1])), "{heads:?}");
-        assert_all_contain(&heads, "Basic dXNlcjpwYXNz");
-        assert!(!secure.received().concat().contains("dXNlcjpwYXNz"));
+        assert_all_contain(&heads, "Basic dXNlcjpwQHNz");
+        assert!(!secure.received().concat().contains("dXNlcjpwQHNz"));
 
-        workspace.set_env("NO_PROXY", "api.localhost");
+        workspace.set_env("NO_PROXY", format!("api.localhost:{}, *.localhost:{}", secure.port, plain.port));
         assert_all_contain(&workspace.attempt(&steps).1, "/x HTTP/1.1");
         assert_eq!(proxy.connections(), heads.len());
+    }
+
+    fn the_operator_can_hold_the_tls_files(cli: Cli) {
+        let (workspace, authority) = (workspace(cli), Authority::generate());
+        let server = echo::https(authority.tls("localhost").mutual());
+        let origin = format!("https://localhost:{}", server.port);
+        workspace.write("../me.pem", authority.client_pem());
+        workspace.grant("access", &["--http", &origin, "--client-cert", "../me.pem", "--client-key", "../me.pem"]);
+        let steps = in_both(&[format!("http GET {origin}/")]);
+        workspace.obey(&workspace.insist(&steps).fails().says("--ca sha256:"));
+        assert_all_contain(&workspace.attempt(&steps).1, "GET / HTTP/1.1");
+    }
+
+    fn a_servers_common_ways_are_no_errors(cli: Cli) {
+        let (mut workspace, authority) = (workspace(cli), Authority::generate());
+        let (ok, tls) = ("HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\nfine", authority.tls("localhost"));
+        workspace.write("../own.pem", tls.pem());
+        workspace.set_env("SSL_CERT_FILE", workspace.path("own.pem"));
+        let many = ok.replacen("\r\n", &"\r\nA: 1".repeat(120), 1).replacen("Content", "\r\nContent", 1);
+        let script = ["<", ok, "<", "drop", "<", &many, "<", "HTTP/1.1 200 OK\r\n\r\nfine", "drop"];
+        let server = Server::scripted(Some(tls), &script);
+        workspace.grant("access", &["--http", &format!("https://localhost:{}", server.port)]);
+        let steps = vec![format!("p3 http GET https://localhost:{}/", server.port); 3];
+        assert_all_contain(&workspace.attempt(&steps).1, "fine");
     }
 
     fn a_guest_can_set_its_own_timeouts(cli: Cli) {

@@ -10,7 +10,7 @@ use crate::capabilities::DENIED;
 /// An API of one object.
 fn answer(request: Request, stored: &mut Option<Value>) -> Reply {
     let status = match (request.method(), request.path()) {
-        _ if request.header("authorization") != Some("Bearer real-token") => 401,
+        _ if request.header("authorization") != Some("Bearer the-real-token") => 401,
         ("POST", "/widgets") | ("PUT", "/widgets/1") => {
             stored.insert(serde_json::from_slice(&request.body).unwrap())["id"] = json!("1");
             200
@@ -29,7 +29,7 @@ fn whole_life(mut workspace: Workspace) {
         Server::https(authority.tls("api.localhost"), move |request| answer(request, &mut shared.lock().unwrap()));
     let origin = format!("https://api.localhost:{}", api.port);
     workspace.trust(&authority);
-    workspace.set_env("REST_TOKEN", "real-token");
+    workspace.set_env("REST_TOKEN", "the-real-token");
     workspace.install("rest", &["rest"]);
     let configure = |size| {
         workspace.config(format!(

@@ -1,7 +1,7 @@
 use std::fs;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use support::{Authority, Run, Server, Workspace, under_each_cli};
+use support::{Authority, Reply, Run, Server, Workspace, under_each_cli};
 
 use crate::capabilities::{Steps, assert_all_contain, assert_all_refused, echo, in_both, workspace};
 
@@ -43,7 +43,7 @@ under_each_cli! {
             format!("http POST {origin}/?{{API_TOKEN}} body:{{API_TOKEN}}"),
             format!("http POST {elsewhere}/ 'authorization:Bearer {{API_TOKEN}}' body:{{*}}"),
             format!("http GET {origin}/first"),
-            format!("http GET {origin}/gzip x-key:{{API_TOKEN}}"),
+            format!("http GET {origin}/gzip x-api-key:{{API_TOKEN}}"),
         ]);
         let (run, results) = workspace.attempt(&[requests, vec!["echo {*}".into()]].concat());
 
@@ -51,7 +51,7 @@ under_each_cli! {
         assert_all_contain(&received[..2], &format!("Basic {}", BASE64_STANDARD.encode(format!("me:{TOKEN}"))));
         assert_all_contain(&received[2..4], &format!("authorization: Bearer {TOKEN}\n"));
         assert_all_contain(&received[2..4], "accept-encoding: identity");
-        assert!(!received[4..6].concat().contains(TOKEN), "only headers carry a secret");
+        assert_all_refused(&results[4..6]);
         assert_all_contain(&results[2..4], &format!("x-echo: Bearer {PLACEHOLDER}"));
         assert_all_contain(&results[2..4], &format!("authorization: Bearer {PLACEHOLDER}"));
         assert_all_contain(&stranger.received(), &format!("API_TOKEN={PLACEHOLDER}"));
@@ -61,6 +61,34 @@ under_each_cli! {
         assert_not_revealed(&workspace, run, &stranger);
     }
 
+    fn a_rust_guest_logs_in_and_is_refused_parts_of_replies(cli: Cli) {
+        let mut workspace = workspace(cli);
+        let api = Server::http(|request| match request.path() {
+            "/token" => Reply::ok(r#"{"access_token": "an-issued-token"}"#),
+            _ => Reply::status(206).header("content-range", "bytes 0-4/23").body(&TOKEN[..5]),
+        });
+        hold_token(&mut workspace);
+        let origin = api.origin();
+        workspace.grant("access", &["--secret", &format!("API_TOKEN={origin}"), "--token-url", &format!("{origin}/token")]);
+        let (_, results) = workspace.attempt(&in_both(&[
+            format!("http POST {origin}/token content-type:application/x-www-form-urlencoded body:client_secret={{API_TOKEN}}"),
+            format!("http GET {origin}/part range:bytes=0-4"),
+            format!("http GET {origin}/ x-note:{{API_TOKEN}}"),
+            format!("http PUT {origin}/ body:{{API_TOKEN}}"),
+        ]));
+        assert_all_contain(&results[..2], "tfwasm-token-API_TOKEN-");
+        assert_all_refused(&results[2..]);
+        assert_all_contain(&api.received()[..2], "client_secret=s3cr3t%2FTok3n");
+        assert!(!api.received().concat().contains(PLACEHOLDER));
+    }
+
+    fn a_failure_with_the_secret_unsent_says_so(cli: Cli) {
+        let mut workspace = workspace(cli);
+        hold_token(&mut workspace);
+        workspace.grant("access", &["--secret", "API_TOKEN=https://localhost"]);
+        workspace.insist(&["require API_TOKEN", "unknown"]).fails().says("has not sent the secret API_TOKEN");
+    }
+
     fn a_go_guest_never_sees_its_secret(cli: Cli) {
         let (mut workspace, api, stranger) = (Workspace::new(cli), echo::http(), echo::http());
         workspace.install("fixture", &["go-framework"]);
@@ -68,22 +96,21 @@ under_each_cli! {
             "fixture",
             &["--secret", &format!("API_TOKEN={}", api.origin()), "--env", "API_*", "--http", &stranger.origin()],
         );
-        let send = |name, to: &Server| {
-            format!(
-                "data \"fixture_environment\" \"{name}\" {{\n  url = \"{}\"\n  header_variable = \"API_TOKEN\"\n}}\n",
-                to.origin()
-            )
-        };
-        workspace.config(send("api", &api) + &send("stranger", &stranger));
+        let tells_all = format!(
+            "data \"fixture_environment\" \"stranger\" {{\n  url = \"{}\"\n  header_variable = \"API_TOKEN\"\n}}\n",
+            stranger.origin()
+        );
+        let asks = format!(r#"["http", "GET", "{}", "header=Authorization:Bearer {{API_TOKEN}}"]"#, api.origin());
+        workspace.config(format!("data \"fixture_probe\" \"api\" {{ run = {asks} }}\n") + &tells_all);
         workspace.init();
         hold_token(&mut workspace);
         let run = workspace.apply().ok();
 
         assert_all_contain(&api.received(), &format!("authorization: Bearer {TOKEN}\n"));
         assert_all_contain(&stranger.received(), &format!("authorization: Bearer {PLACEHOLDER}"));
-        let seen = workspace.attributes("data.fixture_environment.api");
+        let seen = workspace.attributes("data.fixture_environment.stranger");
         assert!(seen["variables"]["API_TOKEN"].as_str().unwrap().starts_with(PLACEHOLDER));
-        assert!(seen["response"].as_str().unwrap().contains(&format!("Bearer {PLACEHOLDER}")));
+        assert!(workspace.attributes("data.fixture_probe.api")["result"].as_str().unwrap().contains(&format!("Bearer {PLACEHOLDER}")));
         assert_not_revealed(&workspace, run, &stranger);
     }
 

@@ -1,18 +1,19 @@
-//! `--http`, `--plan-post` and `--secret`.
+//! `--http` and `--plan-post`.
 
 use std::fmt;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use http::Method;
 
-use super::variables::check_name;
 use crate::rules::Target;
-use crate::{Destination, Grant, Grants, Pattern, Phase, Protocol, Refusal, Rule};
+use crate::{Bound, Destination, Grant, Grants, Phase, Refusal, Rule};
 
 impl Grants {
     pub fn check_request(&self, to: &Destination, method: &Method, path: &str, phase: Phase) -> Result<(), Refusal> {
-        let is_plan_post =
-            |grant: &Grant| matches!(&grant.rule, Rule::PlanPost(url) if url.origin == *to && url.path == path);
+        let is_plan_post = |grant: &Grant| match &grant.rule {
+            Rule::PlanPost(url) | Rule::TokenUrl(Bound { value: url, .. }) => url.origin == *to && url.path == path,
+            _ => false,
+        };
         let reads = match *method {
             Method::GET | Method::HEAD => true,
             Method::POST => self.iter().any(is_plan_post),
@@ -20,16 +21,13 @@ impl Grants {
         };
         self.check(|pattern| pattern.matches(to), if reads { Phase::Apply } else { phase })
     }
-
-    pub fn secrets(&self) -> impl Iterator<Item = &Secret> {
-        self.iter().filter_map(|grant| match &grant.rule {
-            Rule::Secret(secret) => Some(secret),
-            _ => None,
-        })
-    }
 }
 
-/// The one URL of a `--plan-post` rule.
+/// Words in the paths of Vault, Kubernetes, OAuth servers and the clouds' token services.
+const ISSUING: &str = "token tokens accesstoken access_tokens generateaccesstoken generateidtoken creds credential \
+    credentials key keys api_keys apikeys issue sign sts secret-id login session sessions unwrap";
+
+/// The one URL of a `--plan-post` or `--token-url` rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PostUrl {
     pub origin: Destination,
@@ -45,6 +43,15 @@ impl PostUrl {
         ensure!(!path.contains(['*', ' ']), "write the exact path, with no wildcard or space");
         Ok(PostUrl { origin: Destination::parse_origin(origin)?, path: path.into() })
     }
+
+    /// What to tell an operator who is about to let plans post here.
+    pub fn caution(&self) -> Option<&'static str> {
+        let is_issuing = |part: &str| ISSUING.split_whitespace().any(|word| word.eq_ignore_ascii_case(part));
+        self.path.split(['/', ':', '.']).any(is_issuing).then_some(
+            "That URL looks as if it issues credentials. The provider would see them, even if its own are held by \
+             --secret, and could keep them to make changes after the plan",
+        )
+    }
 }
 
 impl fmt::Display for PostUrl {
@@ -54,35 +61,3 @@ impl fmt::Display for PostUrl {
 }
 
 impl Target for PostUrl {}
-
-/// `NAME=ORIGIN`: a variable whose value goes to one origin and never to the guest.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Secret {
-    pub name: String,
-    pub origin: Pattern,
-}
-
-impl Secret {
-    pub fn parse(text: &str) -> Result<Secret> {
-        let form = "write NAME=ORIGIN, such as API_TOKEN=https://api.example.com";
-        let (name, origin) = text.split_once('=').context(form)?;
-        // Without the scheme, a secret's value typed here by mistake would pass for a host, and be saved.
-        ensure!(origin.contains("://"), form);
-        let (name, origin) = (name.trim(), Pattern::parse_origin(origin.trim())?);
-        check_name(name)?;
-        ensure!(!origin.is_any_host(), "name the host that may receive the secret");
-        ensure!(
-            origin.protocol == Protocol::Https || origin.is_loopback(),
-            "a secret is sent only over https, or to a loopback address"
-        );
-        Ok(Secret { name: name.into(), origin })
-    }
-}
-
-impl fmt::Display for Secret {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}={}", self.name, self.origin)
-    }
-}
-
-impl Target for Secret {}

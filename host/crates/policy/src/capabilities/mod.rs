@@ -3,5 +3,8 @@
 pub(crate) mod files;
 pub(crate) mod http;
 pub(crate) mod network;
+pub(crate) mod proxies;
+pub(crate) mod secrets;
 mod tcp;
+pub(crate) mod tls;
 pub(crate) mod variables;

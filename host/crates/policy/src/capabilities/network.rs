@@ -114,6 +114,15 @@ pub enum Protocol {
 }
 
 impl Protocol {
+    /// TCP has none.
+    pub fn scheme(self) -> &'static str {
+        match self {
+            Protocol::Http => "http",
+            Protocol::Https => "https",
+            Protocol::Tcp => "",
+        }
+    }
+
     pub(crate) fn default_port(self) -> Option<u16> {
         match self {
             Protocol::Http => Some(80),
@@ -140,13 +149,18 @@ impl Destination {
         Ok(to)
     }
 
-    pub(super) fn parse_origin(text: &str) -> Result<Destination> {
+    pub fn parse_origin(text: &str) -> Result<Destination> {
         match Pattern::parse_origin(text)? {
             Pattern { protocol, hosts: Hosts::One(host), ports } if ports.start() == ports.end() => {
                 Ok(Destination { protocol, host, port: *ports.start() })
             }
             _ => bail!("name one host and one port"),
         }
+    }
+
+    /// The same host and port.
+    pub fn by(&self, protocol: Protocol) -> Destination {
+        Destination { protocol, ..self.clone() }
     }
 
     /// The same port of another host.
@@ -260,10 +274,6 @@ impl Pattern {
     pub(super) fn is_loopback(&self) -> bool {
         matches!(&self.hosts, Hosts::One(host) if host.is_loopback())
     }
-
-    pub(super) fn first_port(&self) -> u16 {
-        *self.ports.start()
-    }
 }
 
 impl Target for Pattern {
@@ -298,11 +308,9 @@ impl From<&Destination> for Pattern {
 
 impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self.protocol {
-            Protocol::Http => "http://",
-            Protocol::Https => "https://",
-            Protocol::Tcp => "",
-        })?;
+        if self.protocol != Protocol::Tcp {
+            write!(f, "{}://", self.protocol.scheme())?;
+        }
         match &self.hosts {
             Hosts::One(host) => write!(f, "{host}")?,
             Hosts::Under(suffix) => write!(f, "*.{suffix}")?,
@@ -320,6 +328,24 @@ impl fmt::Display for Pattern {
 impl Grants {
     pub fn check_connection(&self, to: &Destination, phase: Phase) -> Result<(), Refusal> {
         self.check(|pattern| pattern.matches(to), phase)
+    }
+
+    /// One destination for each `--http` and `--tcp` rule that matches `host`.
+    pub fn destinations(&self, host: &Host) -> impl Iterator<Item = Destination> {
+        let matching = self.patterns().map(|(pattern, _)| pattern).filter(|pattern| pattern.matches_host(host));
+        matching.map(|pattern| Destination {
+            protocol: pattern.protocol,
+            host: host.clone(),
+            port: *pattern.ports.start(),
+        })
+    }
+
+    /// Whether a granted destination may be reached through a proxy, which resolves its name for itself. So all that
+    /// the name resolves to here must pass. With no answer, it could stand for a private address.
+    pub fn reaches_by_proxy(&self, to: &Destination, addresses: &[IpAddr], phase: Phase) -> bool {
+        let stand_in = [Ipv4Addr::new(10, 0, 0, 1).into()];
+        let addresses = if addresses.is_empty() { &stand_in } else { addresses };
+        addresses.iter().all(|ip| self.reaches(to, *ip, phase))
     }
 
     /// Whether a granted destination may be reached at `ip`, an address that its name resolved to.
@@ -348,7 +374,7 @@ impl Grants {
         }
     }
 
-    pub(super) fn patterns(&self) -> impl Iterator<Item = (&Pattern, bool)> {
+    fn patterns(&self) -> impl Iterator<Item = (&Pattern, bool)> {
         self.iter().filter_map(|grant| match &grant.rule {
             Rule::Http(pattern) | Rule::Tcp(pattern) => Some((pattern, grant.apply_only)),
             _ => None,

@@ -11,9 +11,6 @@ impl Grants {
 
     /// One destination for each `--tcp` rule that matches `host`.
     pub fn tcp_destinations(&self, host: &Host) -> impl Iterator<Item = Destination> {
-        let patterns = self.patterns().map(|(pattern, _)| pattern);
-        patterns
-            .filter(|pattern| pattern.protocol == Protocol::Tcp && pattern.matches_host(host))
-            .map(|pattern| Destination { protocol: Protocol::Tcp, host: host.clone(), port: pattern.first_port() })
+        self.destinations(host).filter(|to| to.protocol == Protocol::Tcp)
     }
 }

@@ -28,14 +28,13 @@ fn is_plugin_variable(name: &str) -> bool {
 
 /// These only say who the operator is, where things are and how to behave, so a provider that looks one up needs no grant.
 const HARMLESS: &str = "HOME USER LOGNAME TZ XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME \
-    GODEBUG TF_APPEND_USER_AGENT";
+    GODEBUG TF_APPEND_USER_AGENT HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy";
 
 /// What runtimes and terminal libraries probe, what the host acts on in the provider's place, and the CLIs' settings.
 const PROBED: &str = "PATH PWD SHELL TMPDIR TMP TEMP LANG LANGUAGE LC_* ZONEINFO XDG_* CI \
     TERM TERM_* COLORTERM COLORFGBG COLUMNS LINES NO_COLOR FORCE_COLOR CLICOLOR* TMUX WT_SESSION \
     GOPROTODEBUG GOGC GOMEMLIMIT GOMAXPROCS GOTRACEBACK GOROOT GOPATH GOFLAGS GOCOVERDIR GOLANG_* GRPC_* \
     RUST_* LOCALDOMAIN RES_OPTIONS HOSTALIASES REQUEST_METHOD DEBUG_HTTP2_* \
-    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy \
     SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE \
     CHECKPOINT_* TERRAFORM_CONFIG TF_ACC TF_ACC_* TF_CLI_* TF_DATA_DIR TF_DISABLE_PLUGIN_TLS \
     TF_INPUT TF_IN_AUTOMATION TF_LOG TF_LOG_* TF_PLUGIN_* TF_PROVIDER_DOWNLOAD_RETRY TF_REGISTRY_* \
@@ -52,7 +51,7 @@ const OTHER_PREFIXES: [(&str, &str); 3] = [("azure", "ARM_"), ("google", "CLOUDS
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sight {
     Granted,
-    /// It is shown with no grant, but a scan leaves it out.
+    /// It is shown with no grant, less any password, but a scan leaves it out.
     Harmless,
     Unset,
     UnsetWithWarning,

@@ -2,6 +2,8 @@ mod editing;
 mod files;
 mod network;
 mod parsing;
+mod proxies;
+mod secrets;
 mod variables;
 
 use std::path::Path;
@@ -9,7 +11,7 @@ use std::path::Path;
 use anyhow::Result;
 use tfwasm_contract::Address;
 
-use super::{Grant, Grants, Policy, RuleKind, file};
+use super::{Destination, Grant, Grants, Policy, RuleKind, file};
 
 fn parse(text: &str) -> Result<Policy> {
     file::parse(text, Path::new("policy.toml"))
@@ -31,4 +33,8 @@ fn grant(text: &str) -> Grant {
 
 fn grants(texts: &[&str]) -> Grants {
     texts.iter().map(|text| grant(text)).collect()
+}
+
+fn to(url: &str) -> Destination {
+    Destination::of_uri(&url.parse().unwrap()).unwrap()
 }

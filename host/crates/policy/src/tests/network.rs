@@ -3,11 +3,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use http::Method;
 
 use super::*;
-use crate::{Destination, Host, Phase, Refusal, Scope};
-
-fn to(url: &str) -> Destination {
-    Destination::of_uri(&url.parse().unwrap()).unwrap()
-}
+use crate::{Host, Phase, Refusal, Scope, server_name_needs_grant};
 
 fn allows(grants: &Grants, url: &str) -> bool {
     grants.check_request(&to(url), &Method::GET, "/", Phase::Plan).is_ok()
@@ -142,4 +138,23 @@ fn a_name_does_not_lift_the_apply_only_of_its_address() {
         [reaches(false, Phase::Plan), reaches(false, Phase::Apply), reaches(true, Phase::Plan)],
         [false, true, true]
     );
+}
+
+#[test]
+fn behind_a_proxy_every_address_of_a_name_must_pass() {
+    let passes = |origin: &str, answer: &[&str]| {
+        let addresses: Vec<IpAddr> = answer.iter().map(|ip| ip.parse().unwrap()).collect();
+        grants(&[&format!("http {origin}")]).reaches_by_proxy(&to("https://api.example.com"), &addresses, Phase::Plan)
+    };
+    let answers: [&[&str]; 4] =
+        [&["93.184.216.34"], &["93.184.216.34", "10.0.0.1"], &[], &["93.184.216.34", "169.254.169.254"]];
+    assert_eq!(answers.map(|answer| passes("*.example.com", answer)), [true, false, false, false]);
+    assert_eq!(answers.map(|answer| passes("api.example.com", answer)), [true, true, true, false]);
+}
+
+#[test]
+fn another_server_name_needs_a_grant_where_an_address_may_be_shared() {
+    let needs =
+        ["93.184.216.34", "unknown", "10.0.0.1", "127.0.0.1"].map(|ip| server_name_needs_grant(ip.parse().ok()));
+    assert_eq!(needs, [true, true, false, false]);
 }

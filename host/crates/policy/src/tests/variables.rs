@@ -12,7 +12,7 @@ fn the_rule_that_says_most_of_a_name_decides() {
         ("BOTH", Sight::Granted),
         ("BAR", Sight::Unset),
         ("HOME", Sight::Harmless),
-        ("https_proxy", Sight::Unset),
+        ("https_proxy", Sight::Harmless),
         ("TF_LOG_SDK", Sight::Unset),
         ("TFWASM_POLICY", Sight::Unset),
         ("TF_VAR_region", Sight::UnsetWithWarning),

@@ -1,11 +1,14 @@
 //! Everything that a guest can reach outside its own memory. Each capability has a folder, and a line in the table.
 
-mod files;
+mod connections;
+pub(crate) mod files;
 mod http;
-mod network;
+pub(crate) mod network;
+mod stoppable;
 mod tcp;
 pub(crate) mod variables;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use wasmtime::Result;
@@ -39,35 +42,37 @@ struct Shared {
     resolver: Arc<Resolver>,
 }
 
-/// Each capability's field in [`Brokers`], its broker, and the name that `inspect` shows.
+/// Each capability's field in [`Brokers`], its broker, and the names that `inspect` shows.
 macro_rules! capabilities {
-    ($($field:ident: $broker:ty = $name:literal,)*) => {
+    ($($field:ident: $broker:ty = [$($name:literal),*],)*) => {
         pub(crate) struct Brokers {
             $($field: $broker,)*
         }
 
         impl Brokers {
             pub fn new(runnable: &Runnable, monitor: &Monitor, wasi: &mut WasiCtxBuilder) -> Brokers {
-                let resolver = Arc::new(Resolver::new(monitor.clone()));
+                let resolver = Arc::new(Resolver::new());
                 let shared = Shared { runnable: runnable.clone(), monitor: monitor.clone(), resolver };
                 Brokers { $($field: Broker::new(&shared, wasi),)* }
             }
         }
 
-        const CAPABILITIES: &[(&str, &[Import])] = &[$(($name, <$broker>::IMPORTS),)*];
+        const CAPABILITIES: &[(&[&str], &[Import])] = &[$((&[$($name),*], <$broker>::IMPORTS),)*];
     };
 }
 
 capabilities! {
-    variables: variables::Variables = "env",
-    files: files::Files = "files",
-    http: http::Http = "http",
-    tcp: tcp::Tcp = "tcp",
+    variables: variables::Variables = ["env"],
+    files: files::Files = ["files"],
+    http: http::Http = ["http"],
+    tcp: tcp::Tcp = ["tcp"],
+    connections: connections::Connections = ["http", "tcp"],
 }
 
 /// What needs no grant. WASI 0.2 comes whole, and the brokers then replace their parts of it.
 const FLOOR: &[Import] = &[
     ("wasi:", "0.2.", p2::add_to_linker_async),
+    ("wasi:io/streams", "0.2.", stoppable::link),
     ("wasi:cli/", "0.3.", p3::cli::add_to_linker),
     ("wasi:clocks/", "0.3.", p3::clocks::add_to_linker),
     ("wasi:random/", "0.3.", p3::random::add_to_linker),
@@ -76,7 +81,8 @@ const FLOOR: &[Import] = &[
 /// The capabilities that a component with these imports could use, once they are granted.
 pub fn reachable_capabilities(imports: &[String]) -> Vec<&'static str> {
     let reachable = CAPABILITIES.iter().filter(|(_, ways)| ways.iter().any(|way| is_among(way, imports)));
-    reachable.map(|(name, _)| *name).collect()
+    let mut seen = HashSet::new();
+    reachable.flat_map(|(names, _)| *names).copied().filter(|name| seen.insert(*name)).collect()
 }
 
 /// Links only what a component with these imports uses, since each start pays for the rest.

@@ -25,7 +25,7 @@ pub enum Role {
     Validates,
     /// Every later call rests on what it finds.
     Configures,
-    /// It switches on the `--apply-only` grants, for the rest of the instance's life.
+    /// It switches on the `--apply-only` grants, until the next run configures the instance again.
     Applies,
     Other,
 }
@@ -73,7 +73,9 @@ pub(crate) struct Call {
 
 impl Monitor {
     pub fn begin_call(&self, role: Role) -> Call {
-        self.0.applying.fetch_or(role == Role::Applies, Relaxed);
+        if matches!(role, Role::Applies | Role::Configures) {
+            self.0.applying.store(role == Role::Applies, Relaxed);
+        }
         self.permit().tally.iter().for_each(|tally| _ = tally.calls.fetch_add(1, Relaxed));
         let calls = &mut *lock(&self.0.calls);
         calls.last = calls.last % (SOME_CALL - 1) + 1;
@@ -88,8 +90,17 @@ impl Monitor {
         self.0.acting_for.store(call, Relaxed);
     }
 
-    pub(super) fn acting_for(&self) -> CallId {
-        self.0.acting_for.load(Relaxed)
+    pub fn acting_for(&self) -> CallId {
+        self.1.unwrap_or_else(|| self.0.acting_for.load(Relaxed))
+    }
+
+    /// For work that goes on while the guest serves other calls.
+    pub fn pinned_to(&self, call: CallId) -> Monitor {
+        Monitor(self.0.clone(), Some(call))
+    }
+
+    pub fn pinned(&self) -> Monitor {
+        self.pinned_to(self.acting_for())
     }
 
     pub(super) fn is_running(&self, call: CallId) -> bool {

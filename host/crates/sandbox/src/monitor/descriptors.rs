@@ -21,9 +21,16 @@ impl Monitor {
 fn descriptors_exhausted() -> Option<u64> {
     use std::os::fd::AsRawFd;
 
-    use rustix::process::{Resource, getrlimit};
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
     const DESCRIPTORS: u64 = 2048;
+    // Go raises its own allowance, so a native provider has all that the system permits.
+    static RAISED: std::sync::Once = std::sync::Once::new();
+    RAISED.call_once(|| {
+        let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+        let wanted = maximum.unwrap_or(u64::MAX).min(2 * DESCRIPTORS);
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: current.map(|current| current.max(wanted)), maximum });
+    });
     let limit = getrlimit(Resource::Nofile).current.map_or(DESCRIPTORS, |allowed| DESCRIPTORS.min(allowed / 4 * 3));
     let lowest_free = rustix::io::fcntl_dupfd_cloexec(std::io::stderr(), 0).map_or(limit, |fd| fd.as_raw_fd() as u64);
     (lowest_free >= limit).then_some(limit)

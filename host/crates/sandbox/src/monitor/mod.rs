@@ -8,7 +8,7 @@ mod lookups;
 mod reports;
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use tfwasm_contract::Digest;
@@ -21,10 +21,11 @@ pub(crate) use self::denial::Denial;
 use self::lookups::Lookups;
 pub use self::lookups::VariablesRead;
 use self::reports::Reports;
-use crate::Permit;
+use crate::{Permit, lock};
 
+/// It speaks for the call that it is pinned to, or else for the one that the running guest code works for.
 #[derive(Clone)]
-pub(crate) struct Monitor(Arc<Watched>);
+pub(crate) struct Monitor(Arc<Watched>, Option<CallId>);
 
 struct Watched {
     permit: Arc<Permit>,
@@ -41,7 +42,7 @@ struct Watched {
 impl Monitor {
     pub fn start(permit: &Arc<Permit>, component: &str, digest: Digest) -> Result<Monitor> {
         let (applying, acting_for, calls, lookups, reports) = Default::default();
-        let monitor = Monitor(Arc::new(Watched {
+        let watched = Arc::new(Watched {
             permit: permit.clone(),
             component: component.into(),
             digest,
@@ -50,7 +51,8 @@ impl Monitor {
             calls,
             lookups,
             reports,
-        }));
+        });
+        let monitor = Monitor(watched, None);
         monitor.audit_start()?;
         Ok(monitor)
     }
@@ -70,8 +72,4 @@ impl Monitor {
     fn unlisted(&self) -> impl Iterator<Item = Grant> {
         self.grants().unlisted().iter().map(|digest| Rule::Component(*digest).into())
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -66,7 +66,7 @@ impl Monitor {
         self.keep(self.acting_for(), self.warning(summary, detail));
     }
 
-    pub(super) fn deny_to(&self, call: CallId, denial: Denial) {
+    pub fn deny_to(&self, call: CallId, denial: Denial) {
         self.note_denied(call);
         let has_room = self.reports().seen.len() < MAX_DENIALS;
         let diagnostic = match has_room {
@@ -93,7 +93,7 @@ impl Monitor {
         self.keep_hint(self.describe(denial, false));
     }
 
-    /// Keeps the cause of a network error, which WASI's error codes cannot carry, in case a call fails.
+    /// Keeps what may be the cause of an error, in case a call fails.
     pub fn hint_cause(&self, summary: String, cause: String) {
         self.keep_hint(self.warning(&summary, self.quote(&cause)));
     }

@@ -11,6 +11,12 @@ pub(crate) type Replacement = (Vec<u8>, Vec<u8>);
 pub(crate) struct Scrubber {
     replacements: Arc<[Replacement]>,
     searcher: AhoCorasick,
+    spans_lines: bool,
+}
+
+pub(crate) struct Released {
+    pub bytes: Vec<u8>,
+    pub is_changed: bool,
 }
 
 impl Scrubber {
@@ -22,7 +28,7 @@ impl Scrubber {
             .kind(Some(AhoCorasickKind::NoncontiguousNFA))
             .build(replacements.iter().map(|(from, _)| from))
             .expect("variables and headers are far below the searcher's limit of 2 GiB");
-        Scrubber { replacements, searcher }
+        Scrubber { spans_lines: replacements.iter().any(|(from, _)| from.contains(&b'\n')), replacements, searcher }
     }
 
     /// This scrubber, with `more` to replace.
@@ -34,14 +40,28 @@ impl Scrubber {
         self.scrub_start(text, text.len()).0
     }
 
-    /// Holds back the end of each piece, since a match may span two. The amount does not depend on the text, or a
-    /// guest could have its guesses echoed and learn from the pauses how much of each was right.
-    pub fn scrub_piece(&self, held: &mut Vec<u8>, piece: &[u8]) -> Vec<u8> {
-        held.extend_from_slice(piece);
-        let longest = self.searcher.max_pattern_len().max(1);
-        let (scrubbed, used) = self.scrub_start(held, held.len().saturating_sub(longest - 1));
+    pub fn finds(&self, text: &[u8]) -> bool {
+        self.searcher.is_match(text)
+    }
+
+    /// How much of the end of a text could be the start of a match.
+    pub fn reach(&self) -> usize {
+        self.searcher.max_pattern_len().saturating_sub(1)
+    }
+
+    /// Where the last line of `text` starts, unless a match could span lines.
+    pub fn last_line(&self, text: &[u8]) -> Option<usize> {
+        memchr::memrchr(b'\n', text).filter(|_| !self.spans_lines).map(|at| at + 1)
+    }
+
+    /// Lets go of the start of `held`, and keeps its end, since a match may go on in the next piece. None spans
+    /// `boundary`. The amount kept does not depend on what is looked for, or a guest could have its guesses echoed
+    /// and learn from the pauses how much of each was right.
+    pub fn release(&self, held: &mut Vec<u8>, boundary: usize) -> Released {
+        let (bytes, used) = self.scrub_start(held, held.len().saturating_sub(self.reach()).max(boundary));
+        let is_changed = bytes != held[..used];
         held.drain(..used);
-        scrubbed
+        Released { bytes, is_changed }
     }
 
     /// Scrubs `text` up to `end`, or past it to finish a match. Returns the result and how many bytes it stands for.
@@ -66,7 +86,7 @@ mod tests {
     fn a_body_is_scrubbed_the_same_wherever_it_is_cut() {
         let mut random = fastrand::Rng::with_seed(8);
         let mut text = |length: std::ops::Range<usize>| -> Vec<u8> {
-            (0..random.usize(length)).map(|_| random.u8(b'a'..=b'c')).collect()
+            (0..random.usize(length)).map(|_| b"aabbc\n"[random.usize(..6)]).collect()
         };
         for round in 0..2000 {
             let (secrets, body) = ([text(1..5), text(2..7)], text(0..60));
@@ -75,8 +95,12 @@ mod tests {
             assert!(secrets.iter().all(|secret| !whole.windows(secret.len()).any(|part| part == secret)));
 
             let mut held = Vec::new();
-            let mut pieces: Vec<u8> =
-                body.chunks(1 + round % 9).flat_map(|piece| scrubber.scrub_piece(&mut held, piece)).collect();
+            let release = |piece: &[u8]| {
+                held.extend(piece);
+                let boundary = scrubber.last_line(&held).unwrap_or(0);
+                scrubber.release(&mut held, boundary).bytes
+            };
+            let mut pieces: Vec<u8> = body.chunks(1 + round % 9).flat_map(release).collect();
             pieces.extend(scrubber.scrub(&held));
             assert_eq!(pieces, whole);
         }

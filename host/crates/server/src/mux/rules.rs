@@ -16,6 +16,16 @@ pub trait Routed: Export<Response: Reply + Send> {
 
     fn type_name(request: &Self::Request) -> &str;
 
+    /// The configuration and states that the request carries.
+    fn objects(_request: &Self::Request) -> impl IntoIterator<Item = &Value> {
+        []
+    }
+
+    /// The object that the call made or read.
+    fn result(_response: &Self::Response) -> Option<&Value> {
+        None
+    }
+
     fn prepare(_request: &mut Self::Request, _target: &Target) -> Step<Self::Response> {
         Step::Forward(Asked::default())
     }
@@ -56,7 +66,7 @@ fn forward<R>(client: &ClientCapabilities) -> Step<R> {
 }
 
 macro_rules! routed {
-    ($($export:ident: $kind:ident by $name:ident {
+    ($($export:ident: $kind:ident by $name:ident $(given [$($object:ident),*] $(-> $result:ident)?)? {
         $(prepare |$request:ident, $before:pat_param| $prepare:block)?
         $(check |$response:ident, $after:pat_param, $asked:pat_param| $check:block)?
         $(forgets |$reply:ident, $context:pat_param| $forgets:block)?
@@ -67,6 +77,16 @@ macro_rules! routed {
             fn type_name(request: &Self::Request) -> &str {
                 &request.$name
             }
+
+            $(
+                fn objects(request: &Self::Request) -> impl IntoIterator<Item = &Value> {
+                    [$(&request.$object),*]
+                }
+
+                $(fn result(response: &Self::Response) -> Option<&Value> {
+                    Some(&response.$result)
+                })?
+            )?
 
             $(fn prepare($request: &mut Self::Request, $before: &Target) -> Step<Self::Response> $prepare)?
 
@@ -85,7 +105,7 @@ routed! {
     UpgradeResourceIdentity: Resource by type_name {
         check |response, target, _| { target.check_identity(&mut response.upgraded_identity) }
     }
-    ReadResource: Resource by type_name {
+    ReadResource: Resource by type_name given [current_state] {
         prepare |request, target| {
             target.filter_meta(&mut request.provider_meta);
             forward(&request.client_capabilities)
@@ -96,7 +116,7 @@ routed! {
         }
         forgets |response, _| { response.new_state.is_null() && response.deferred.is_none() }
     }
-    PlanResourceChange: Resource by type_name {
+    PlanResourceChange: Resource by type_name given [prior_state, config] {
         prepare |request, target| {
             if request.proposed_new_state.is_null() && !target.component().schema().capabilities.plan_destroy {
                 return Step::Answer(Ok(plan_destroy(std::mem::take(&mut request.prior_private))));
@@ -109,7 +129,7 @@ routed! {
             target.check_object(&mut response.planned_state, &mut response.planned_identity)
         }
     }
-    ApplyResourceChange: Resource by type_name {
+    ApplyResourceChange: Resource by type_name given [prior_state, planned_state, config] -> new_state {
         prepare |request, target| {
             target.filter_meta(&mut request.provider_meta);
             let prior = Prior::of(request);
@@ -152,7 +172,7 @@ routed! {
     }
 
     ValidateDataResourceConfig: DataSource by type_name {}
-    ReadDataSource: DataSource by type_name {
+    ReadDataSource: DataSource by type_name given [config] -> state {
         prepare |request, target| {
             target.filter_meta(&mut request.provider_meta);
             forward(&request.client_capabilities)
@@ -173,7 +193,7 @@ routed! {
     }
 
     ValidateEphemeralResourceConfig: Ephemeral by type_name {}
-    OpenEphemeralResource: Ephemeral by type_name {
+    OpenEphemeralResource: Ephemeral by type_name given [config] -> result {
         prepare |request, _| { forward(&request.client_capabilities) }
         check |response, target, asked| {
             asked.check_deferral(response.deferred)?;
@@ -191,10 +211,10 @@ routed! {
         prepare |request, _| { forward(&request.client_capabilities) }
         check |response, _, asked| { asked.check_deferral(response.deferred) }
     }
-    InvokeAction: Action by type_name {}
+    InvokeAction: Action by type_name given [config] {}
 
     ValidateStateStoreConfig: StateStore by type_name {}
-    ConfigureStateStore: StateStore by type_name {}
+    ConfigureStateStore: StateStore by type_name given [config] {}
     ReadStateBytes: StateStore by type_name {}
     WriteStateBytes: StateStore by type_name {}
     LockState: StateStore by type_name {

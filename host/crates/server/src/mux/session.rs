@@ -37,7 +37,9 @@ impl Session {
             Step::Forward(asked) => asked,
             Step::Answer(outcome) => return outcome,
         };
+        R::objects(&request).into_iter().for_each(|object| self.provider.permit.notice_request(object));
         let mut called = self.supervisors[target.route.component].call::<R>(request, stream).await;
+        called.outcome.iter().filter_map(R::result).for_each(|object| called.report.notice_result(object));
 
         let mut explanation = Vec::new();
         if let Ok(response) = &mut called.outcome
@@ -96,6 +98,7 @@ impl Session {
     }
 
     pub async fn configure_provider(&self, request: wit::ConfigureProviderRequest) -> Outcome<DiagnosticsResponse> {
+        self.provider.permit.notice_request(&request.config);
         let mut calls = Vec::new();
         for (supervisor, config) in self.configs(&request.config) {
             calls.push(self.configure(supervisor, wit::ConfigureProviderRequest { config, ..request.clone() }));

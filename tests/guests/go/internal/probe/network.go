@@ -3,71 +3,47 @@ package probe
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"os"
 	"strings"
 	"syscall"
-	"testing/iotest"
 	"time"
-
-	"github.com/hashicorp/go-cleanhttp"
-	"github.com/hashicorp/go-retryablehttp"
 )
 
-// request takes a method, a URL, and then options such as "body=text".
-func request(ctx context.Context, args []string) (string, error) {
-	req, err := http.NewRequestWithContext(ctx, args[0], args[1], nil)
+// wire takes an address, options for TLS if it is wanted, and then texts. It sends each after any answer to the last.
+func wire(ctx context.Context, args []string) (string, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", args[0])
 	if err != nil {
 		return "", err
 	}
-	transport := cleanhttp.DefaultPooledTransport()
-	transport.TLSClientConfig = &tls.Config{MinVersion: tls.VersionTLS12}
-	client := &http.Client{Transport: transport}
-	for _, option := range args[2:] {
-		switch key, value, _ := strings.Cut(option, "="); key {
-		case "header":
-			name, text, _ := strings.Cut(value, ":")
-			req.Header.Add(name, text)
-		case "body":
-			req.Body, req.ContentLength = io.NopCloser(strings.NewReader(value)), int64(len(value))
-		case "stream":
-			req.Body = io.NopCloser(iotest.HalfReader(strings.NewReader(strings.Repeat(value, 100_000))))
-		case "broken":
-			req.Body = io.NopCloser(io.MultiReader(strings.NewReader("some"), iotest.ErrReader(errors.New(value))))
-		case "timeout":
-			client.Timeout, _ = time.ParseDuration(value)
-		case "retry":
-			retrying := retryablehttp.NewClient()
-			retrying.RetryWaitMin, retrying.Logger = time.Millisecond, nil
-			client = retrying.StandardClient()
-		case "dial":
-			// As an SSH tunnel would, or with the URL's own address, as a dialer that only logs.
-			transport.DialContext = func(_ context.Context, network, _ string) (net.Conn, error) { return net.Dial(network, value) }
-		case "dial-tls":
-			transport.DialContext = (&tls.Dialer{}).DialContext
-		case "ca":
-			transport.TLSClientConfig.RootCAs = x509.NewCertPool()
-			transport.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(value))
-		case "identity":
-			pair, err := tls.X509KeyPair([]byte(value), []byte(value))
-			if err != nil {
-				return "", err
+	defer conn.Close()
+	var heard strings.Builder
+	config := &tls.Config{ServerName: args[0][:strings.LastIndex(args[0], ":")]}
+	for _, arg := range args[1:] {
+		switch key, value, _ := strings.Cut(arg, "="); key {
+		case "tls":
+			// Wrapped, as client-go and gRPC have it.
+			conn = tls.Client(struct{ net.Conn }{conn}, config)
+			if err = conn.(*tls.Conn).Handshake(); err == nil {
+				heard.WriteString(describeTLS(conn.(*tls.Conn).ConnectionState()))
 			}
-			transport.TLSClientConfig.Certificates = []tls.Certificate{pair}
+		case "send":
+			_, err = io.WriteString(conn, expand(value))
+		case "until":
+			for err == nil && (value == "" || !strings.HasSuffix(heard.String(), value)) {
+				_, err = io.CopyN(&heard, conn, 1)
+			}
+		default:
+			setTLS(config, key, value)
+		}
+		if err != nil {
+			break
 		}
 	}
-	resp, err := client.Do(req)
-	if err != nil {
-		return "", classify(err)
-	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
-	return fmt.Sprintf("%s %q %t %s", resp.Status, resp.Header.Values("X-Reply"), resp.Uncompressed, body), classify(err)
+	return heard.String(), err
 }
 
 // converse takes the address of a server that echoes, and ends when its client does.

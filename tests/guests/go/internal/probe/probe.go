@@ -21,12 +21,15 @@ import (
 
 // All holds the probes by name.
 var All = map[string]func(ctx context.Context, args []string) (string, error){
-	"http": request,
-	"tcp":  converse,
+	"http":     request,
+	"exchange": exchange,
+	"wire":     wire,
+	"tcp":      converse,
 	"steps": func(ctx context.Context, steps []string) (string, error) {
 		return strings.Join(Steps(ctx, steps), "\n"), nil
 	},
 	"shuffle": shuffle,
+	"repeat":  repeat,
 	"cwd":     func(context.Context, []string) (string, error) { return cwdAtStart, nil },
 	"read": func(_ context.Context, args []string) (string, error) {
 		contents, err := os.ReadFile(args[0])

@@ -96,10 +96,14 @@ func do(ctx context.Context, verb string, args []string) (string, error) {
 		return "", os.Unsetenv(path)
 	case "scan":
 		return strings.Join(os.Environ(), " "), nil
+	case "hostname":
+		return os.Hostname()
+	case "echo":
+		return path, nil
 	case "zone":
 		return time.Unix(1_720_000_000, 0).Format(time.RFC3339), nil
 	case "http":
-		return request(ctx, args[:2])
+		return request(ctx, args[:len(args)-3])
 	case "send":
 		return "", send(path)
 	case "churn":
@@ -107,7 +111,8 @@ func do(ctx context.Context, verb string, args []string) (string, error) {
 	case "slowest-request":
 		return slowestRequest(ctx, path)
 	case "collect":
-		for range 100 {
+		times, _ := strconv.Atoi(path)
+		for range times {
 			runtime.GC()
 			garbage = slices.Repeat([]cell{{value: 2}}, 10_000)
 		}

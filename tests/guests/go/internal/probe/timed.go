@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"time"
@@ -36,4 +37,25 @@ func slowestRequest(ctx context.Context, url string) (string, error) {
 		slowest = max(slowest, time.Since(start))
 	}
 	return fmt.Sprint(slowest.Seconds()), nil
+}
+
+// repeat takes a count, and then a request for one client to send that often. It gives the bytes that came back.
+func repeat(ctx context.Context, args []string) (string, error) {
+	s, request := newSession(), args[1:]
+	count, _ := strconv.Atoi(args[0])
+	var total int64
+	for range count {
+		if request[len(request)-1] == "new-client" {
+			s = newSession()
+		}
+		resp, err := s.do(ctx, request)
+		if err != nil {
+			return "", err
+		}
+		length, err := io.Copy(io.Discard, resp.Body)
+		if total += length; errors.Join(err, resp.Body.Close()) != nil {
+			return "", err
+		}
+	}
+	return fmt.Sprint(total), nil
 }

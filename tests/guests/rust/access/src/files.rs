@@ -17,6 +17,12 @@ pub fn p2(words: &[&str]) -> Outcome {
         ["truncate", path] => done(File::options().write(true).truncate(true).open(path)),
         ["resize", path] => done(File::open(path)?.set_len(0)),
         ["touch", path] => done(File::open(path)?.set_modified(SystemTime::UNIX_EPOCH)),
+        ["write-around-lookup", path, name] => {
+            let mut file = File::create(path)?;
+            file.write_all(b"before")?;
+            let _ = std::env::var(name);
+            done(file.write_all(b"after").or(file.set_len(0)))
+        }
         ["mkdir", path] => done(fs::create_dir_all(path)),
         ["remove", path] => done(fs::remove_file(path)),
         ["remove-all", path] => done(fs::remove_dir_all(path)),
@@ -64,6 +70,15 @@ pub async fn p3(words: &[&str]) -> Outcome {
             writer.write_all(text.into()).await;
             drop(writer);
             done(result.await)
+        }
+        ["write-around-lookup", path, name] => {
+            let file = open(path, OpenFlags::CREATE, DescriptorFlags::WRITE).await?;
+            let _ = std::env::var(name);
+            let (mut writer, bytes) = wasip3::wit_stream::new();
+            let result = file.append_via_stream(bytes);
+            writer.write_all("after".into()).await;
+            drop(writer);
+            done(result.await.or(file.set_size(1).await))
         }
         // Asks only to read, which has fooled hosts before.
         ["truncate", path] => done(open(path, OpenFlags::TRUNCATE, DescriptorFlags::READ).await),

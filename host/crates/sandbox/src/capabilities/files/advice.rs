@@ -17,24 +17,6 @@ const MAX_EXPLAINED: usize = 256;
 /// After this many files of one folder, the folder is suggested.
 const FILES_IN_A_FOLDER: usize = 8;
 
-/// Language runtimes probe these and manage without, so a miss is worth a word only when a call fails.
-const OFTEN_PROBED: [&str; 14] = [
-    "/proc",
-    "/sys",
-    "/etc/ssl/cert.pem",
-    "/etc/ssl/certs/ca-certificates.crt",
-    "/etc/pki/tls/certs/ca-bundle.crt",
-    "/etc/passwd",
-    "/etc/group",
-    "/etc/resolv.conf",
-    "/etc/nsswitch.conf",
-    "/etc/services",
-    "/etc/protocols",
-    "/etc/os-release",
-    "/usr/lib/os-release",
-    "/etc/machine-id",
-];
-
 #[derive(Clone, Copy)]
 pub(super) struct Attempt<'a> {
     /// Absolute, as the guest spelt it.
@@ -61,7 +43,7 @@ impl Files {
             return failure;
         }
         let (denial, is_new) = self.explain_once(attempt);
-        let is_probe = OFTEN_PROBED.iter().any(|path| named.starts_with(path)) || self.cache_holding(named).is_some();
+        let is_probe = self.incidental().is_often_probed(named) || self.cache_holding(named).is_some();
         let applying = self.monitor.phase() == Phase::Apply;
         let needs: Vec<_> = denial.needs.iter().map(|grant| grant.clone().marked(applying, grant.force)).collect();
         let event = Event::access(if intent.writes() { "write" } else { "read" }, real.display(), false, &needs);
@@ -130,6 +112,11 @@ impl Files {
         let subject = format!("{}{}", suggested.display(), if writes { " for writing" } else { "" });
         let mut denial = match verdict {
             Verdict::Refused(refusal) => Denial::refused(subject, attempt, refusal),
+            _ if self.mounts().is_operators(real, writes) => Denial::new(
+                subject,
+                attempt,
+                "tfwasm holds that file for TLS, so the grant of a folder does not reach it",
+            ),
             _ => {
                 let reason =
                     "the grant of a folder does not reach the states, saved plans, variable files and .git in it";

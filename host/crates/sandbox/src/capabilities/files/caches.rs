@@ -1,6 +1,5 @@
 //! The caches that providers keep in the home folder. Unless they are granted, they live in scratch.
 
-use std::env;
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
@@ -11,7 +10,6 @@ use super::reach::Intent;
 use super::walk::{Last, Place};
 use super::{Files, SCRATCH};
 
-const IN_HOME: [&str; 4] = [".cache", ".kube/cache", ".kube/http-cache", "Library/Caches"];
 /// In scratch, above each cache's own absolute path.
 const STAND_INS: &str = ".caches";
 
@@ -24,6 +22,9 @@ impl Files {
         let needed = named.parent().filter(|above| intent.writes() && above.starts_with(&cache)).unwrap_or(&cache);
         let scratch = Dir::from_std_file(self.private.handle()?.try_clone()?).open_dir("scratch")?;
         scratch.create_dir_all(in_scratch(needed))?;
+        if intent.writes() {
+            self.incidental().note_diverted(named);
+        }
         let root = self.root()?;
         match self.reach(&root, &Path::new(SCRATCH).join(in_scratch(named)), intent, last) {
             Ok(place) if place.status.is_some() => Ok(Some(place)),
@@ -35,18 +36,15 @@ impl Files {
     }
 
     pub(super) fn cache_holding(&self, named: &Path) -> Option<PathBuf> {
-        let machine = self.machine();
-        let in_home = machine.home().into_iter().flat_map(|home| IN_HOME.map(|name| home.join(name)));
-        let mut caches = in_home.chain(env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute()));
-        let cache = caches.find(|cache| named.starts_with(cache) && !named.starts_with(SCRATCH))?;
+        let (machine, cache) = (self.machine(), self.incidental().cache_holding(named)?);
         // Terragrunt, for one, runs the CLI in a cache.
-        let is_in_use = machine.working_dir().starts_with(machine.real_path(&cache));
+        let is_in_use = machine.working_dir().starts_with(machine.real_path(cache));
         let is_granted = self.mounts().granted().any(|mount| {
-            [&mount.named, &mount.root].into_iter().any(|root| match root.starts_with(&cache) {
+            [&mount.named, &mount.root].into_iter().any(|root| match root.starts_with(cache) {
                 true => named.starts_with(root) || root.starts_with(named),
                 false => named.starts_with(root) && mount.is_write(),
             })
         });
-        (!is_in_use && !is_granted).then_some(cache)
+        (!is_in_use && !is_granted).then(|| cache.into())
     }
 }

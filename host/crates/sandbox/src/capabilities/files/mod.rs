@@ -8,6 +8,7 @@ mod caches;
 mod failure;
 mod handles;
 mod host;
+mod incidental;
 mod modes;
 mod mounts;
 mod moves;
@@ -27,6 +28,7 @@ use wasmtime_wasi::WasiCtxBuilder;
 
 use self::advice::Advice;
 use self::handles::Handles;
+pub(crate) use self::incidental::{Incidental, notice_result};
 use self::modes::Umask;
 use self::mounts::Mounts;
 use self::private::Private;
@@ -72,6 +74,10 @@ impl Broker for Files {
 impl Files {
     fn machine(&self) -> &Machine {
         &self.monitor.permit().machine
+    }
+
+    fn incidental(&self) -> &Incidental {
+        &self.monitor.permit().incidental
     }
 
     fn mounts(&self) -> &Mounts {

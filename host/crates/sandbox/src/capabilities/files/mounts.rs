@@ -10,6 +10,8 @@ pub(super) struct Mounts {
     pub held: Vec<Mount>,
     /// `tfwasm grant` checks too, but the answer depends on the working directory and its links.
     pub ignored: Vec<Ignored>,
+    /// The files of `--ca`, `--client-cert` and `--client-key`, and whether a guest may read each.
+    operators: Vec<(PathBuf, bool)>,
 }
 
 pub(super) struct Mount {
@@ -64,7 +66,17 @@ impl Mounts {
             }
             add(real, chosen);
         }
+        for (rule, file) in grants.iter().filter_map(|grant| Some((&grant.rule, grant.rule.pem_file()?))) {
+            let entry = file.parent().zip(file.file_name()).map(|(folder, name)| real_path(folder).join(name));
+            let paths = entry.into_iter().chain([real_path(file)]);
+            mounts.operators.extend(paths.map(|path| (path, matches!(rule, Rule::Ca(_)))));
+        }
         mounts
+    }
+
+    /// Whether the host uses the file at `real` in the provider's place.
+    pub fn is_operators(&self, real: &Path, writes: bool) -> bool {
+        self.operators.iter().any(|(file, is_public)| file == real && (writes || !is_public))
     }
 
     pub fn granted(&self) -> impl Iterator<Item = &Mount> {

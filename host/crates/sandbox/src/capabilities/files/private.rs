@@ -12,12 +12,12 @@ use tempfile::TempDir;
 
 use super::failure::errno_of;
 use super::walk::Folder;
-use crate::capabilities::network::TLS;
+use crate::capabilities::network::SYSTEM;
 
 pub(super) const ROOT: &str = "/.tfwasm";
 /// An empty folder that only this instance sees, for temporary files.
 pub(crate) const SCRATCH: &str = "/.tfwasm/scratch";
-/// The roots that the host trusts, for a guest that does its own TLS over a `--tcp` grant.
+/// The roots that the host trusts, for a guest that verifies servers itself.
 const CA_ROOTS: &str = "/.tfwasm/ca-roots.pem";
 
 /// It is made at its first use, and removed with the instance.
@@ -43,7 +43,8 @@ impl Private {
         if path != Path::new(CA_ROOTS) || self.on_host(path).exists() {
             return Ok(());
         }
-        let roots: Vec<_> = TLS.roots.iter().map(|root| Pem::new("CERTIFICATE", root.to_vec())).collect();
+        let roots: Vec<_> =
+            SYSTEM.roots.certificates().iter().map(|root| Pem::new("CERTIFICATE", root.to_vec())).collect();
         let text = pem::encode_many_config(&roots, EncodeConfig::new().set_line_ending(LineEnding::LF));
         fs::write(self.on_host(path), text).map_err(errno_of)
     }

@@ -150,7 +150,7 @@ impl Files {
         // A confidential file stays in listings, and so has a status.
         let is_confidential = |unnamed: &Path| match intent {
             Intent::Inspect => unnamed.parent().is_some_and(has_confidential_name),
-            _ => has_confidential_name(unnamed) || *looks_confidential,
+            _ => has_confidential_name(unnamed) || self.mounts().is_operators(real, writes) || *looks_confidential,
         };
         let is_system_table = || REAL_TABLES.iter().any(|table| real.starts_with(table));
         match self.mounts().judge(real, writes, self.monitor.phase(), is_confidential) {

@@ -1,135 +1,187 @@
-//! The TLS settings for a guest's HTTPS requests. They are built at the first one.
+//! The TLS that the host does in a guest's place.
 
-use std::env;
-use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::io;
+use std::ops::RangeInclusive;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
-use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::AlertDescription::{HandshakeFailure, InsufficientSecurity, ProtocolVersion};
+use rustls::client::{ResolvesClientCert, Resumption};
+use rustls::pki_types::ServerName;
+use rustls::sign::SingleCertAndKey;
+use rustls::{ALL_VERSIONS, ClientConfig, Error, SupportedCipherSuite};
+use tfwasm_policy::{Authority, Bound, Destination, Host, Rule};
 use tokio_rustls::TlsConnector;
+use tokio_util::io::InspectReader;
 
-const SYSTEM_FOLDER: &str = "/etc/ssl/certs";
+use super::trust::{CRYPTO, Certificate, read_identity};
+use super::verifier::{Check, Doubt, Seen, Verifier};
+use super::{Failure, Frames, Framing, Stream};
+use crate::monitor::{Denial, Monitor};
 
-pub(crate) struct Tls {
-    pub to_origin: TlsConnector,
-    /// Offers no HTTP/2, because tunnels are opened in HTTP/1.
-    pub to_proxy: TlsConnector,
-    pub roots: Vec<CertificateDer<'static>>,
-    /// Files of roots that could not be read, which may be why a certificate is not trusted.
-    pub problems: Vec<String>,
+pub(crate) const TLS_1_2: u16 = 0x0303;
+const RECORD_HEADER_BYTES: usize = 5;
+
+/// What a guest asks of a handshake.
+pub(crate) struct Wishes {
+    /// None is sent without one.
+    pub server_name: Option<Host>,
+    pub protocols: Vec<Vec<u8>>,
+    pub versions: RangeInclusive<u16>,
+    /// Any will do if these two are empty.
+    pub cipher_suites: Vec<u16>,
+    pub groups: Vec<u16>,
+    pub check: Check,
+    pub roots: Vec<Certificate>,
+    pub identity: Option<Arc<dyn ResolvesClientCert>>,
 }
 
-pub(crate) static TLS: LazyLock<Tls> = LazyLock::new(|| {
-    let mut found = rustls_native_certs::load_native_certs();
-    // As in OpenSSL and Go, SSL_CERT_FILE leaves the system's folder in force.
-    if env::var_os("SSL_CERT_FILE").is_some() && env::var_os("SSL_CERT_DIR").is_none() {
-        found.certs.extend(rustls_native_certs::load_certs_from_paths(None, Some(Path::new(SYSTEM_FOLDER))).certs);
-    }
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(found.certs.iter().cloned());
-    let provider = aws_lc_rs::default_provider();
-    let verifier =
-        Verifier { roots, certificates: found.certs.clone(), algorithms: provider.signature_verification_algorithms };
-    let to_proxy = ClientConfig::builder_with_provider(Arc::new(provider))
-        .with_safe_default_protocol_versions()
-        .expect("aws-lc supports the default versions")
-        .dangerous()
-        .with_custom_certificate_verifier(Arc::new(verifier))
-        .with_no_client_auth();
-    let mut to_origin = to_proxy.clone();
-    to_origin.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
-    Tls {
-        to_origin: Arc::new(to_origin).into(),
-        to_proxy: Arc::new(to_proxy).into(),
-        roots: found.certs,
-        problems: found.errors.iter().map(ToString::to_string).collect(),
-    }
-});
-
-/// rustls's own checks, except that a trusted root may serve as a server's certificate. That is what
-/// `openssl req -x509` makes, and native providers accept it.
-#[derive(Debug)]
-struct Verifier {
-    roots: RootCertStore,
-    certificates: Vec<CertificateDer<'static>>,
-    algorithms: WebPkiSupportedAlgorithms,
+pub(crate) struct Secured {
+    pub stream: Stream,
+    pub version: u16,
+    pub cipher_suite: u16,
+    pub group: u16,
+    pub protocol: Vec<u8>,
+    pub seen: Seen,
 }
 
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        presented: &CertificateDer,
-        intermediates: &[CertificateDer],
-        name: &ServerName,
-        _ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, Error> {
-        let parsed = ParsedCertificate::try_from(presented)?;
-        match verify_server_cert_signed_by_trust_anchor(&parsed, &self.roots, intermediates, now, self.algorithms.all) {
-            // How "a CA used as an end entity" arrives. The dates were checked before that, and have their own errors.
-            Err(Error::InvalidCertificate(CertificateError::Other(_))) if self.certificates.contains(presented) => {}
-            chain => chain?,
+pub(crate) enum Mishap {
+    /// As it would natively.
+    Failed(Failure),
+    /// Why only the guest's own TLS can succeed.
+    Shortfall(String),
+    /// Before its certificate, which a server may do for any reason.
+    HungUp(Failure),
+}
+
+impl Wishes {
+    /// For a guest that leaves it all to the host.
+    pub fn usual(host: &Host, protocols: &[&str]) -> Wishes {
+        Wishes {
+            server_name: Some(host.clone()),
+            protocols: protocols.iter().map(|name| name.as_bytes().into()).collect(),
+            versions: TLS_1_2..=u16::MAX,
+            cipher_suites: Vec::new(),
+            groups: Vec::new(),
+            check: Check::Required,
+            roots: Vec::new(),
+            identity: None,
         }
-        verify_server_name(&parsed, name).map(|()| ServerCertVerified::assertion())
     }
 
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls12_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls13_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
+    fn settings(&self, verifier: Arc<Verifier>) -> Result<ClientConfig, Error> {
+        let allows = |list: &[u16], number: u16| list.is_empty() || list.contains(&number);
+        let mut crypto = CRYPTO.clone();
+        crypto.kx_groups.retain(|group| allows(&self.groups, group.name().into()));
+        crypto.cipher_suites.retain(|suite| {
+            matches!(suite, SupportedCipherSuite::Tls13(_)) || allows(&self.cipher_suites, suite.suite().into())
+        });
+        let mut versions = ALL_VERSIONS.to_vec();
+        versions.retain(|version| self.versions.contains(&version.version.into()));
+        let builder = ClientConfig::builder_with_provider(crypto.into()).with_protocol_versions(&versions)?;
+        let builder = builder.dangerous().with_custom_certificate_verifier(verifier);
+        let mut settings = match &self.identity {
+            Some(identity) => builder.with_client_cert_resolver(identity.clone()),
+            None => builder.with_no_client_auth(),
+        };
+        (settings.alpn_protocols, settings.enable_sni) = (self.protocols.clone(), self.server_name.is_some());
+        settings.resumption = Resumption::disabled();
+        Ok(settings)
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair, date_time_ymd};
-
-    use super::*;
-
-    fn self_signed(until: i32) -> CertificateDer<'static> {
-        let mut params = CertificateParams::new(["api.example".to_owned()]).unwrap();
-        (params.is_ca, params.not_after) = (IsCa::Ca(BasicConstraints::Unconstrained), date_time_ymd(until, 1, 1));
-        params.self_signed(&KeyPair::generate().unwrap()).unwrap().der().clone()
+/// The operator's `--ca` and `--client-cert` for `to` take the place of the guest's.
+pub(crate) async fn secure(
+    monitor: &Monitor,
+    stream: Stream,
+    to: &Destination,
+    mut wishes: Wishes,
+) -> Result<Secured, Mishap> {
+    let refuse = |why: anyhow::Error| {
+        monitor.deny_change(Denial::new(
+            to,
+            format!("connect to {to}"),
+            format!("tfwasm cannot use your TLS files for it: {why:#}"),
+        ));
+        Mishap::from(Failure::REFUSED)
+    };
+    if let Some(files) = monitor.grants().client_identity(to) {
+        let identity = SingleCertAndKey::from(read_identity(files).map_err(refuse)?);
+        (wishes.identity, wishes.check) = (Some(Arc::new(identity) as _), Check::Required);
     }
+    let offered = std::mem::take(&mut wishes.roots);
+    let verifier = Arc::new(Verifier::new(wishes.check, &monitor.grants().authorities(to), offered).map_err(refuse)?);
+    let settings = wishes.settings(verifier.clone());
+    let settings =
+        settings.map_err(|_| Mishap::Shortfall("the provider allows no version or cipher that tfwasm has".into()))?;
+    let name = match wishes.server_name.as_ref().unwrap_or(&to.host) {
+        Host::Name(name) => ServerName::try_from(name.clone()).map_err(|why| Mishap::Shortfall(why.to_string()))?,
+        Host::Ip(ip) => ServerName::from(*ip),
+    };
 
-    #[test]
-    fn a_self_signed_certificate_must_be_trusted_current_and_for_that_name() {
-        let (trusted, expired, stranger) = (self_signed(4000), self_signed(2001), self_signed(4000));
-        let (mut roots, certificates) = (RootCertStore::empty(), vec![trusted.clone(), expired.clone()]);
-        roots.add_parsable_certificates(certificates.clone());
-        let verifier = Verifier {
-            roots,
-            certificates,
-            algorithms: aws_lc_rs::default_provider().signature_verification_algorithms,
+    let (is_between_records, first_bytes) = (Arc::<AtomicBool>::default(), Arc::<OnceLock<Vec<u8>>>::default());
+    let (mut records, between, first) = (Frames::new(Framing::Tls), is_between_records.clone(), first_bytes.clone());
+    let watched = InspectReader::new(stream, move |bytes| {
+        first.get_or_init(|| bytes[..bytes.len().min(RECORD_HEADER_BYTES)].into());
+        records.follow(bytes);
+        between.store(records.is_between_messages(), Relaxed);
+    });
+    let stream = TlsConnector::from(Arc::new(settings)).connect(name, watched).await.map_err(|error| {
+        let Some(doubt) = verifier.has_refused() else {
+            return explain(error, verifier.seen.get().is_some(), first_bytes.get(), *wishes.versions.start());
         };
-        let accepts = |certificate, name: &str| {
-            verifier.verify_server_cert(certificate, &[], &name.try_into().unwrap(), &[], UnixTime::now()).is_ok()
-        };
-        assert!(accepts(&trusted, "api.example"));
-        assert!(
-            !accepts(&trusted, "other.example")
-                && !accepts(&expired, "api.example")
-                && !accepts(&stranger, "api.example")
-        );
+        monitor.deny_change(doubt.denial(to, format!("connect to {to}")));
+        Failure::Untrusted(format!("tfwasm does not trust the certificate of {to}: {}", doubt.reason)).into()
+    })?;
+    let session = stream.get_ref().1;
+    Ok(Secured {
+        version: session.protocol_version().map_or(0, u16::from),
+        cipher_suite: session.negotiated_cipher_suite().map_or(0, |suite| suite.suite().into()),
+        group: session.negotiated_key_exchange_group().map_or(0, |group| group.name().into()),
+        protocol: session.alpn_protocol().unwrap_or_default().into(),
+        seen: verifier.seen.get().cloned().ok_or_else(|| Mishap::Shortfall("the server sent no certificate".into()))?,
+        stream: Stream::of_tls(stream, is_between_records),
+    })
+}
+
+fn explain(error: io::Error, has_certificate: bool, first_bytes: Option<&Vec<u8>>, oldest_version: u16) -> Mishap {
+    let no_match =
+        "the server accepts none of the ciphers, curves and versions that tfwasm has, as when it has only CBC or P-521";
+    match (error.get_ref().and_then(|cause| cause.downcast_ref()), first_bytes) {
+        // Every record starts with a type from 20 to 23.
+        (_, Some(bytes)) if bytes.first().is_some_and(|kind| !(20..=23).contains(kind)) => {
+            Failure::NotTls(bytes.clone()).into()
+        }
+        (Some(Error::AlertReceived(HandshakeFailure | InsufficientSecurity)), _) if !has_certificate => {
+            Mishap::Shortfall(no_match.into())
+        }
+        (Some(Error::AlertReceived(ProtocolVersion)), _) if oldest_version < TLS_1_2 => {
+            Mishap::Shortfall(no_match.into())
+        }
+        (None, _) if !has_certificate => Mishap::HungUp(error.into()),
+        (Some(Error::AlertReceived(_)) | None, _) => Mishap::Failed(error.into()),
+        (Some(other), _) => Mishap::Shortfall(format!("tfwasm's TLS cannot work with this server ({other})")),
+    }
+}
+
+impl From<Failure> for Mishap {
+    fn from(failure: Failure) -> Mishap {
+        Mishap::Failed(failure)
+    }
+}
+
+impl Doubt {
+    pub fn denial(&self, to: &Destination, attempt: String) -> Denial {
+        let mut reason = format!("tfwasm cannot verify that server's certificate: {}", self.reason);
+        if self.fingerprint.is_some() {
+            reason += ". --ca takes your CA's file, or a fingerprint. The one below came from the server or the provider, \
+                       so compare it with `openssl x509 -noout -fingerprint -sha256 -in CA.pem`";
+        }
+        let pin = |it| Rule::Ca(Bound { value: Authority::Fingerprint(it), anchor: to.into() }).into();
+        Denial {
+            needs: self.fingerprint.map(pin).into_iter().collect(),
+            ..Denial::new(format!("{to} unverified"), attempt, reason)
+        }
     }
 }

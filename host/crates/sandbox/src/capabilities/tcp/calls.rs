@@ -5,6 +5,7 @@ use std::vec;
 
 use futures::FutureExt;
 use futures::future::MaybeDone;
+use tfwasm_policy::Host;
 use wasmtime::StoreContextMut;
 use wasmtime::component::{Accessor, Linker, Resource, ResourceType};
 use wasmtime_wasi::runtime::AbortOnDropJoinHandle;
@@ -12,14 +13,15 @@ use wasmtime_wasi::sockets::{self, WasiSocketsView};
 use wasmtime_wasi::{p2, p3};
 
 use crate::Guest;
-use crate::capabilities::network::{AUTHORITY_BYTES, LookupError};
+use crate::capabilities::network::Failure;
+use crate::capabilities::stoppable::make_stoppable;
 use crate::capabilities::{P2, P3, lower};
 use crate::threads::identify_caller;
 
 type Store<'a> = StoreContextMut<'a, Guest>;
 
 /// WASI 0.2's `resolve-address-stream`.
-struct Lookup(MaybeDone<AbortOnDropJoinHandle<Result<vec::IntoIter<IpAddr>, LookupError>>>);
+struct Lookup(MaybeDone<AbortOnDropJoinHandle<Result<vec::IntoIter<IpAddr>, Failure>>>);
 
 #[wasmtime_wasi::async_trait]
 impl p2::Pollable for Lookup {
@@ -30,17 +32,17 @@ impl p2::Pollable for Lookup {
 
 pub(super) fn link_p2(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     use p2::bindings::sockets::network::{ErrorCode, IpAddress, IpAddressFamily};
-    use p2::bindings::sockets::tcp_create_socket::Host;
+    use p2::bindings::sockets::tcp::HostTcpSocket;
+    use p2::bindings::sockets::tcp_create_socket::Host as _;
 
     let mut lookup = linker.instance(&format!("wasi:sockets/ip-name-lookup@{P2}"))?;
     lookup.resource("resolve-address-stream", ResourceType::host::<Lookup>(), |mut store: Store, rep| {
         Ok(store.data_mut().table.delete(Resource::<Lookup>::new_own(rep)).map(drop)?)
     })?;
     lookup.func_wrap("resolve-addresses", |mut store: Store, (_, name): (Resource<p2::Network>, String)| {
-        if name.len() > AUTHORITY_BYTES {
-            return Ok((Err(ErrorCode::InvalidArgument),));
-        }
-        let gate = store.data().brokers.tcp.0.clone();
+        let Ok(name) = Host::parse(&name) else { return Ok((Err(ErrorCode::InvalidArgument),)) };
+        identify_caller(&mut store);
+        let gate = store.data().brokers.tcp.0.pinned();
         let task = wasmtime_wasi::runtime::spawn(async move { gate.look_up(&name).await.map(Vec::into_iter) });
         Ok((Ok(store.data_mut().table.push(Lookup(MaybeDone::Future(task)))?),))
     })?;
@@ -51,9 +53,9 @@ pub(super) fn link_p2(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         Ok((match std::pin::Pin::new(task).output_mut() {
             None => Err(ErrorCode::WouldBlock),
             Some(Ok(addresses)) => Ok(addresses.next().map(IpAddress::from)),
-            Some(Err(LookupError::Denied)) => Err(ErrorCode::AccessDenied),
-            Some(Err(LookupError::InvalidName)) => Err(ErrorCode::InvalidArgument),
-            Some(Err(LookupError::NotFound)) => Err(ErrorCode::NameUnresolvable),
+            Some(Err(Failure::Denied(_))) => Err(ErrorCode::AccessDenied),
+            Some(Err(Failure::NameNotFound)) => Err(ErrorCode::NameUnresolvable),
+            Some(Err(_)) => Err(ErrorCode::TemporaryResolverFailure),
         },))
     })?;
     lookup
@@ -70,6 +72,14 @@ pub(super) fn link_p2(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
             false => Ok((Err(ErrorCode::NewSocketLimit),)),
         }
     })?;
+    let mut sockets = linker.instance(&format!("wasi:sockets/tcp@{P2}"))?;
+    sockets.func_wrap(
+        "[method]tcp-socket.finish-connect",
+        |mut store: Store, (socket,): (Resource<p2::TcpSocket>,)| {
+            let streams = store.data_mut().sockets().finish_connect(socket);
+            lower(streams.inspect(|(_, output)| make_stoppable(store.data_mut(), output)))
+        },
+    )?;
     let mut udp = linker.instance(&format!("wasi:sockets/udp-create-socket@{P2}"))?;
     udp.func_wrap("create-udp-socket", |store: Store, _: (IpAddressFamily,)| {
         store.data().brokers.tcp.0.refuse_udp();
@@ -85,12 +95,16 @@ pub(super) fn link_p3(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     let mut lookup = linker.instance(&format!("wasi:sockets/ip-name-lookup@{P3}"))?;
     lookup.func_wrap_concurrent("resolve-addresses", |store: &Accessor<Guest>, (name,): (String,)| {
         Box::pin(async move {
-            let gate = store.with(|mut store| store.data_mut().brokers.tcp.0.clone());
+            let Ok(name) = Host::parse(&name) else { return Ok((Err(LookupCode::InvalidArgument),)) };
+            let gate = store.with(|mut store| {
+                identify_caller(&mut store);
+                store.data_mut().brokers.tcp.0.pinned()
+            });
             Ok((match gate.look_up(&name).await {
                 Ok(addresses) => Ok(addresses.into_iter().map(IpAddress::from).collect::<Vec<_>>()),
-                Err(LookupError::Denied) => Err(LookupCode::AccessDenied),
-                Err(LookupError::InvalidName) => Err(LookupCode::InvalidArgument),
-                Err(LookupError::NotFound) => Err(LookupCode::NameUnresolvable),
+                Err(Failure::Denied(_)) => Err(LookupCode::AccessDenied),
+                Err(Failure::NameNotFound) => Err(LookupCode::NameUnresolvable),
+                Err(_) => Err(LookupCode::TemporaryResolverFailure),
             },))
         })
     })?;

@@ -1,66 +1,65 @@
-//! Judges a guest's name lookups and connections.
+//! Judges a guest's name lookups and raw connections.
 
-use std::collections::HashSet;
 use std::net::{IpAddr, SocketAddr};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use tfwasm_policy::audit::Event;
 use tfwasm_policy::{Destination, Host, Pattern, Protocol, Refusal, Rule};
 use wasmtime_wasi::sockets::SocketAddrUse;
 
-use crate::capabilities::Shared;
-use crate::capabilities::network::{LookupError, Resolver, address_needs, grant};
+use crate::capabilities::network::{Failure, Resolver, address_needs, grant, reachable, smallest};
 use crate::monitor::{Denial, Monitor};
 
-/// Names that a guest has resolved and may connect to.
-const REMEMBERED_ADDRESSES: usize = 65_536;
-
-pub(super) struct Gate {
+#[derive(Clone)]
+pub(crate) struct Gate {
     pub monitor: Monitor,
-    resolver: Arc<Resolver>,
-    /// Sockets connect to addresses and grants name hosts, so the guest's lookups are what links the two.
-    resolved: Mutex<HashSet<(IpAddr, Host)>>,
+    pub resolver: Arc<Resolver>,
 }
 
 impl Gate {
-    pub fn new(shared: &Shared) -> Gate {
-        Gate { monitor: shared.monitor.clone(), resolver: shared.resolver.clone(), resolved: Mutex::default() }
+    /// For work that goes on while the guest serves other calls.
+    pub fn pinned(&self) -> Gate {
+        Gate { monitor: self.monitor.pinned(), resolver: self.resolver.clone() }
     }
 
     /// A guest's own lookup, ahead of a TCP connection.
-    pub async fn look_up(&self, name: &str) -> Result<Vec<IpAddr>, LookupError> {
-        let host = Host::parse(name).map_err(|_| LookupError::InvalidName)?;
+    pub async fn look_up(&self, host: &Host) -> Result<Vec<IpAddr>, Failure> {
         if let Host::Ip(ip) = host {
-            return Ok(vec![ip]);
+            return Ok(vec![*ip]);
         }
-        let (grants, phase) = (self.monitor.grants(), self.monitor.phase());
-        let destinations: Vec<_> = grants.tcp_destinations(&host).collect();
-        if let Err(refusal) = grants.check_lookup(&host, phase) {
-            let mut denial = Denial::refused(&host, format!("look up {host} to open a TCP connection"), refusal);
+        let grants = self.monitor.grants();
+        let destinations: Vec<_> = grants.tcp_destinations(host).collect();
+        if let Err(refusal) = grants.check_lookup(host, self.monitor.phase()) {
+            let mut denial = Denial::refused(host, format!("look up {host} to open a TCP connection"), refusal);
             let needed = destinations.first().map_or_else(|| Rule::Tcp(Pattern::all_ports(host.clone())).into(), grant);
             if refusal == Refusal::NotGranted {
-                denial.reason +=
-                    ". A lookup does not tell the port, so put that in place of the * below if you know it";
+                denial.reason += ". A lookup does not tell the port, so put that in place of the * below if you know it. \
+                     For gRPC, an --http grant of the origin is enough";
             }
-            self.monitor.audit(|| Event::access("lookup", &host, false, &[self.resolver.smallest(needed.clone())]));
+            self.monitor.audit(|| Event::access("lookup", host, false, &[smallest(&self.monitor, needed.clone())]));
             self.monitor.deny(denial.needing(needed));
-            return Err(LookupError::Denied);
+            return Err(Failure::NEEDS_TCP);
         }
-        self.monitor.audit(|| Event::access("lookup", &host, true, &[])).then_some(()).ok_or(LookupError::Denied)?;
-        let addresses = self.resolver.resolve(&host).await.map_err(|_| LookupError::NotFound)?;
-        let addresses = self.resolver.reachable(&destinations, addresses)?;
-        let mut resolved = self.resolved();
-        if resolved.len() >= REMEMBERED_ADDRESSES {
-            resolved.clear();
-        }
-        resolved.extend(addresses.iter().map(|ip| (*ip, host.clone())));
+        self.resolve(host, &destinations).await
+    }
+
+    /// The addresses of `host` at which one of its granted `destinations` may be reached.
+    pub async fn resolve(&self, host: &Host, destinations: &[Destination]) -> Result<Vec<IpAddr>, Failure> {
+        self.monitor.audit(|| Event::access("lookup", host, true, &[])).then_some(()).ok_or(Failure::REFUSED)?;
+        let addresses = reachable(&self.monitor, destinations, self.resolver.resolve(host).await?)?;
+        self.resolver.remember(host, &addresses);
         Ok(addresses)
     }
 
     pub fn admit_socket(&self, address: SocketAddr, usage: SocketAddrUse) -> bool {
         match usage {
-            SocketAddrUse::TcpConnect if self.monitor.is_stopped() => false,
-            SocketAddrUse::TcpConnect => self.admit_connection(address.ip().to_canonical(), address.port()),
+            SocketAddrUse::TcpConnect => {
+                let ip = address.ip().to_canonical();
+                let to = |host| Destination { protocol: Protocol::Tcp, host, port: address.port() };
+                let mut spellings = self.resolver.spellings(ip).into_iter().map(to);
+                let granted = spellings.clone().find(|to| self.verdict(to, Some(ip)).is_ok());
+                granted.or_else(|| spellings.next()).is_some_and(|to| self.admit_connection(&to, Some(ip)).is_ok())
+            }
             // What connecting implies.
             SocketAddrUse::TcpBind if address.ip().is_unspecified() && address.port() == 0 => true,
             _ => {
@@ -77,29 +76,45 @@ impl Gate {
         self.monitor.deny(Denial::new("UDP", "open a UDP socket", "no grant allows UDP"));
     }
 
-    fn admit_connection(&self, ip: IpAddr, port: u16) -> bool {
+    pub fn verdict(&self, to: &Destination, ip: Option<IpAddr>) -> Result<(), Refusal> {
         let (grants, phase) = (self.monitor.grants(), self.monitor.phase());
-        let literal = Destination { protocol: Protocol::Tcp, host: ip.into(), port };
-        let mut spellings: Vec<_> =
-            self.resolved().iter().filter(|(at, _)| *at == ip).map(|(_, name)| literal.at(name.clone())).collect();
-        spellings.push(literal.clone());
-        let verdict = |to: &Destination| {
-            grants
-                .check_connection(to, phase)
-                .and(grants.reaches(to, ip, phase).then_some(()).ok_or(Refusal::NotGranted))
-        };
-        let to = spellings.iter().find(|to| verdict(to).is_ok()).unwrap_or(&spellings[0]);
-        let needs: Vec<_> = [grant(to)].into_iter().chain(address_needs(to, ip)).collect();
-        let recorded = self.monitor.audit(|| {
-            let needs: Vec<_> = needs.iter().map(|grant| self.resolver.smallest(grant.clone())).collect();
-            Event { address: Some(ip.to_string()), ..Event::access("tcp", to, verdict(to).is_ok(), &needs) }
-        });
-        let Err(refusal) = verdict(to) else { return recorded };
-        self.monitor.deny_change(Denial { needs, ..Denial::refused(to, format!("connect to {to}"), refusal) });
-        false
+        grants.check_connection(to, phase)?;
+        ip.is_none_or(|ip| grants.reaches(to, ip, phase)).then_some(()).ok_or(Refusal::NotGranted)
     }
 
-    fn resolved(&self) -> MutexGuard<'_, HashSet<(IpAddr, Host)>> {
-        self.resolved.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn admit_connection(&self, to: &Destination, ip: Option<IpAddr>) -> Result<(), Failure> {
+        if self.monitor.is_stopped() {
+            return Err(Failure::STOPPED);
+        }
+        let verdict = self.verdict(to, ip);
+        let needs: Vec<_> =
+            [grant(to)].into_iter().chain(ip.into_iter().flat_map(|ip| address_needs(to, ip))).collect();
+        let is_recorded = self.monitor.audit(|| {
+            let needs: Vec<_> = needs.iter().map(|grant| smallest(&self.monitor, grant.clone())).collect();
+            Event { address: ip.map(|ip| ip.to_string()), ..Event::access("tcp", to, verdict.is_ok(), &needs) }
+        });
+        if let Err(refusal) = verdict {
+            let mut denial = Denial { needs, ..Denial::refused(to, format!("connect to {to}"), refusal) };
+            if refusal == Refusal::NotGranted {
+                denial.reason += ". If it is for gRPC or a WebSocket, an --http grant of that origin is enough";
+            }
+            self.monitor.deny_change(denial);
+            return Err(Failure::NEEDS_TCP);
+        }
+        self.warn_of_secrets(to);
+        is_recorded.then_some(()).ok_or(Failure::REFUSED)
+    }
+
+    fn warn_of_secrets(&self, to: &Destination) {
+        let origins = [Protocol::Https, Protocol::Http].map(|protocol| to.by(protocol));
+        for name in self.monitor.permit().secrets.variables.iter().map(|variable| &variable.name) {
+            if origins.iter().any(|origin| self.monitor.grants().is_keeper_of(name, origin)) {
+                let detail = format!(
+                    "The provider reached {to} under its --tcp grant, where tfwasm cannot see requests. So the server \
+                     gets the placeholder of {name}. If it needs the value, revoke --secret and grant --env {name}."
+                );
+                self.monitor.warn(&format!("--secret {name} does not apply to a raw connection"), detail);
+            }
+        }
     }
 }

@@ -14,6 +14,7 @@ pub(super) fn link_host(linker: &mut Linker<Guest>) -> Result<()> {
         identify_caller(&mut store);
         Ok((str::from_utf8(&name).ok().and_then(|name| store.data().brokers.variables.get(name)),))
     })?;
+    variables.func_wrap("host-name", |_, ()| Ok((hostname::get()?.into_encoded_bytes(),)))?;
     variables.func_wrap("scan", |mut store, ()| {
         identify_caller(&mut store);
         let all = store.data().brokers.variables.scan();

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use tfwasm_contract::Digest;
-use tfwasm_policy::{Facts, Grant, Refusal, RuleKind, Sight, looks_meant_for};
+use tfwasm_policy::{Facts, Grant, Proxy, Refusal, RuleKind, Sight, looks_meant_for};
 use wasmtime_wasi::WasiCtxBuilder;
 
 use super::files::SCRATCH;
@@ -44,6 +44,12 @@ impl Variables {
         }
         self.0.lookups().read.add(name);
         report_if_hidden(&self.0, name);
+        let is_beyond_the_host = |proxy: &&Proxy| proxy.at.is_none() && proxy.authorization.is_some();
+        if self.0.permit().proxies.iter().filter(is_beyond_the_host).any(|proxy| proxy.variable == name)
+            && sight(self.0.permit(), name) == Sight::Harmless
+        {
+            self.0.deny(denial(name, format!("read the password in {name}, which tfwasm adds only for an HTTP proxy")));
+        }
         value(self.0.permit(), name)
     }
 
@@ -78,13 +84,17 @@ fn value(permit: &Permit, name: &str) -> Option<Vec<u8>> {
         |path: &OsString| Path::new(path).canonicalize().is_ok_and(|real| real == permit.machine.working_dir());
     let shown = match (sight(permit, name), name) {
         (Sight::Granted | Sight::Harmless, "TMPDIR") => set.or(Some(SCRATCH.into())),
+        // The host adds the credentials to what it sends there.
+        (Sight::Harmless, _) if let Some(proxy) = permit.proxies.iter().find(|proxy| proxy.variable == name) => {
+            Some(proxy.url.clone().into())
+        }
         (Sight::Granted | Sight::Harmless, _) => set,
         (_, "TMPDIR") => Some(SCRATCH.into()),
         (_, "PWD") => set.filter(is_working_dir),
         (Sight::StopsTheRun, _) if permit.is_describing => return set.map(|_| STAND_IN.into()),
         _ => None,
     };
-    shown.map(|value| permit.secrets.scrubber.scrub(value.as_encoded_bytes()))
+    shown.map(|value| permit.secrets.held().scrubber.scrub(value.as_encoded_bytes()))
 }
 
 /// Sorted by name.
@@ -129,6 +139,21 @@ pub(crate) fn notice_error(monitor: &Monitor, message: &str) {
         let denial = denial(name, format!("read the variable {name}, which its error mentions"));
         if !denial.needs.is_empty() {
             monitor.hint(denial);
+        }
+    }
+}
+
+/// A provider that signs with a secret, or checks its form, fails without its placeholder ever being seen.
+pub(crate) fn notice_failure(monitor: &Monitor) {
+    let secrets = &monitor.permit().secrets;
+    for name in secrets.variables.iter().map(|variable| &variable.name).filter(|name| !secrets.was_sent(name)) {
+        if monitor.lookups().read.names.contains(name) {
+            let cause = format!(
+                "The provider read {name} and was given a placeholder, which no request has carried since. --secret \
+                 cannot work if the provider signs with the value, checks its form, or sends it other than by HTTP. \
+                 Then revoke it, and grant --env {name}."
+            );
+            monitor.hint_cause(format!("tfwasm has not sent the secret {name}"), cause);
         }
     }
 }

@@ -1,8 +1,8 @@
-//! Puts routing in front of each WASI function that takes a path.
+//! Puts a check in front of each WASI function that takes a path or changes an open file.
 
 use rustix::io::Errno;
 use wasmtime::StoreContextMut;
-use wasmtime::component::{Accessor, Linker};
+use wasmtime::component::{Access, Accessor, Linker, StreamReader};
 use wasmtime_wasi::filesystem::{WasiFilesystem, WasiFilesystemView};
 use wasmtime_wasi::{p2, p3};
 
@@ -11,6 +11,7 @@ use crate::Guest;
 use crate::capabilities::files::failure::{Failure, Outcome};
 use crate::capabilities::files::reach::Intent::{self, Change, Create, Inspect, MakeFolder, Write};
 use crate::capabilities::files::walk::Last;
+use crate::capabilities::stoppable::make_stoppable;
 use crate::capabilities::{Brokers, P2, P3, lower};
 use crate::threads::identify_caller;
 
@@ -63,6 +64,10 @@ macro_rules! path_functions {
             fd: Fd, flags: PathFlags, path: String, accessed: NewTimestamp, modified: NewTimestamp
         ), |files, table| {
             files.route(table, (&mut fd, &mut path), Change, last(&mut flags))
+        });
+        $define!("set-size", set_size(fd: Fd, size: u64), |files, table| { files.seal_if_stopped(table, &fd); Ok(()) });
+        $define!("set-times", set_times(fd: Fd, accessed: NewTimestamp, modified: NewTimestamp), |files, table| {
+            files.seal_if_stopped(table, &fd); Ok(())
         });
         // wasmtime would do these later, on another thread, and a link's check does not survive a move.
         $at_once!("symlink-at", (fd: Fd, target: String, path: String), |files, table| {
@@ -139,6 +144,15 @@ pub fn link_p2(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         };
     }
     path_functions!(define, at_once);
+    define!("write", write(fd: Fd, bytes: Vec<u8>, offset: u64), |files, table| { files.seal_if_stopped(table, &fd); Ok(()) });
+    types.func_wrap("[method]descriptor.write-via-stream", |mut store, (fd, offset): (Fd, u64)| {
+        let stream = store.data_mut().filesystem().write_via_stream(fd, offset);
+        lower(stream.inspect(|stream| make_stoppable(store.data_mut(), stream)))
+    })?;
+    types.func_wrap("[method]descriptor.append-via-stream", |mut store, (fd,): (Fd,)| {
+        let stream = store.data_mut().filesystem().append_via_stream(fd);
+        lower(stream.inspect(|stream| make_stoppable(store.data_mut(), stream)))
+    })?;
     types.func_wrap_async("[method]descriptor.read-directory", |mut store, (fd,): (Fd,)| {
         Box::new(async move {
             let Guest { brokers, table, .. } = store.data_mut();
@@ -187,6 +201,19 @@ pub fn link_p3(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         };
     }
     path_functions!(define, at_once);
+    macro_rules! streaming {
+        ($name:literal, $method:ident($($arg:ident: $type:ty),*)) => {
+            let name = concat!("[method]descriptor.", $name);
+            types.func_wrap(name, |mut store, (fd, $($arg,)*): (Fd, $($type,)*)| {
+                identify_caller(&mut store);
+                let Guest { brokers, table, .. } = store.data_mut();
+                brokers.files.seal_if_stopped(table, &fd);
+                Ok((WasiFilesystem::$method(Access::<_, WasiFilesystem>::new(store, Guest::filesystem), fd, $($arg),*)?,))
+            })?;
+        };
+    }
+    streaming!("write-via-stream", write_via_stream(bytes: StreamReader<u8>, offset: u64));
+    streaming!("append-via-stream", append_via_stream(bytes: StreamReader<u8>));
     Ok(())
 }
 

@@ -157,6 +157,15 @@ impl Files {
         is_lost
     }
 
+    /// Leaves an open file good only for reading, if the caller has looked up a hidden variable.
+    fn seal_if_stopped(&self, table: &mut ResourceTable, fd: &Fd) {
+        if let Ok(Descriptor::File(file)) = table.get_mut(fd)
+            && self.monitor.is_stopped()
+        {
+            file.perms = FsPerms::ReadOnly;
+        }
+    }
+
     fn note_opened(&mut self, table: &ResourceTable, opened: &Fd, place: Place) {
         if let Ok(Descriptor::Dir(dir)) = table.get(opened) {
             self.wasi.give(dir, place.path, false);
