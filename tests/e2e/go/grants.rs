@@ -6,6 +6,7 @@ use std::os::unix::fs::symlink;
 use serde_json::json;
 use support::{Background, Workspace, guest, tfwasm_binary, under_each_cli};
 
+use super::api::Api;
 use super::component;
 use super::steps::{DENIED, REFUSED, advice, attempt, configure, job, probe};
 
@@ -92,6 +93,28 @@ under_each_cli! {
         workspace.obey(&diverted);
         workspace.run(&["apply", "-auto-approve", "-replace=fixture_job.returned"]).ok().lacks(DENIED);
         assert!(made.exists());
+    }
+
+    fn an_object_in_a_cache_is_kept_unless_a_server_was_asked(cli: Cli) {
+        let (workspace, server) = (component(cli, "framework"), Api::start());
+        workspace.write("../home/.cache/kept", "");
+        workspace.grant("fixture", &["--http", &server.origin()]);
+        let asks = json!({"file": "$CACHE/kept", "read": [format!("http|GET|{}", server.origin())]});
+        workspace.config(job("kept", json!({"file": "$CACHE/kept"})) + &job("asks", asks));
+        workspace.apply().ok();
+        let denied = workspace.plan().fails().says("fixture_job.kept,").lacks("fixture_job.asks,");
+        workspace.obey(&denied.says(KEPT).says("--read '~/.cache/kept'"));
+        workspace.assert_empty_plan();
+    }
+
+    fn a_function_that_was_refused_gives_no_result(cli: Cli) {
+        let workspace = component(cli, "framework");
+        for file in ["module/plain", "home/.cache/cached"].map(|name| workspace.path(name)) {
+            workspace.write(&file, "");
+            workspace.config(format!("output \"exists\" {{ value = provider::fixture::echo({file:?}) }}"));
+            workspace.obey(&workspace.apply().fails().says("The result may be wrong"));
+            workspace.apply().ok().says("exists = \"true\"");
+        }
     }
 
     fn a_folders_grant_leaves_out_states_plans_variables_and_git(cli: Cli) {

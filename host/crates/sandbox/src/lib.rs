@@ -30,7 +30,7 @@ pub use self::capabilities::reachable_capabilities;
 pub use self::engine::enable_debugging;
 pub use self::fault::Fault;
 pub use self::instance::Instance;
-pub use self::monitor::VariablesRead;
+pub use self::monitor::{Claim, VariablesRead};
 pub use self::permit::{Permit, Tally, check_grant};
 pub use self::report::Report;
 pub use self::runnable::Runnable;

@@ -5,7 +5,7 @@ use tfwasm_contract::wit::{Diagnostic, Value};
 use crate::Fault;
 use crate::capabilities::files::notice_result;
 use crate::capabilities::variables::{notice_error, notice_failure};
-use crate::monitor::{Call, Effects, Role};
+use crate::monitor::{Call, Claim, Effects, Role};
 
 /// Empty for a call that reached no instance.
 #[derive(Default)]
@@ -22,13 +22,13 @@ impl Report {
         self.0.iter().for_each(|(call, _)| notice_result(&call.monitor, call.id, value));
     }
 
-    /// Why the guest is not to be believed if it says that an object is gone.
-    pub fn doubt(&self) -> Option<Fault> {
+    /// Why the guest is not to be believed if it makes this claim.
+    pub fn doubt(&self, claim: Claim) -> Option<Fault> {
         let (call, effects) = self.0.as_ref()?;
-        let diagnostic = match &effects.misleading[..] {
+        let diagnostic = match &effects.against(claim)[..] {
             _ if effects.is_stopped => call.monitor.describe_stop(),
             [] => return None,
-            denials => call.monitor.describe_misleading(denials),
+            denials => call.monitor.describe_doubt(claim, denials),
         };
         Some(Fault { diagnostic, reached_guest: true })
     }

@@ -15,7 +15,7 @@ pub(crate) const EVERY_CALL: CallId = 0;
 /// Stands for one of the running calls, when the guest cannot say which.
 pub(crate) const SOME_CALL: CallId = CallId::MAX;
 
-const MAX_MISLEADING: usize = 8;
+const MAX_NOTED: usize = 8;
 const MAX_SUSPECTS: usize = 64;
 
 /// What a call is for, as far as refusals are concerned.
@@ -33,14 +33,25 @@ pub enum Role {
 /// What the sandbox did to one call.
 #[derive(Clone, Default)]
 pub(crate) struct Effects {
-    /// It was refused something, though the operator may have been told of that through another call.
-    pub is_denied: bool,
+    /// What it was refused, though the operator may have been told of that through another call.
+    pub denials: Vec<Denial>,
     /// It looked up a hidden variable, or may be working by another call's lookup of one.
     pub is_stopped: bool,
     /// It has been allowed a write or a request.
     has_acted: bool,
     /// The refusals that could make it take an object for gone.
-    pub misleading: Vec<Denial>,
+    misleading: Vec<Denial>,
+    /// The files of the operator's caches that it looked for, and was not shown.
+    missed: Vec<Denial>,
+}
+
+/// What a reply says that a refusal could have made untrue.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Claim {
+    /// That an object no longer exists.
+    Gone,
+    /// A function's result, which has no place for a warning.
+    Answer,
 }
 
 #[derive(Default)]
@@ -107,8 +118,12 @@ impl Monitor {
         lock(&self.0.calls).running.contains_key(&call)
     }
 
-    pub(super) fn note_denied(&self, call: CallId) {
-        lock(&self.0.calls).running.entry(call).and_modify(|effects| effects.is_denied = true);
+    pub(super) fn note_denied(&self, call: CallId, denial: &Denial) {
+        lock(&self.0.calls).running.entry(call).and_modify(|effects| note(&mut effects.denials, denial));
+    }
+
+    pub fn note_missed(&self, denial: &Denial) {
+        lock(&self.0.calls).running.entry(self.acting_for()).and_modify(|effects| note(&mut effects.missed, denial));
     }
 
     /// Asked before each write and request. A provider may keep what one call looked up for all, as when the first
@@ -128,7 +143,7 @@ impl Monitor {
 
     /// Keeps the calls that `denial` can have affected from dropping their objects.
     pub fn mislead(&self, denial: &Denial) {
-        self.affect(self.acting_for(), |effects| effects.mislead(denial));
+        self.affect(self.acting_for(), |effects| note(&mut effects.misleading, denial));
     }
 
     /// Holds back the denial of a look at `path` until the call ends.
@@ -152,7 +167,7 @@ impl Monitor {
 
     fn confirm(&self, Suspect { call, denial, event, .. }: Suspect) {
         self.audit(|| event);
-        self.affect(call, |effects| effects.mislead(&denial));
+        self.affect(call, |effects| note(&mut effects.misleading, &denial));
         self.deny_to(call, denial);
     }
 
@@ -170,10 +185,20 @@ impl Monitor {
 }
 
 impl Effects {
-    fn mislead(&mut self, denial: &Denial) {
-        if self.misleading.len() < MAX_MISLEADING && self.misleading.iter().all(|it| it.subject != denial.subject) {
-            self.misleading.push(denial.clone());
-        }
+    /// The refusals that `claim` may rest on.
+    pub fn against(&self, claim: Claim) -> Vec<Denial> {
+        // One that misses a cache and then asks a server has that server's word.
+        let missed = self.missed.iter().filter(|_| !self.has_acted);
+        let others = self.denials.iter().filter(|_| claim == Claim::Answer);
+        let mut all = self.misleading.clone();
+        missed.chain(others).for_each(|denial| note(&mut all, denial));
+        all
+    }
+}
+
+fn note(noted: &mut Vec<Denial>, denial: &Denial) {
+    if noted.len() < MAX_NOTED && noted.iter().all(|it| it.subject != denial.subject) {
+        noted.push(denial.clone());
     }
 }
 
@@ -186,7 +211,7 @@ impl Call {
         let effects = calls.running.remove(&self.id).unwrap_or_default();
         calls.lasting.is_stopped |= effects.is_stopped && matches!(self.role, Role::Validates | Role::Configures);
         if self.role == Role::Configures {
-            effects.misleading.iter().for_each(|denial| calls.lasting.mislead(denial));
+            effects.misleading.iter().for_each(|denial| note(&mut calls.lasting.misleading, denial));
         }
         effects
     }

@@ -4,7 +4,7 @@ use tfwasm_contract::text;
 use tfwasm_contract::wit::Diagnostic;
 use tfwasm_policy::{Grant, Refusal};
 
-use super::Monitor;
+use super::{Claim, Monitor};
 
 const MAX_QUOTED_BYTES: usize = 1000;
 
@@ -72,12 +72,20 @@ impl Monitor {
         self.warning(&format!("The sandbox denied {address} access to {subject}"), detail)
     }
 
-    /// Why an object is kept although the component reported it gone.
-    pub fn describe_misleading(&self, denials: &[Denial]) -> Diagnostic {
+    /// Why the component is not believed.
+    pub fn describe_doubt(&self, claim: Claim, denials: &[Denial]) -> Diagnostic {
+        let (summary, claimed, outcome, way_out) = match claim {
+            Claim::Gone => (
+                "The object may still exist",
+                "reported that this object no longer exists",
+                "the object is kept in the state",
+                "\n\nIf it is really gone, `state rm` forgets it.",
+            ),
+            Claim::Answer => ("The result may be wrong", "gave a result", "that is not used", ""),
+        };
         let attempts: Vec<_> = denials.iter().map(|denial| self.quote(&denial.attempt)).collect();
         let mut detail = format!(
-            "Component {} reported that this object no longer exists, but the sandbox had not let it {}. So the object \
-             is kept in the state.",
+            "Component {} {claimed}, but the sandbox had not let it {}. So {outcome}.",
             self.quote(&self.0.component),
             attempts.join(", or ")
         );
@@ -87,7 +95,7 @@ impl Monitor {
         }
         let waivers: Option<Vec<_>> = denials.iter().map(|denial| denial.waiver.clone()).collect();
         detail += &self.offer_to_waive("if the provider can do without", &waivers.unwrap_or_default());
-        Diagnostic::error("The object may still exist", detail + "\n\nIf it is really gone, `state rm` forgets it.")
+        Diagnostic::error(summary, detail + way_out)
     }
 
     /// No rule holds for a package that is not listed, so it is offered none.

@@ -38,7 +38,7 @@ impl Monitor {
             return [left_over, diagnostics].concat();
         }
         let mut hints = mem::take(&mut reports.hints);
-        if diagnostics.is_empty() && !effects.is_denied && !effects.is_stopped {
+        if diagnostics.is_empty() && effects.denials.is_empty() && !effects.is_stopped {
             hints.retain(|hint| reports.seen.insert(hint.summary.clone()));
             if !reports.told_of_unlisted && hints.is_empty() && !self.grants().withheld().is_empty() {
                 hints.push_back(self.describe(Denial::refused("its grants", "run", Refusal::NotGranted), false));
@@ -67,7 +67,7 @@ impl Monitor {
     }
 
     pub fn deny_to(&self, call: CallId, denial: Denial) {
-        self.note_denied(call);
+        self.note_denied(call, &denial);
         let has_room = self.reports().seen.len() < MAX_DENIALS;
         let diagnostic = match has_room {
             true => self.describe(denial, true),
@@ -82,7 +82,6 @@ impl Monitor {
     fn keep(&self, call: CallId, diagnostic: Diagnostic) {
         let mut reports = self.reports();
         if reports.seen.insert(diagnostic.summary.clone()) {
-            // A function call that succeeds has no place for a warning, so the log gets each denial too.
             log::host(log::Level::Warn, format_args!("{}: {}", diagnostic.summary, diagnostic.detail));
             reports.denials.push((call, diagnostic));
         }

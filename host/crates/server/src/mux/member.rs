@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use tfwasm_contract::wit::GetSchemaResponse;
 use tfwasm_contract::{Digest, Source};
 use tfwasm_sandbox::exports::GetSchema;
-use tfwasm_sandbox::{Cache, Instance, Permit, Runnable, VariablesRead};
+use tfwasm_sandbox::{Cache, Claim, Instance, Permit, Runnable, VariablesRead};
 
 use super::{diagnostics, schema_check};
 
@@ -88,7 +88,7 @@ async fn describe(runnable: &Runnable, permit: &Arc<Permit>) -> Result<Descripti
     let (name, compiled) = (&runnable.source().name, runnable.compiled().await?);
     let instance = Instance::start(runnable, permit).await?;
     let called = instance.call::<GetSchema>((), ()).await;
-    let mut schema = called.outcome.map_err(|fault| match called.report.doubt() {
+    let mut schema = called.outcome.map_err(|fault| match called.report.doubt(Claim::Gone) {
         // It may have failed on the stand-in for a hidden variable.
         Some(doubt) => anyhow!("{fault}\n\n{doubt}"),
         None => fault.into(),

@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use tfwasm_contract::TypeKind;
 use tfwasm_contract::cty::Need;
 use tfwasm_contract::wit::{self, ClientCapabilities, Deferred, Diagnostic, Value};
+use tfwasm_sandbox::Claim;
 use tfwasm_sandbox::exports::*;
 
 use super::applied::{self, Prior};
@@ -16,7 +17,7 @@ pub trait Routed: Export<Response: Reply + Send> {
 
     fn type_name(request: &Self::Request) -> &str;
 
-    /// The configuration and states that the request carries.
+    /// The configuration, states or arguments that the request carries.
     fn objects(_request: &Self::Request) -> impl IntoIterator<Item = &Value> {
         []
     }
@@ -34,9 +35,9 @@ pub trait Routed: Export<Response: Reply + Send> {
         Ok(())
     }
 
-    /// Whether the reply takes an object out of the state.
-    fn forgets(_response: &Self::Response, _asked: &Asked) -> bool {
-        false
+    /// What the reply says that must not rest on a refusal.
+    fn claim(_response: &Self::Response, _asked: &Asked) -> Option<Claim> {
+        None
     }
 }
 
@@ -66,10 +67,10 @@ fn forward<R>(client: &ClientCapabilities) -> Step<R> {
 }
 
 macro_rules! routed {
-    ($($export:ident: $kind:ident by $name:ident $(given [$($object:ident),*] $(-> $result:ident)?)? {
+    ($($export:ident: $kind:ident by $name:ident $(given [$($object:ident),* $(..$more:ident)?] $(-> $result:ident)?)? {
         $(prepare |$request:ident, $before:pat_param| $prepare:block)?
         $(check |$response:ident, $after:pat_param, $asked:pat_param| $check:block)?
-        $(forgets |$reply:ident, $context:pat_param| $forgets:block)?
+        $(claims $claim:ident if |$reply:ident, $context:pat_param| $holds:block)?
     })*) => {$(
         impl Routed for $export {
             const KIND: TypeKind = TypeKind::$kind;
@@ -80,7 +81,7 @@ macro_rules! routed {
 
             $(
                 fn objects(request: &Self::Request) -> impl IntoIterator<Item = &Value> {
-                    [$(&request.$object),*]
+                    [$(&request.$object),*].into_iter()$(.chain(&request.$more))?
                 }
 
                 $(fn result(response: &Self::Response) -> Option<&Value> {
@@ -92,7 +93,9 @@ macro_rules! routed {
 
             $(fn check($response: &mut Self::Response, $after: &Target, $asked: &Asked) -> Result<()> $check)?
 
-            $(fn forgets($reply: &Self::Response, $context: &Asked) -> bool $forgets)?
+            $(fn claim($reply: &Self::Response, $context: &Asked) -> Option<Claim> {
+                $holds.then_some(Claim::$claim)
+            })?
         }
     )*};
 }
@@ -114,7 +117,7 @@ routed! {
             asked.check_deferral(response.deferred)?;
             target.check_object(&mut response.new_state, &mut response.new_identity)
         }
-        forgets |response, _| { response.new_state.is_null() && response.deferred.is_none() }
+        claims Gone if |response, _| { response.new_state.is_null() && response.deferred.is_none() }
     }
     PlanResourceChange: Resource by type_name given [prior_state, config] {
         prepare |request, target| {
@@ -136,7 +139,7 @@ routed! {
             Step::Forward(Asked { deferral_allowed: false, creates: prior.is_none(), prior })
         }
         check |response, target, asked| { applied::check(response, target, asked.prior.as_ref()) }
-        forgets |response, asked| { response.new_state.is_null() && !asked.creates }
+        claims Gone if |response, asked| { response.new_state.is_null() && !asked.creates }
     }
     ImportResourceState: Resource by type_name {
         prepare |request, _| { forward(&request.client_capabilities) }
@@ -183,13 +186,14 @@ routed! {
         }
     }
 
-    CallFunction: Function by name {
+    CallFunction: Function by name given [..arguments] {
         check |response, target, _| {
             if response.error.is_some() {
                 response.result = Value::null();
             }
             target.check_value(&mut response.result).map(drop)
         }
+        claims Answer if |response, _| { response.error.is_none() }
     }
 
     ValidateEphemeralResourceConfig: Ephemeral by type_name {}

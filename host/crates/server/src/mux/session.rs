@@ -50,8 +50,7 @@ impl Session {
             called.outcome = Err(Fault::bad_reply(target.component().name(), format_args!("{problem:#}")));
         }
         if let Ok(response) = &mut called.outcome
-            && R::forgets(response, &asked)
-            && let Some(doubt) = called.report.doubt()
+            && let Some(doubt) = R::claim(response, &asked).and_then(|claim| called.report.doubt(claim))
         {
             response.with_diagnostics(|diagnostics| explanation = std::mem::take(diagnostics));
             called.outcome = Err(doubt);

@@ -47,10 +47,16 @@ func (job) Read(ctx context.Context, req resource.ReadRequest, resp *resource.Re
 	resp.Diagnostics.Append(req.State.Get(ctx, &model)...)
 	probe.Steps(ctx, model.Read)
 	if model.File != nil {
-		if _, err := os.Stat(*model.File); os.IsNotExist(err) {
+		if _, err := os.Stat(os.Expand(*model.File, folder)); os.IsNotExist(err) {
 			resp.State.RemoveResource(ctx)
 		}
 	}
+}
+
+// folder lets a file's name leave out where it is.
+func folder(string) string {
+	cache, _ := os.UserCacheDir()
+	return cache
 }
 
 func (job) Update(_ context.Context, _ resource.UpdateRequest, resp *resource.UpdateResponse) {

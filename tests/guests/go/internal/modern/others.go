@@ -3,6 +3,8 @@ package modern
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
@@ -28,7 +30,7 @@ func (token) Open(ctx context.Context, _ ephemeral.OpenRequest, resp *ephemeral.
 	resp.RenewAt = time.Now().Add(time.Hour)
 }
 
-// echo is a function that returns its argument, unless that is empty.
+// echo is a function that returns its argument, unless that is empty. For a path, it says whether that exists.
 type echo struct{}
 
 func (echo) Metadata(_ context.Context, _ function.MetadataRequest, resp *function.MetadataResponse) {
@@ -48,6 +50,10 @@ func (echo) Run(ctx context.Context, req function.RunRequest, resp *function.Run
 	if resp.Error = req.Arguments.Get(ctx, &text); text == "" {
 		resp.Error = function.NewArgumentFuncError(0, "there is nothing to echo")
 		return
+	}
+	if filepath.IsAbs(text) {
+		_, err := os.Stat(text)
+		text = fmt.Sprint(err == nil)
 	}
 	resp.Error = resp.Result.Set(ctx, text)
 }

@@ -43,12 +43,18 @@ impl Files {
             return failure;
         }
         let (denial, is_new) = self.explain_once(attempt);
-        let is_probe = self.incidental().is_often_probed(named) || self.cache_holding(named).is_some();
+        let is_cached = self.cache_holding(named).is_some();
+        let is_probe = is_cached || self.incidental().is_often_probed(named);
         let applying = self.monitor.phase() == Phase::Apply;
         let needs: Vec<_> = denial.needs.iter().map(|grant| grant.clone().marked(applying, grant.force)).collect();
         let event = Event::access(if intent.writes() { "write" } else { "read" }, real.display(), false, &needs);
         match intent {
-            _ if is_probe && !is_plain && !was_meant => self.monitor.hint(denial),
+            _ if is_probe && !is_plain && !was_meant => {
+                if is_cached {
+                    self.monitor.note_missed(&denial);
+                }
+                self.monitor.hint(denial);
+            }
             // It may be on the way to a write, whose denial says more.
             Intent::Inspect => self.monitor.suspect(real, denial, event),
             _ => {
