@@ -18,7 +18,7 @@ fn main() -> ExitCode {
     // First, because each plan starts the provider several times.
     let result = match Launcher::of_this_process() {
         Some(manifest) => plugin::run(manifest).map(Termination::report),
-        None => commands::run(),
+        None => tfwasm_sandbox::keep_if_asked().map_or_else(commands::run, |kept| kept.map(Termination::report)),
     };
     result.unwrap_or_else(|error| terminal::fail(&error))
 }

@@ -9,10 +9,9 @@ use bytesize::ByteSize;
 use indicatif::ProgressBar;
 use tfwasm_contract::{Address, Source};
 use tfwasm_package::{Package, Version, oci};
-use tfwasm_sandbox::Runnable;
+use tfwasm_sandbox::{Runnable, counting_functions};
 use tfwasm_server::{Assembly, Provider};
 
-use crate::terminal::spinner;
 use crate::{block_on, terminal};
 
 pub fn read(arguments: &[PathBuf]) -> Result<Vec<Source>> {
@@ -46,8 +45,9 @@ pub fn check(sources: &[Source]) -> Result<Arc<Provider>> {
         let components: Vec<_> = sources.iter().cloned().map(Runnable::from).collect();
         for component in &components {
             let (name, size) = (&component.source().name, ByteSize(component.source().bytes()?.len() as u64));
-            let _spinner = spinner(format_args!("Compiling {name} ({size})"));
-            component.compiled().await?;
+            let count =
+                terminal::counter(format_args!("Compiling {name} ({size})"), component.source().function_count()?);
+            counting_functions(count, component.compiled()).await?;
         }
         Assembly::ungranted(&"tfwasm/unchecked".parse()?, components).assemble().await
     })

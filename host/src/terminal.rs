@@ -46,6 +46,18 @@ pub fn transfer_bar(message: impl Display) -> ProgressBar {
     progress(message, "{msg} {wide_bar} {bytes}/{total_bytes} {bytes_per_sec}")
 }
 
+/// Shows how many of `functions` are done, until the result is dropped. Call it after each. A log gets a line for every 10,000.
+pub fn counter(message: impl Display, functions: u64) -> impl Fn() + Send + 'static {
+    let bar = progress(message, "{spinner} {msg}: {pos} of {len} functions {elapsed}");
+    bar.set_length(functions);
+    move || {
+        bar.inc(1);
+        if bar.is_hidden() && bar.position().is_multiple_of(10_000) {
+            let _ = writeln!(io::stderr(), "Compiled {} of {functions} functions", bar.position());
+        }
+    }
+}
+
 fn progress(message: impl Display, template: &str) -> ProgressBar {
     let message = text::line(&message.to_string()).into_owned();
     if !io::stderr().is_terminal() {

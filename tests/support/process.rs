@@ -155,3 +155,8 @@ impl Drop for Background {
         let _ = self.child.wait();
     }
 }
+
+/// Whether the process whose id a shell has printed is there, and no zombie.
+pub fn is_running(pid: &str) -> bool {
+    std::fs::read_to_string(format!("/proc/{}/status", pid.trim())).is_ok_and(|status| !status.contains("(zombie)"))
+}

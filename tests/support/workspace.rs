@@ -182,6 +182,15 @@ impl Workspace {
         listed.lines().filter_map(|line| line.trim().strip_prefix("granted ")).map(|rule| rule.trim().into()).collect()
     }
 
+    /// Has each provider keep the audit log `audit.jsonl`, beside the root module.
+    pub fn audit(&mut self) {
+        self.set_env("TFWASM_AUDIT", self.path("audit.jsonl"));
+    }
+
+    pub fn audit_records(&self) -> Vec<Value> {
+        self.read(self.path("audit.jsonl")).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
     /// The launcher that `install` wrote.
     pub fn launcher(&self, provider: &str) -> PathBuf {
         let package = self.package(&format!("test/{provider}"), "1.0.0");

@@ -1,45 +1,35 @@
 package syscall
 
-import (
-	"errors"
-	"internal/oserror"
-)
+import "internal/oserror"
 
-// Providers show these texts, and match on them. The others that can arise differ from Linux's by a capital.
-var linuxErrors = [...]string{
-	EADDRNOTAVAIL: "cannot assign requested address",
-	ECANCELED:     "operation canceled",
-	ECONNABORTED:  "software caused connection abort",
-	EHOSTUNREACH:  "no route to host",
-	EISCONN:       "transport endpoint is already connected",
-	ENETDOWN:      "network is down",
-	ENOTCONN:      "transport endpoint is not connected",
-	ERANGE:        "numerical result out of range",
-	EAGAIN:        "resource temporarily unavailable",
-	EBADF:         "bad file descriptor",
-	EDQUOT:        "disk quota exceeded",
-	EILSEQ:        "invalid or incomplete multibyte or wide character",
-	EIO:           "input/output error",
-	ELOOP:         "too many levels of symbolic links",
-	ENFILE:        "too many open files in system",
-	ENOMEM:        "cannot allocate memory",
-	ENOSYS:        "not possible in the sandbox",
-	ENOTSUP:       "operation not supported",
-	ENOTTY:        "inappropriate ioctl for device",
-	EXDEV:         "invalid cross-device link",
-	ENOTCAPABLE:   "permission denied by the sandbox",
+// ENOTCAPABLE is a refusal by the sandbox. Linux has no error of this number.
+const ENOTCAPABLE = Errno(200)
+
+// By their numbers in WASI, which the host uses.
+var linuxErrors = [...]Errno{
+	1: E2BIG, 2: EACCES, 6: EAGAIN, 8: EBADF, 10: EBUSY, 19: EDQUOT, 20: EEXIST, 22: EFBIG, 25: EILSEQ, 27: EINTR,
+	28: EINVAL, 31: EISDIR, 32: ELOOP, 33: EMFILE, 34: EMLINK, 37: ENAMETOOLONG, 41: ENFILE, 43: ENODEV, 44: ENOENT,
+	46: ENOLCK, 48: ENOMEM, 51: ENOSPC, 52: ENOSYS, 54: ENOTDIR, 55: ENOTEMPTY, 58: ENOTSUP, 60: ENXIO, 61: EOVERFLOW,
+	63: EPERM, 64: EPIPE, 69: EROFS, 70: ESPIPE, 72: ESTALE, 73: ETIMEDOUT, 74: ETXTBSY, 75: EXDEV, 76: ENOTCAPABLE,
+}
+
+func fromWASI(number uint32) Errno {
+	if number == 0 || int(number) < len(linuxErrors) && linuxErrors[number] != 0 {
+		return linuxErrors[number]
+	}
+	return EIO
 }
 
 func (e Errno) Error() string {
-	if int(e) < len(linuxErrors) && linuxErrors[e] != "" {
-		return linuxErrors[e]
+	switch e {
+	case ENOSYS:
+		return "not possible in the sandbox"
+	case ENOTCAPABLE:
+		return "permission denied by the sandbox"
 	}
-	text := e.stockError()
-	return string(text[0]|0x20) + text[1:]
+	return e.stockError()
 }
 
 func (e Errno) Is(target error) bool {
-	return e.stockIs(target) ||
-		e == ENOTCAPABLE && target == oserror.ErrPermission ||
-		e == ENOTSUP && target == errors.ErrUnsupported
+	return e.stockIs(target) || e == ENOTCAPABLE && target == oserror.ErrPermission
 }

@@ -1,8 +1,8 @@
 // Package convert copies between the WIT's records and terraform-plugin-go's structs.
 //
 // It matches fields by name, at run time. So one body of code serves protocols
-// 5 and 6 and every supported release: a field that the provider's release
-// lacks is left at its zero value.
+// 5 and 6, every release, and the protobuf structs of SDK v1: a field that the
+// provider's release lacks is left at its zero value.
 package convert
 
 import (
@@ -65,11 +65,22 @@ func find(t reflect.Type, path string) (indices []int) {
 		if t.Kind() == reflect.Pointer {
 			t = t.Elem()
 		}
-		field, ok := t.FieldByNameFunc(func(candidate string) bool { return strings.EqualFold(candidate, name) })
+		field, ok := t.FieldByNameFunc(func(candidate string) bool {
+			return candidate[0] < 'a' && strings.EqualFold(candidate, name)
+		})
 		if !ok {
 			return nil
 		}
 		indices, t = append(indices, field.Index...), field.Type
 	}
 	return indices
+}
+
+// wrapped returns the one field of a struct that holds no more, past those that protobuf keeps for itself.
+func wrapped(v reflect.Value) reflect.Value {
+	i := 0
+	for i < v.NumField()-1 && !v.Type().Field(i).IsExported() {
+		i++
+	}
+	return v.Field(i)
 }

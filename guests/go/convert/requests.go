@@ -17,7 +17,7 @@ func ToSDK(to, from reflect.Value) {
 	switch to = allocated(to); to.Kind() {
 	case reflect.Struct:
 		if from.Type() == valueType && isIdentity(to.Type()) {
-			to = allocated(to.Field(0))
+			to = allocated(wrapped(to))
 		}
 		for _, field := range matches(from.Type(), to.Type()) {
 			target := to

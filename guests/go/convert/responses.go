@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
-
 	"tfwasm/bridge/wit"
 )
 
@@ -48,7 +46,7 @@ func (r *reader) read(to, from reflect.Value) {
 func unwrapped(v reflect.Value) reflect.Value {
 	if v = reflect.Indirect(v); v.Kind() == reflect.Struct {
 		if name := v.Type().Name(); isIdentity(v.Type()) || name == "ActionSchema" || name == "Deferred" {
-			return unwrapped(v.Field(0))
+			return unwrapped(wrapped(v))
 		}
 	}
 	return v
@@ -58,22 +56,20 @@ func unwrapped(v reflect.Value) reflect.Value {
 func (r *reader) readSpecial(to any, from reflect.Value) bool {
 	switch to := to.(type) {
 	case *[]byte:
-		if from.Kind() == reflect.Slice {
-			*to = from.Bytes()
-		} else {
-			*to = typeJSON(from)
-		}
+		*to = bytesOf(from)
 	case *[]wit.PathStep:
-		*to = path(from.Addr().Interface().(*tftypes.AttributePath))
+		*to = path(from)
 	case *wit.Severity:
 		const sdkWarning = 2
 		if from.Int() == sdkWarning {
 			*to = wit.SeverityWarning
 		}
 	case **wit.Timestamp:
-		if at := from.Interface().(time.Time); !at.IsZero() {
+		at, isTime := from.Interface().(time.Time)
+		if !at.IsZero() {
 			*to = &wit.Timestamp{Seconds: at.Unix(), Nanos: int32(at.Nanosecond())}
 		}
+		return isTime
 	case *wit.Nesting:
 		*to = wit.Nesting(min(max(from.Int()-1, 0), int64(wit.NestingGroup)))
 	case *wit.Schema:
@@ -83,7 +79,7 @@ func (r *reader) readSpecial(to any, from reflect.Value) bool {
 	case *uint32: // the only one in the WIT is an index into a schema's blocks
 		*to = r.addBlock(from)
 	case *wit.AttributeType:
-		to.Cty = typeJSON(from)
+		to.Cty = bytesOf(from)
 	case *wit.Attribute:
 		r.readFields(reflect.ValueOf(to).Elem(), from)
 		if nested := reflect.Indirect(from.FieldByName("NestedType")); nested.IsValid() {
@@ -143,38 +139,49 @@ func (r *reader) addBlock(from reflect.Value) uint32 {
 	return uint32(index)
 }
 
-func value(from reflect.Value) wit.Value {
+func value(from reflect.Value) (to wit.Value) {
 	if from.IsValid() {
-		if msgpack := from.FieldByName("MsgPack").Bytes(); len(msgpack) > 0 {
-			return wit.Value{Msgpack: msgpack}
-		}
-		if json := from.FieldByName("JSON").Bytes(); len(json) > 0 {
-			return wit.Value{Case: wit.ValueJson, Json: json}
-		}
+		new(reader).readFields(reflect.ValueOf(&to).Elem(), from)
+	}
+	switch {
+	case len(to.Msgpack) > 0:
+		return wit.Value{Msgpack: to.Msgpack}
+	case len(to.Json) > 0:
+		return wit.Value{Case: wit.ValueJson, Json: to.Json}
 	}
 	return wit.Value{Msgpack: Null}
 }
 
-// typeJSON is empty for a missing type, which the host reports with the attribute's name.
-func typeJSON(from reflect.Value) []byte {
-	t, ok := from.Interface().(tftypes.Type)
-	if !ok {
-		return nil
+// bytesOf gives a type as JSON. It is empty for a missing one, which the host reports with the attribute's name.
+func bytesOf(from reflect.Value) (bytes []byte) {
+	if from.Kind() == reflect.Slice {
+		return from.Bytes()
 	}
-	json, _ := t.MarshalJSON()
-	return json
+	if t, ok := from.Interface().(interface{ MarshalJSON() ([]byte, error) }); ok {
+		bytes, _ = t.MarshalJSON()
+	}
+	return bytes
 }
 
 // path ends before the first step into a set, which the protocol cannot express.
-func path(from *tftypes.AttributePath) (steps []wit.PathStep) {
-	for _, step := range from.Steps() {
-		switch step := step.(type) {
-		case tftypes.AttributeName:
-			steps = append(steps, wit.PathStep{Case: wit.PathStepAttributeName, AttributeName: string(step)})
-		case tftypes.ElementKeyString:
-			steps = append(steps, wit.PathStep{Case: wit.PathStepElementKeyString, ElementKeyString: string(step)})
-		case tftypes.ElementKeyInt:
-			steps = append(steps, wit.PathStep{Case: wit.PathStepElementKeyInt, ElementKeyInt: int64(step)})
+func path(from reflect.Value) (steps []wit.PathStep) {
+	all := wrapped(from)
+	for i := range all.Len() {
+		step := all.Index(i).Elem()
+		if step.Type().Name() == "AttributePath_Step" {
+			step = wrapped(step).Elem().Elem()
+		}
+		kind := strings.TrimPrefix(step.Type().Name(), "AttributePath_Step_")
+		if step.Kind() == reflect.Struct {
+			step = step.Field(0)
+		}
+		switch kind {
+		case "AttributeName":
+			steps = append(steps, wit.PathStep{Case: wit.PathStepAttributeName, AttributeName: step.String()})
+		case "ElementKeyString":
+			steps = append(steps, wit.PathStep{Case: wit.PathStepElementKeyString, ElementKeyString: step.String()})
+		case "ElementKeyInt":
+			steps = append(steps, wit.PathStep{Case: wit.PathStepElementKeyInt, ElementKeyInt: step.Int()})
 		default:
 			return steps
 		}

@@ -19,7 +19,7 @@ func Register(main func()) {
 		spaceOutCollections()
 		go task.ForEveryCall(func() {
 			main()
-			fmt.Fprintln(os.Stderr, "main returned without serving a provider: it must call providerserver.Serve, plugin.Serve, tf5server.Serve or tf6server.Serve")
+			fmt.Fprintln(os.Stderr, "main returned without serving a provider: it must call the Serve of an SDK or of go-plugin")
 			os.Exit(1)
 		})
 		<-serving
@@ -36,17 +36,17 @@ func Register(main func()) {
 var (
 	serving = make(chan struct{})
 	served  *provider
-	logger  logs.Provider
+	address string
 	primed  sync.Once
 )
 
 // Serve stands in for tf5server.Serve and tf6server.Serve. Like them, it does not return while it serves.
-func Serve(address string, server any) error {
+func Serve(name string, server any) error {
 	if served != nil {
 		return errors.New("a component serves only one provider")
 	}
 	logs.Capture() // again, since SDKv2 redirects package log on its way here
-	served, logger = newProvider(server), logs.NewProvider(address)
+	served, address = newProvider(server), name
 	close(serving)
 	select {}
 }
@@ -59,7 +59,7 @@ func handle(function string, result any, params []any) error {
 	}
 	ctx, cancel := p.begin()
 	defer cancel()
-	ctx = logger.Context(ctx, function, request)
+	ctx = logs.Context(ctx, address, function, request)
 
 	switch result := result.(type) {
 	case *wit.GetSchemaResponse:

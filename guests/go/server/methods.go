@@ -10,7 +10,7 @@ import "reflect"
 func method(s reflect.Value, function string) reflect.Value {
 	switch function {
 	case "get-provider-schema":
-		return s.MethodByName("GetProviderSchema")
+		return either(s.MethodByName("GetProviderSchema"), s.MethodByName("GetSchema"))
 	case "get-resource-identity-schemas":
 		return s.MethodByName("GetResourceIdentitySchemas")
 	case "validate-resource-config":
@@ -74,9 +74,9 @@ func method(s reflect.Value, function string) reflect.Value {
 	case "validate-provider-config":
 		return either(s.MethodByName("ValidateProviderConfig"), s.MethodByName("PrepareProviderConfig"))
 	case "configure-provider":
-		return s.MethodByName("ConfigureProvider")
+		return either(s.MethodByName("ConfigureProvider"), s.MethodByName("Configure"))
 	case "stop-provider":
-		return s.MethodByName("StopProvider")
+		return either(s.MethodByName("StopProvider"), s.MethodByName("Stop"))
 	}
 	return reflect.Value{}
 }

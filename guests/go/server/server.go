@@ -13,7 +13,8 @@ import (
 	"tfwasm/bridge/wit"
 )
 
-// A provider is a tfprotov5.ProviderServer or a tfprotov6.ProviderServer, of any release.
+// A provider is a tfprotov5.ProviderServer or a tfprotov6.ProviderServer of any release, or the protobuf
+// service that they stand for.
 type provider struct {
 	server  reflect.Value
 	methods sync.Map // WIT function name to reflect.Value
@@ -53,7 +54,8 @@ func (p *provider) invoke(ctx context.Context, function string, fill func(reques
 		found, _ = p.methods.LoadOrStore(function, method(p.server, function))
 	}
 	m := found.(reflect.Value)
-	if !m.IsValid() {
+	// A protobuf service streams through a method of another form.
+	if !m.IsValid() || m.Type().NumOut() != 2 {
 		return reflect.Value{}, errNoMethod
 	}
 	request := reflect.New(m.Type().In(1).Elem())

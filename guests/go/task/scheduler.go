@@ -51,6 +51,11 @@ var (
 	alarms  []int64 // when the host will call back, earliest last
 )
 
+// HasBegun is false while packages are initialised, when nothing can wait for the host.
+func HasBegun() bool {
+	return lastID > 0
+}
+
 // Start begins an export. It runs work in a goroutine, and then the function
 // that work returns within the export's own task, as task.return requires.
 func Start(work func() (deliver func())) uint32 {

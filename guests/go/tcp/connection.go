@@ -9,6 +9,7 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"unsafe"
 
 	"tfwasm/bridge/abi"
@@ -19,6 +20,8 @@ import (
 type Stream = interface {
 	Read(p []byte, expired <-chan struct{}) (int, error)
 	Write(p []byte, expired <-chan struct{}) (int, error)
+	ReadNow(p []byte, keeps bool) (int, syscall.Errno)
+	WaitToRead(expired <-chan struct{}) error
 	CloseRead()
 	CloseWrite()
 	Close()
@@ -64,13 +67,42 @@ func (c *Connection) Read(p []byte, expired <-chan struct{}) (int, error) {
 		case result.Case == abi.Err:
 			return 0, Explain("read", result.Err)
 		case result.Ok == nil && !c.isReadShut.Load():
-			wit.NetworkWaitToRead(until{context.Background(), expired}, c.ID)
+			c.WaitToRead(expired)
 		case result.Ok == nil || len(*result.Ok) == 0:
 			return 0, io.EOF
 		default:
 			c.unread = *result.Ok
 		}
 	}
+}
+
+func (c *Connection) WaitToRead(expired <-chan struct{}) error {
+	wit.NetworkWaitToRead(until{context.Background(), expired}, c.ID)
+	return c.check(expired)
+}
+
+// ReadNow is a read of a socket that does not block. With keeps, the bytes stay to be read again.
+func (c *Connection) ReadNow(p []byte, keeps bool) (int, syscall.Errno) {
+	if !c.reading.TryLock() {
+		return 0, syscall.EAGAIN
+	}
+	defer c.reading.Unlock()
+	if len(c.unread) == 0 && c.isClosed.Load() {
+		return 0, syscall.EAGAIN // the wait that follows tells why
+	} else if len(c.unread) == 0 {
+		result := wit.NetworkRead(c.ID)
+		if result.Case == abi.Err {
+			return 0, syscall.ECONNRESET
+		} else if result.Ok == nil {
+			return 0, syscall.EAGAIN
+		}
+		c.unread = *result.Ok
+	}
+	n := copy(p, c.unread)
+	if !keeps {
+		c.unread = c.unread[n:]
+	}
+	return n, 0
 }
 
 func (c *Connection) Write(p []byte, expired <-chan struct{}) (written int, err error) {

@@ -83,6 +83,18 @@ func Connect(ctx context.Context, remote netip.AddrPort) (Stream, netip.AddrPort
 	return &Connection{ID: result.Ok.First}, local, nil
 }
 
+// ConnectUnix opens a connection to a Unix socket.
+func ConnectUnix(ctx context.Context, path string) (Stream, error) {
+	result, err := wit.NetworkConnectUnix(ctx, []byte(path))
+	if err == nil && result.Case == abi.Err {
+		err = Explain("connect", result.Err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Connection{ID: result.Ok}, nil
+}
+
 func targetOf(address string) wit.NetworkTarget {
 	host, port, _ := net.SplitHostPort(address)
 	number, _ := strconv.ParseUint(port, 10, 16)

@@ -21,6 +21,8 @@ var errnos = map[string]syscall.Errno{
 	"host-unreachable":    syscall.EHOSTUNREACH,
 	"network-unreachable": syscall.ENETUNREACH,
 	"address-unavailable": syscall.EADDRNOTAVAIL,
+	"not-found":           syscall.ENOENT,
+	"forbidden":           syscall.EACCES,
 	"too-many":            syscall.EMFILE,
 }
 

@@ -122,6 +122,17 @@ func NetworkConnect(ctx context.Context, target NetworkTarget, address string) (
 //go:wasmimport tfwasm:host/network@0.1.0 [async-lower]connect
 func importNetworkConnect(uint32, uint32) uint32
 
+func NetworkConnectUnix(ctx context.Context, path []byte) (result abi.Result[uint32, NetworkFailure], err error) {
+	params := struct{ F0 []byte }{path}
+	err = task.CallAsync(ctx, &params, &result, func(flat []uint64) uint64 {
+		return uint64(importNetworkConnectUnix(uint32(flat[0]), uint32(flat[1]), uint32(flat[2])))
+	})
+	return
+}
+
+//go:wasmimport tfwasm:host/network@0.1.0 [async-lower]connect-unix
+func importNetworkConnectUnix(uint32, uint32, uint32) uint32
+
 func NetworkRead(connection uint32) (result abi.Result[*[]byte, NetworkFailure]) {
 	params := struct{ F0 uint32 }{connection}
 	task.Call(&params, &result, func(flat []uint64) uint64 { importNetworkRead(uint32(flat[0]), uint32(flat[1])); return 0 })
@@ -206,3 +217,106 @@ func NetworkPresent(ctx context.Context, connection uint32, chain [][]byte, key 
 
 //go:wasmimport tfwasm:host/network@0.1.0 [async-lower]present
 func importNetworkPresent(uint32, uint32) uint32
+
+func ProgramsFind(program []byte) (result abi.Result[[]byte, ProgramsFailure]) {
+	params := struct{ F0 []byte }{program}
+	task.Call(&params, &result, func(flat []uint64) uint64 {
+		importProgramsFind(uint32(flat[0]), uint32(flat[1]), uint32(flat[2]))
+		return 0
+	})
+	return
+}
+
+//go:wasmimport tfwasm:host/programs@0.1.0 find
+func importProgramsFind(uint32, uint32, uint32)
+
+func ProgramsStart(ctx context.Context, command ProgramsCommand) (result abi.Result[Pair[uint32, uint32], ProgramsFailure], err error) {
+	params := struct{ F0 ProgramsCommand }{command}
+	err = task.CallAsync(ctx, &params, &result, func(flat []uint64) uint64 { return uint64(importProgramsStart(uint32(flat[0]), uint32(flat[1]))) })
+	return
+}
+
+//go:wasmimport tfwasm:host/programs@0.1.0 [async-lower]start
+func importProgramsStart(uint32, uint32) uint32
+
+func ProgramsWrite(ctx context.Context, child uint32, bytes []byte) (result bool, err error) {
+	params := struct {
+		F0 uint32
+		F1 []byte
+	}{child, bytes}
+	err = task.CallAsync(ctx, &params, &result, func(flat []uint64) uint64 {
+		return uint64(importProgramsWrite(uint32(flat[0]), uint32(flat[1]), uint32(flat[2]), uint32(flat[3])))
+	})
+	return
+}
+
+//go:wasmimport tfwasm:host/programs@0.1.0 [async-lower]write
+func importProgramsWrite(uint32, uint32, uint32, uint32) uint32
+
+func ProgramsEndInput(child uint32) (result struct{}) {
+	params := struct{ F0 uint32 }{child}
+	task.Call(&params, &result, func(flat []uint64) uint64 { importProgramsEndInput(uint32(flat[0])); return 0 })
+	return
+}
+
+//go:wasmimport tfwasm:host/programs@0.1.0 end-input
+func importProgramsEndInput(uint32)
+
+func ProgramsRead(ctx context.Context, child uint32, output ProgramsOutput) (result []byte, err error) {
+	params := struct {
+		F0 uint32
+		F1 ProgramsOutput
+	}{child, output}
+	err = task.CallAsync(ctx, &params, &result, func(flat []uint64) uint64 {
+		return uint64(importProgramsRead(uint32(flat[0]), uint32(flat[1]), uint32(flat[2])))
+	})
+	return
+}
+
+//go:wasmimport tfwasm:host/programs@0.1.0 [async-lower]read
+func importProgramsRead(uint32, uint32, uint32) uint32
+
+func ProgramsEndOutput(child uint32, output ProgramsOutput) (result struct{}) {
+	params := struct {
+		F0 uint32
+		F1 ProgramsOutput
+	}{child, output}
+	task.Call(&params, &result, func(flat []uint64) uint64 { importProgramsEndOutput(uint32(flat[0]), uint32(flat[1])); return 0 })
+	return
+}
+
+//go:wasmimport tfwasm:host/programs@0.1.0 end-output
+func importProgramsEndOutput(uint32, uint32)
+
+func ProgramsWait(ctx context.Context, child uint32) (result uint32, err error) {
+	params := struct{ F0 uint32 }{child}
+	err = task.CallAsync(ctx, &params, &result, func(flat []uint64) uint64 { return uint64(importProgramsWait(uint32(flat[0]), uint32(flat[1]))) })
+	return
+}
+
+//go:wasmimport tfwasm:host/programs@0.1.0 [async-lower]wait
+func importProgramsWait(uint32, uint32) uint32
+
+func ProgramsSignal(child uint32, number byte, wholeGroup bool) (result bool) {
+	params := struct {
+		F0 uint32
+		F1 byte
+		F2 bool
+	}{child, number, wholeGroup}
+	task.Call(&params, &result, func(flat []uint64) uint64 {
+		return uint64(importProgramsSignal(uint32(flat[0]), uint32(flat[1]), uint32(flat[2])))
+	})
+	return
+}
+
+//go:wasmimport tfwasm:host/programs@0.1.0 signal
+func importProgramsSignal(uint32, uint32, uint32) uint32
+
+func ProgramsRelease(child uint32) (result struct{}) {
+	params := struct{ F0 uint32 }{child}
+	task.Call(&params, &result, func(flat []uint64) uint64 { importProgramsRelease(uint32(flat[0])); return 0 })
+	return
+}
+
+//go:wasmimport tfwasm:host/programs@0.1.0 release
+func importProgramsRelease(uint32)

@@ -278,6 +278,36 @@ const (
 	NetworkTlsStepDone
 )
 
+type ProgramsFailure struct {
+	Kind   string
+	Detail string
+}
+
+type ProgramsGroup uint8
+
+const (
+	ProgramsGroupShared ProgramsGroup = iota
+	ProgramsGroupNew
+	ProgramsGroupSession
+)
+
+type ProgramsCommand struct {
+	Program     []byte
+	Arguments   [][]byte
+	Folder      []byte
+	Variables   [][]byte
+	HasInput    bool
+	JoinsOutput bool
+	Group       ProgramsGroup
+}
+
+type ProgramsOutput uint8
+
+const (
+	ProgramsOutputStandard ProgramsOutput = iota
+	ProgramsOutputError
+)
+
 type ValidateResourceConfigRequest struct {
 	TypeName           string
 	Config             Value

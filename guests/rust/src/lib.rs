@@ -77,6 +77,7 @@ pub use kinds::state_store::StateStore;
 /// Records go to `TF_LOG`, with their key-value pairs as fields.
 pub use log;
 pub use model::{Attribute, Draft, Field, Model, Set};
+pub use platform::Finished;
 pub use serve::Component;
 pub use tfwasm_sdk_macros::{Choice, Model, export, function};
 pub use upgrade::Upgrade;

@@ -56,10 +56,14 @@ worlds! {
 pub(crate) mod host {
     wit_bindgen::generate!({
         path: "../../wit/host",
-        inline: "package sdk:host; world sdk-host { import tfwasm:host/files@0.1.0; import tfwasm:host/variables@0.1.0; }",
+        inline: "package sdk:host; world sdk-host {
+            import tfwasm:host/files@0.1.0;
+            import tfwasm:host/programs@0.1.0;
+            import tfwasm:host/variables@0.1.0;
+        }",
         generate_all,
     });
-    pub use tfwasm::host::{files, variables};
+    pub use tfwasm::host::{files, programs, variables};
 }
 
 pub use actions::exports::tfwasm::provider::actions::{Guest as Actions, *};

@@ -9,6 +9,9 @@ use tfwasm_contract::text;
 use crate::ASSETS;
 use crate::terminal::warn;
 
+const ABILITIES: [(&str, &str); 2] =
+    [("programs", "start programs, which needs --run"), ("unix", "open sockets, which needs --http, --tcp or --unix")];
+
 /// Build a Rust crate or a Go main package as a component
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -26,6 +29,9 @@ pub struct Args {
     /// Keep debugging information, and do not optimise
     #[arg(long)]
     debug: bool,
+    /// A grant that the component requests, such as http=https://api.example.com. A tfwasm.toml in DIR may list more
+    #[arg(long, value_name = "KIND=TARGET")]
+    request: Vec<String>,
     #[command(flatten)]
     go: GoOptions,
 }
@@ -38,18 +44,26 @@ pub struct GoOptions {
     /// Go build tags, separated by commas
     #[arg(long)]
     tags: Option<String>,
+    /// Go files that mend packages, each as DIR/IMPORT/PATH/FILE.go
+    #[arg(long, value_name = "DIR")]
+    patches: Option<PathBuf>,
 }
 
 impl GoOptions {
     pub fn into_options(self, debug: bool) -> build::Options {
-        build::Options { debug, ldflags: self.ldflags, tags: self.tags }
+        build::Options { debug, ldflags: self.ldflags, tags: self.tags, patches: self.patches, requests: Vec::new() }
     }
 }
 
-pub fn run(Args { dir, output, debug, go }: Args) -> Result<()> {
-    let component = build::component(&dir, &go.into_options(debug), ASSETS, warn)?;
+pub fn run(Args { dir, output, debug, request, go }: Args) -> Result<()> {
+    let options = build::Options { requests: request, ..go.into_options(debug) };
+    let component = build::component(&dir, &options, ASSETS, warn)?;
     build::write(&component, &output)?;
     let size = ByteSize(component.bytes()?.len() as u64).display().si();
     writeln!(io::stdout(), "Built {} ({size}, {})", text::line(&output.to_string_lossy()), component.digest)?;
+    let reachable = tfwasm_sandbox::reachable_capabilities(&component.imports_and_exports()?.0);
+    for (_, ability) in ABILITIES.iter().filter(|(capability, _)| reachable.contains(capability)) {
+        writeln!(io::stdout(), "It has code to {ability}.")?;
+    }
     Ok(())
 }

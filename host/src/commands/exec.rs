@@ -73,10 +73,14 @@ fn serve(
     launcher: &tfwasm_package::Launcher,
     policy: &tfwasm_policy::Policy,
     working_dir: &std::path::Path,
+    untrusted: &[PathBuf],
 ) -> Result<tfwasm_confine::Service> {
     let server = tfwasm_server::Unmanaged::bind()?;
     let (launcher, policy, working_dir) = (launcher.clone(), policy.clone(), working_dir.to_owned());
-    let load = move |_| Ok(tfwasm_server::Assembly::of_package(&launcher, &policy)?.in_directory(working_dir));
+    let untrusted = untrusted.to_vec();
+    let load = move |_| {
+        Ok(tfwasm_server::Assembly::of_package(&launcher, &policy)?.in_directory(working_dir).distrusting(untrusted))
+    };
     Ok(tfwasm_confine::Service {
         socket: server.socket().into(),
         running: Box::pin(async move { server.serve(load).await }),

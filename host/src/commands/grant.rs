@@ -19,9 +19,10 @@ Examples:
   tfwasm grant acme/widgets --secret WIDGETS_TOKEN=https://api.example.com
   tfwasm grant acme/widgets --http https://vault.internal:8200 --ca ca.pem --client-cert me.pem --client-key me.key
   tfwasm grant acme/widgets --write out --tcp db.example.com:5432 --apply-only
+  tfwasm grant acme/widgets --run 'aws eks get-token --cluster-name prod'
   tfwasm grant acme/widgets --from-audit audit.jsonl";
 
-/// Let a provider reach the network, files or variables
+/// Let a provider reach the network, files, variables or programs
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -29,10 +30,10 @@ pub struct Args {
     address: Address,
     #[command(flatten)]
     rules: RuleFlags,
-    /// Until apply, let this command's --http only GET and HEAD, its --write only read, and its --tcp do nothing
+    /// Until apply, let this command's --http only GET and HEAD, its --unix the same, its --write only read, and its --tcp and --run do nothing
     #[arg(long)]
     apply_only: bool,
-    /// Allow a --write that can change what Terraform runs, or a grant of the whole home folder. With --from-audit, the same as --yes
+    /// Allow a grant with which the provider could run any code, or of the whole home folder. With --from-audit, the same as --yes
     #[arg(long)]
     force: bool,
     /// Propose the smallest grants that would have let the run in this audit log pass
@@ -57,7 +58,7 @@ pub fn run(args: Args) -> Result<()> {
     ensure!(
         !args.apply_only
             || grants.iter().any(|it| it.apply_only || matches!(it.rule, Rule::Secret(_) | Rule::PlanPost(_))),
-        "--apply-only marks the --http, --tcp and --write of the same command, and there are none"
+        "--apply-only marks the --http, --tcp, --unix, --write and --run of the same command, and there are none"
     );
     write(address, grants, args.apply_only)
 }

@@ -6,11 +6,11 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use tfwasm_contract::wit::GrantRequest;
-use tfwasm_contract::{Address, Digest, text};
+use tfwasm_contract::{Address, Digest, Request, text};
 use tfwasm_machine::PolicyEditor;
 use tfwasm_package::{Mirror, Package, Version};
 use tfwasm_policy::{Grant, Grants, Rule};
+use tfwasm_server::Member;
 
 use super::uninstall;
 use crate::sources;
@@ -50,7 +50,8 @@ pub fn run(args: Args) -> Result<()> {
     let mirror = Mirror::at(args.mirror.as_deref())?;
     let sources = sources::read(&args.sources)?;
     let package = sources::package(address.clone(), args.version, &sources)?;
-    let requests = sources::check(&sources)?.merged(|schema| &schema.requested_grants);
+    let provider = sources::check(&sources)?;
+    let requests = provider.components().iter().map(Member::requests).collect::<Result<Vec<_>>>()?.concat();
     let digests: Vec<_> = sources.iter().map(|source| source.digest).collect();
 
     let mut editor = PolicyEditor::open()?;
@@ -95,8 +96,8 @@ fn digests_installed_as(package: &Package, mirror: &Mirror) -> Result<Vec<Digest
     Ok(same.filter_map(|other| other.launcher.ok()).flat_map(|launcher| launcher.digests()).collect())
 }
 
-fn grant(editor: &mut PolicyEditor, address: &Address, request: &GrantRequest) -> Result<()> {
-    let requested = Grant::parse(request.kind.into(), &request.target)?;
+fn grant(editor: &mut PolicyEditor, address: &Address, request: &Request) -> Result<()> {
+    let requested = Grant::requested(request)?;
     // A secret is of no use without its origin.
     let origin = match &requested.rule {
         Rule::Secret(secret) => Some(Rule::Http(secret.origin.clone()).into()),
@@ -119,18 +120,18 @@ fn is_granted(grant: &Grant, held: &Grants) -> bool {
     held.covers(&grant.clone().marked(true, false))
 }
 
-fn show_requests(address: &Address, requests: &[GrantRequest], held: &Grants) -> Result<()> {
+fn show_requests(address: &Address, requests: &[Request], held: &Grants) -> Result<()> {
     let mut out = io::stdout();
     let mut missing = Vec::new();
     if !requests.is_empty() {
         writeln!(out, "\nIt requests:")?;
     }
     for request in requests {
-        let reason = text::line(&request.reason);
-        match Grant::parse(request.kind.into(), &request.target) {
-            Ok(grant) if is_granted(&grant, held) => writeln!(out, "  granted      {grant}  ({reason})")?,
+        let reason = request.aside();
+        match Grant::requested(request) {
+            Ok(grant) if is_granted(&grant, held) => writeln!(out, "  granted      {grant}{reason}")?,
             Ok(grant) => {
-                writeln!(out, "  not granted  {grant}  ({reason})")?;
+                writeln!(out, "  not granted  {grant}{reason}")?;
                 missing.extend((!missing.contains(&grant)).then_some(grant));
             }
             Err(error) => writeln!(out, "  invalid      {}", text::line(&error.to_string()))?,

@@ -21,8 +21,9 @@ use crate::{ASSETS, sources};
 /// Run a Go provider's acceptance tests, unchanged, against its component
 #[derive(clap::Args)]
 #[command(after_help = "\
-The component may write in a private temporary folder, read its module's folder, and reach loopback. The flags of
-`tfwasm grant` add to that; your policy is not used. The tests themselves run outside the sandbox, with TF_ACC=1.
+The component may write in a private temporary folder, read its module's folder, reach loopback and run any program.
+The flags of `tfwasm grant` add to that; your policy is not used. The tests themselves
+run outside the sandbox, with TF_ACC=1.
 
 Examples:
   tfwasm test

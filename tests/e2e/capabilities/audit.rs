@@ -6,14 +6,9 @@ use support::{Cli, Workspace, under_each_cli};
 use super::phases::change;
 use super::{DENIED, Steps, echo, workspace};
 
-fn records(workspace: &Workspace) -> Vec<Value> {
-    let log = fs::read_to_string(workspace.path("audit.jsonl")).unwrap();
-    log.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-}
-
 fn audited(cli: Cli) -> Workspace {
     let mut workspace = workspace(cli);
-    workspace.set_env("TFWASM_AUDIT", workspace.path("audit.jsonl"));
+    workspace.audit();
     workspace
 }
 
@@ -26,7 +21,7 @@ under_each_cli! {
         let (get, put) = (format!("p3 http GET {origin}/a?key=hunter2"), format!("p2 http PUT {origin}/b"));
         workspace.attempt(&[get, put.clone(), put, format!("p3 tcp {endpoint} x"), "p2 udp".into()]);
 
-        let records = records(&workspace);
+        let records = workspace.audit_records();
         let seen = records
             .iter()
             .filter(|it| it["event"] != "grants")
@@ -68,7 +63,7 @@ under_each_cli! {
         };
         workspace.config((0..4).map(alias).collect::<String>());
         workspace.plan().ok();
-        let requests: Vec<_> = records(&workspace).into_iter().filter(|record| record["event"] == "http").collect();
+        let requests: Vec<_> = workspace.audit_records().into_iter().filter(|record| record["event"] == "http").collect();
         let processes: std::collections::HashSet<_> = requests.iter().map(|record| record["pid"].as_u64()).collect();
         assert_eq!((requests.len(), processes.len()), (200, 4));
     }

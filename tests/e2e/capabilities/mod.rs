@@ -3,6 +3,7 @@
 
 mod files;
 mod http;
+mod programs;
 mod tcp;
 mod variables;
 

@@ -77,6 +77,19 @@ fn many_more_random_steps_agree_with_native() {
 }
 
 under_each_cli! {
+    fn system_calls_are_carried_out_or_refused_by_name(cli: Cli) {
+        let prepare = |workspace: &Workspace| workspace.write("out/other", "");
+        let (workspace, results) = assert_as_native(cli, &["--write", "out"], prepare, &["system-calls|out/file"]);
+        assert!(results[0].contains("[mApped!]"), "{results:?}");
+
+        let held = fs::File::open(workspace.dir().join("out/other")).unwrap();
+        held.lock().unwrap();
+        let (_, results) = attempt(&workspace, &["impossible|out/file", "lock|out/other", "lock|.", "system-calls|new"]);
+        assert_eq!(results[0], ["not possible in the sandbox"; 8].join(","));
+        assert_eq!(results[1], "error: resource temporarily unavailable");
+        assert!(results[2..].iter().all(|result| result.ends_with(REFUSED)), "{results:?}");
+    }
+
     fn random_steps_agree_with_native(cli: Cli) {
         shuffle(cli, if cli == Cli::Terraform { 0..30 } else { 30..60 });
     }

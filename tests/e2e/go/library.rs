@@ -83,8 +83,6 @@ under_each_cli! {
             ("temp", &["temp"], Is("kept")),
             ("zone", &["zone"], Is("2024-07-03T15:16:40+05:30 2024-07-03T11:46:40+02:00")),
             ("roots", &["roots"], Is("true")),
-            ("by_name", &["exec", "true"], Fails("cannot start programs")),
-            ("by_path", &["exec", "/bin/true"], Fails("cannot start programs")),
             ("schedule", &["schedule"], Is("10000 context deadline exceeded")),
         ];
         check(&workspace, probes);

@@ -47,6 +47,10 @@ under_each_cli! {
         compare(cli, "muxed", &[NULL, FRAMEWORK, SDKV2].concat());
     }
 
+    fn a_plugin_of_the_providers_own(cli: Cli) {
+        compare(cli, "own-plugin", NULL);
+    }
+
     fn framework_on_protocol_5(cli: Cli) {
         compare(cli, "small", NULL);
     }

@@ -99,7 +99,7 @@ fn the_oldest_entries_make_room() {
 #[test]
 fn a_warm_cache_gives_the_schema_without_starting_a_guest() {
     let mut workspace = two_components(Cli::Terraform);
-    workspace.set_env("TFWASM_AUDIT", workspace.path("audit.jsonl"));
+    workspace.audit();
     let (_plugin, client) = Plugin::start(&workspace, "raw");
     let schema: tfwasm_proto::get_provider_schema::Response = client.call("GetProviderSchema", ());
     assert_eq!(schema.resource_schemas.len(), 2);

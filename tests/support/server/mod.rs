@@ -7,9 +7,10 @@ mod tls;
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::net::{TcpListener, TcpSocket, TcpStream, UnixListener};
 use tokio::runtime::Runtime;
 
 pub use self::http::{Reply, Request};
@@ -20,7 +21,7 @@ pub use self::tls::{Authority, Tls};
 pub struct Server {
     pub port: u16,
     record: Record,
-    _runtime: Runtime,
+    runtime: Runtime,
 }
 
 /// What has reached a server.
@@ -62,7 +63,18 @@ impl Server {
                 tokio::spawn(serve(stream, shared.clone()));
             }
         });
-        Server { port, record, _runtime: runtime }
+        Server { port, record, runtime }
+    }
+
+    /// Serves on a Unix socket too.
+    pub fn also_at(&self, path: &Path) {
+        let (listener, port) = (self.runtime.block_on(async { UnixListener::bind(path).unwrap() }), self.port);
+        self.runtime.spawn(async move {
+            while let Ok((mut client, _)) = listener.accept().await {
+                let mut server = TcpStream::connect(loopback(port)).await.unwrap();
+                tokio::spawn(async move { tokio::io::copy_bidirectional(&mut client, &mut server).await });
+            }
+        });
     }
 
     /// `127.0.0.1:PORT`.

@@ -8,12 +8,13 @@ type hostResult struct {
 	failed, value, size uint32
 }
 
-// hostWideResult is a result that holds a 64-bit number, in device, or a status.
+// hostWideResult is a result that holds a status, or 64-bit numbers from device on.
 type hostWideResult struct {
 	_                           structs.HostLayout
 	failed                      uint64
 	device, inode, links, size  uint64
 	accessed, modified, changed uint64
+	special, blockSize, blocks  uint64
 	mode, user, group           uint32
 }
 
@@ -23,19 +24,19 @@ type hostEntry struct {
 	name, nameSize, mode, _ uint32
 }
 
-func (r *hostResult) err() error {
-	return errnoErr(Errno(r.value * (r.failed & 1)))
+func (r *hostResult) err() Errno {
+	return fromWASI(r.value * (r.failed & 1))
 }
 
-func (r *hostResult) text() (string, error) {
-	if err := r.err(); err != nil {
+func (r *hostResult) text() (string, Errno) {
+	if err := r.err(); err != 0 {
 		return "", err
 	}
-	return takeFromHost(r.value, r.size), nil
+	return takeFromHost(r.value, r.size), 0
 }
 
-func (r *hostWideResult) err() error {
-	return errnoErr(Errno(r.device * (r.failed & 1)))
+func (r *hostWideResult) err() Errno {
+	return fromWASI(uint32(r.device * (r.failed & 1)))
 }
 
 //go:wasmimport tfwasm:host/files@0.1.0 open
@@ -66,9 +67,21 @@ func hostResize(file uint32, size uint64, result *hostResult)
 //go:noescape
 func hostSync(file uint32, result *hostResult)
 
+//go:wasmimport tfwasm:host/files@0.1.0 duplicate
+//go:noescape
+func hostDuplicate(file uint32, result *hostResult)
+
+//go:wasmimport tfwasm:host/files@0.1.0 lock
+//go:noescape
+func hostLock(file, kind uint32, result *hostResult)
+
+//go:wasmimport tfwasm:host/files@0.1.0 lock-range
+//go:noescape
+func hostLockRange(file uint32, start, length int64, kind uint32, onlyAsks bool, result *hostWideResult)
+
 //go:wasmimport tfwasm:host/files@0.1.0 read-folder
 //go:noescape
-func hostReadFolder(folder, count uint32, rewind bool, result *hostResult)
+func hostReadFolder(folder, count uint32, result *hostResult)
 
 //go:wasmimport tfwasm:host/files@0.1.0 get-status
 //go:noescape
@@ -118,3 +131,12 @@ func hostUser() uint32
 
 //go:wasmimport tfwasm:host/files@0.1.0 group
 func hostGroup() uint32
+
+type wasiBuffer struct {
+	_             structs.HostLayout
+	address, size uint32
+}
+
+//go:wasmimport wasi_snapshot_preview1 fd_write
+//go:noescape
+func wasiWrite(fd uint32, buffers *wasiBuffer, count uint32, written *uint32) uint32

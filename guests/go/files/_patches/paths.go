@@ -1,196 +1,231 @@
 package syscall
 
-// atCwd stands for the CLI's working directory. Package-level cwd is empty until the provider leaves that.
-const atCwd = 0
+import _ "unsafe" // for go:linkname
 
-// utimeOmit is the nanoseconds with which package os leaves a time as it is.
-const utimeOmit = -2
+// A spot is a path, and the folder in which it starts. An empty path stands for that folder or file itself.
+type spot struct {
+	at   uint32
+	path string
+}
+
+// cwd is empty until the provider leaves the CLI's working directory.
+var cwd string
+
+const (
+	atCwd        = _AT_FDCWD & (1<<32 - 1)
+	atEmptyPath  = 0x1000
+	openPathOnly = 0x200000
+	openNameless = 0x400000
+	utimeNow     = 1<<30 - 1
+	utimeOmit    = 1<<30 - 2
+)
 
 // The host's open-flags after read and write, from the lowest bit.
 var openFlags = [...]int{O_APPEND, O_CREAT, O_EXCL, O_TRUNC, O_DIRECTORY, O_NOFOLLOW, O_SYNC}
 
-func fromCwd(path string) string {
+// FromCwd returns what the host must be told for a path to mean what it does to the provider.
+//
+//go:linkname FromCwd
+func FromCwd(path string) string {
 	if cwd == "" || path == "" || path[0] == '/' {
 		return path
 	}
 	return cwd + "/" + path
 }
 
-func Open(path string, mode int, perm uint32) (int, error) {
-	return Openat(atCwd, fromCwd(path), mode, perm)
+func spotAt(fd, path uintptr) spot {
+	if uint32(fd) == atCwd {
+		return spot{0, FromCwd(stringAt(path))}
+	}
+	return spot{uint32(fd), stringAt(path)}
 }
 
-func Openat(at int, path string, mode int, perm uint32) (int, error) {
-	how := uint32(mode&(O_WRONLY|O_RDWR)+1) & 3
+// emulateOnPath has the calls that take a path and give no value.
+func emulateOnPath(trap, a1, a2, a3, a4, a5 uintptr) Errno {
+	var r hostResult
+	switch trap {
+	case SYS_NEWFSTATAT:
+		if s := spotAt(a1, a2); s.path != "" || a4&atEmptyPath != 0 {
+			return getStatus(s, to[Stat_t](a3), a4&_AT_SYMLINK_NOFOLLOW == 0)
+		}
+		return ENOENT
+	case SYS_STAT:
+		return emulateOnPath(SYS_NEWFSTATAT, atCwd, a1, a2, 0, 0)
+	case SYS_LSTAT:
+		return emulateOnPath(SYS_NEWFSTATAT, atCwd, a1, a2, _AT_SYMLINK_NOFOLLOW, 0)
+	case SYS_FACCESSAT:
+		return checkAccess(spotAt(a1, a2), uint32(a3))
+	case SYS_FCHMODAT:
+		return changeMode(spotAt(a1, a2), uint32(a3), true)
+	case sysFchmodat2Trap:
+		return changeMode(spotAt(a1, a2), uint32(a3), a4&_AT_SYMLINK_NOFOLLOW == 0)
+	case SYS_UTIMENSAT:
+		s, times := spotAt(a1, a2), to[[2]Timespec](a3)
+		if a2 == 0 {
+			return ENOSYS
+		} else if times == nil {
+			times = &[2]Timespec{{Nsec: utimeNow}, {Nsec: utimeNow}}
+		}
+		hostSetTimes(s.at, s.path, hostTime(times[0]), hostTime(times[1]), a4&_AT_SYMLINK_NOFOLLOW == 0, &r)
+	case SYS_UTIMES:
+		s, times := spotAt(atCwd, a1), to[[2]Timeval](a2)
+		if times == nil {
+			return emulateOnPath(SYS_UTIMENSAT, atCwd, a1, 0, 0, 0)
+		}
+		hostSetTimes(s.at, s.path, times[0].Nano(), times[1].Nano(), true, &r)
+	case SYS_MKDIRAT:
+		s := spotAt(a1, a2)
+		hostMakeFolder(s.at, s.path, uint32(a3), &r)
+	case SYS_UNLINKAT:
+		s := spotAt(a1, a2)
+		hostRemove(s.at, s.path, a3&_AT_REMOVEDIR != 0, &r)
+	case SYS_RENAMEAT, sysRenameat2Trap:
+		if trap == sysRenameat2Trap && a5 != 0 {
+			return ENOSYS
+		}
+		old, new := spotAt(a1, a2), spotAt(a3, a4)
+		hostRename(old.at, old.path, new.at, new.path, &r)
+	case SYS_LINKAT:
+		if a5 != 0 {
+			return ENOSYS
+		}
+		old, new := spotAt(a1, a2), spotAt(a3, a4)
+		hostLink(old.at, old.path, new.at, new.path, &r)
+	case SYS_SYMLINKAT:
+		s := spotAt(a2, a3)
+		hostSymlink(stringAt(a1), s.at, s.path, &r)
+	case SYS_TRUNCATE:
+		fd, err := sysOpen(spotAt(atCwd, a1), O_WRONLY, 0)
+		if err != 0 {
+			return err
+		}
+		defer sysClose(fd)
+		return sysResize(fd, int64(a2))
+	case SYS_CHDIR:
+		if s := spotAt(atCwd, a1); s.path != "" {
+			return enter(s)
+		}
+		return ENOENT
+	default:
+		return ENOSYS
+	}
+	return r.err()
+}
+
+func sysOpen(s spot, flags int, mode uint32) (int, Errno) {
+	// A named pipe that is opened so would hold up every goroutine.
+	var st Stat_t
+	if flags&(openPathOnly|openNameless) != 0 || flags&O_NONBLOCK != 0 && getStatus(s, &st, true) == 0 && st.Mode&S_IFMT == S_IFIFO {
+		return 0, ENOSYS
+	}
+	how := uint32(flags&O_ACCMODE+1) & 3
 	for bit, flag := range openFlags {
-		if mode&flag != 0 {
+		if flags&flag != 0 {
 			how |= 4 << bit
 		}
 	}
 	var r hostResult
-	if hostOpen(uint32(at), path, how, perm, &r); r.err() != nil {
-		return -1, r.err()
+	if hostOpen(s.at, s.path, how, mode, &r); r.err() != 0 {
+		return 0, r.err()
 	}
-	return int(r.value), nil
+	fd := int(r.value)
+	statusFlags.set(fd, flags&(O_ACCMODE|O_APPEND|O_SYNC))
+	if flags&O_TRUNC != 0 {
+		noteResize(fd)
+	}
+	return fd, 0
 }
 
-func Stat(path string, st *Stat_t) error  { return Statat(atCwd, fromCwd(path), st, true) }
-func Lstat(path string, st *Stat_t) error { return Statat(atCwd, fromCwd(path), st, false) }
-
-func Statat(at int, path string, st *Stat_t, follow bool) error {
-	if path == "" {
-		return ENOENT
-	}
-	return getStatus(at, path, st, follow)
-}
-
-func getStatus(at int, path string, st *Stat_t, follow bool) error {
+func getStatus(s spot, st *Stat_t, follow bool) Errno {
 	var r hostWideResult
-	if hostGetStatus(uint32(at), path, follow, &r); r.err() != nil {
+	if hostGetStatus(s.at, s.path, follow, &r); r.err() != 0 {
 		return r.err()
 	}
+	time := func(nanoseconds uint64) Timespec { return NsecToTimespec(int64(nanoseconds)) }
 	*st = Stat_t{
-		Dev: r.device, Ino: r.inode, Filetype: filetypeOf(r.mode), Nlink: r.links, Size: r.size,
-		Atime: r.accessed, Mtime: r.modified, Ctime: r.changed, Mode: int(r.mode), Uid: r.user, Gid: r.group,
+		Dev: r.device, Ino: r.inode, Nlink: r.links, Mode: r.mode, Uid: r.user, Gid: r.group, Rdev: r.special,
+		Size: int64(r.size), Blksize: int64(r.blockSize), Blocks: int64(r.blocks),
+		Atim: time(r.accessed), Mtim: time(r.modified), Ctim: time(r.changed),
 	}
-	return nil
+	return 0
 }
 
-func filetypeOf(mode uint32) Filetype {
-	switch mode & S_IFMT {
-	case S_IFREG:
-		return FILETYPE_REGULAR_FILE
-	case S_IFDIR:
-		return FILETYPE_DIRECTORY
-	case S_IFLNK:
-		return FILETYPE_SYMBOLIC_LINK
-	case S_IFCHR:
-		return FILETYPE_CHARACTER_DEVICE
-	case S_IFBLK:
-		return FILETYPE_BLOCK_DEVICE
-	case S_IFSOCK:
-		return FILETYPE_SOCKET_STREAM
-	}
-	return FILETYPE_UNKNOWN
-}
-
-func Chmod(path string, mode uint32) error { return Chmodat(atCwd, fromCwd(path), mode) }
-
-func Chmodat(at int, path string, mode uint32) error {
-	if path == "" {
+// checkAccess goes by the mode. A use that the grants do not allow is refused when it comes, with its denial.
+func checkAccess(s spot, wanted uint32) Errno {
+	var st Stat_t
+	if s.path == "" {
 		return ENOENT
+	} else if err := getStatus(s, &st, true); err != 0 {
+		return err
 	}
-	var r hostResult
-	hostSetMode(uint32(at), path, mode, &r)
-	return r.err()
-}
-
-func UtimesNano(path string, times []Timespec) error {
-	if len(times) != 2 {
-		return EINVAL
+	allowed := st.Mode
+	switch {
+	case hostUser() == 0 && (st.Mode&0o111 != 0 || st.Mode&S_IFMT == S_IFDIR):
+		allowed = 7
+	case hostUser() == 0:
+		allowed = 6
+	case hostUser() == st.Uid:
+		allowed >>= 6
+	default: // the user's further groups are unknown
+		allowed |= allowed >> 3
 	}
-	return Utimesat(atCwd, fromCwd(path), [2]Timespec(times), true)
-}
-
-func Utimesat(at int, path string, times [2]Timespec, follow bool) error {
-	nanoseconds := func(time Timespec) int64 {
-		if time.Nsec == utimeOmit {
-			return -1 << 63
-		}
-		return time.Nano()
+	if wanted&^allowed&7 != 0 {
+		return EACCES
 	}
+	return 0
+}
+
+func changeMode(s spot, mode uint32, follow bool) Errno {
+	var st Stat_t
+	if s.path == "" {
+		return ENOENT
+	} else if !follow && getStatus(s, &st, false) == 0 && st.Mode&S_IFMT == S_IFLNK {
+		return EOPNOTSUPP
+	}
+	return setMode(s, mode)
+}
+
+func setMode(s spot, mode uint32) Errno {
 	var r hostResult
-	hostSetTimes(uint32(at), path, nanoseconds(times[0]), nanoseconds(times[1]), follow, &r)
+	hostSetMode(s.at, s.path, mode, &r)
 	return r.err()
 }
 
-func Mkdir(path string, perm uint32) error { return Mkdirat(atCwd, fromCwd(path), perm) }
-
-func Mkdirat(at int, path string, perm uint32) error {
-	var r hostResult
-	hostMakeFolder(uint32(at), path, perm, &r)
-	return r.err()
+func hostTime(time Timespec) int64 {
+	switch time.Nsec {
+	case utimeOmit:
+		return -1 << 63
+	case utimeNow:
+		sysClock(0, &time)
+	}
+	return time.Nano()
 }
 
-func Unlink(path string) error { return Removeat(atCwd, fromCwd(path), false) }
-func Rmdir(path string) error  { return Removeat(atCwd, fromCwd(path), true) }
-
-func Removeat(at int, path string, isFolder bool) error {
+func sysReadlink(s spot, buf []byte) (int, Errno) {
 	var r hostResult
-	hostRemove(uint32(at), path, isFolder, &r)
-	return r.err()
-}
-
-func Rename(from, to string) error { return Renameat(atCwd, fromCwd(from), atCwd, fromCwd(to)) }
-
-func Renameat(at int, path string, newAt int, newPath string) error {
-	var r hostResult
-	hostRename(uint32(at), path, uint32(newAt), newPath, &r)
-	return r.err()
-}
-
-func Link(from, to string) error { return Linkat(atCwd, fromCwd(from), atCwd, fromCwd(to)) }
-
-func Linkat(at int, path string, newAt int, newPath string) error {
-	var r hostResult
-	hostLink(uint32(at), path, uint32(newAt), newPath, &r)
-	return r.err()
-}
-
-func Symlink(target, path string) error { return Symlinkat(target, atCwd, fromCwd(path)) }
-
-func Symlinkat(target string, at int, path string) error {
-	var r hostResult
-	hostSymlink(target, uint32(at), path, &r)
-	return r.err()
-}
-
-func Readlink(path string, buf []byte) (int, error) { return Readlinkat(atCwd, fromCwd(path), buf) }
-
-func Readlinkat(at int, path string, buf []byte) (int, error) {
-	var r hostResult
-	hostReadLink(uint32(at), path, &r)
+	hostReadLink(s.at, s.path, &r)
 	target, err := r.text()
 	return copy(buf, target), err
 }
 
-func Truncate(path string, length int64) error {
-	if path == "" {
-		return ENOENT
+func sysGetcwd(buf []byte) (int, Errno) {
+	folder, err := realFolder(spot{0, FromCwd(".")})
+	if len(folder) >= len(buf) {
+		return 0, ERANGE
 	}
-	return stockTruncate(path, length)
+	return copy(buf, folder+"\x00"), err
 }
 
-func Getwd() (string, error) {
-	return realFolder(atCwd, fromCwd("."))
-}
-
-func Chdir(path string) error {
-	if path == "" {
-		return ENOENT
-	}
-	return enter(atCwd, fromCwd(path))
-}
-
-func Fchdir(fd int) error { return enter(fd, "") }
-
-func enter(at int, path string) error {
-	folder, err := realFolder(at, path)
-	if err == nil {
+func enter(s spot) Errno {
+	folder, err := realFolder(s)
+	if err == 0 {
 		cwd = folder
 	}
 	return err
 }
 
-func realFolder(at int, path string) (string, error) {
+func realFolder(s spot) (string, Errno) {
 	var r hostResult
-	hostRealFolder(uint32(at), path, &r)
+	hostRealFolder(s.at, s.path, &r)
 	return r.text()
 }
-
-func Umask(mask int) int        { return int(hostSetUmask(uint32(mask))) }
-func Getuid() int               { return int(hostUser()) }
-func Geteuid() int              { return int(hostUser()) }
-func Getgid() int               { return int(hostGroup()) }
-func Getegid() int              { return int(hostGroup()) }
-func Getgroups() ([]int, error) { return []int{Getgid()}, nil }

@@ -13,6 +13,8 @@ import (
 type hostStream = interface {
 	Read(p []byte, expired <-chan struct{}) (int, error)
 	Write(p []byte, expired <-chan struct{}) (int, error)
+	ReadNow(p []byte, keeps bool) (int, syscall.Errno)
+	WaitToRead(expired <-chan struct{}) error
 	CloseRead()
 	CloseWrite()
 	Close()
@@ -20,6 +22,9 @@ type hostStream = interface {
 
 //go:linkname hostConnect tfwasm/bridge/tcp.Connect
 func hostConnect(ctx context.Context, remote netip.AddrPort) (hostStream, netip.AddrPort, error)
+
+//go:linkname hostConnectUnix tfwasm/bridge/tcp.ConnectUnix
+func hostConnectUnix(ctx context.Context, path string) (hostStream, error)
 
 //go:linkname hostLookup tfwasm/bridge/tcp.Lookup
 func hostLookup(ctx context.Context, name string) ([]netip.Addr, error)
@@ -32,6 +37,20 @@ func connect(ctx context.Context, fd *netFD, laddr, raddr sockaddr, control func
 	if _, listening := sockets.Load(fakeAddr(matchIPFamily(fd.family, raddr))); listening {
 		return fakeConnect(ctx, fd, laddr, raddr)
 	}
+	if control != nil && fd.sotype == syscall.SOCK_STREAM {
+		network := map[int]string{syscall.AF_INET: "tcp4", syscall.AF_INET6: "tcp6", syscall.AF_UNIX: "unix"}[fd.family]
+		if err := control(ctx, network, raddr.String(), noSocket{}); err != nil {
+			return err
+		}
+	}
+	if socket, ok := raddr.(*UnixAddr); ok && fd.sotype == syscall.SOCK_STREAM {
+		path := socket.Name
+		if path != "" && path[0] != '@' {
+			path = syscall.FromCwd(path)
+		}
+		stream, err := hostConnectUnix(ctx, path)
+		return adopt(fd, stream, &UnixAddr{Name: "@", Net: socket.Net}, socket, err)
+	}
 	remote, ok := raddr.(*TCPAddr)
 	if !ok {
 		return errOnlyTCP
@@ -39,32 +58,45 @@ func connect(ctx context.Context, fd *netFD, laddr, raddr sockaddr, control func
 	if local, _ := laddr.(*TCPAddr); local != nil && (local.Port != 0 || !local.isWildcard()) {
 		return errors.New("the sandbox chooses a connection's local address itself")
 	}
-	if control != nil {
-		if err := control(ctx, map[int]string{syscall.AF_INET: "tcp4", syscall.AF_INET6: "tcp6"}[fd.family], remote.String(), noSocket{}); err != nil {
-			return err
-		}
-	}
 	if remote.IP == nil {
 		remote = &TCPAddr{IP: IPv4(127, 0, 0, 1), Port: remote.Port}
 	}
 	stream, local, err := hostConnect(ctx, remote.AddrPort())
+	return adopt(fd, stream, TCPAddrFromAddrPort(local), remote, err)
+}
+
+func adopt(fd *netFD, stream hostStream, local, remote Addr, err error) error {
 	if err != nil {
 		return mapErr(err)
 	}
-	fd.host, fd.isConnected = stream, true
-	fd.laddr, fd.raddr = TCPAddrFromAddrPort(local), remote
+	fd.host, fd.isConnected, fd.pfd.Sysfd = stream, true, syscall.AddSocket(stream.ReadNow)
+	fd.laddr, fd.raddr = local, remote
 	runtime.AddCleanup(fd, hostStream.Close, stream)
+	runtime.AddCleanup(fd, syscall.RemoveSocket, fd.pfd.Sysfd)
 	return nil
 }
 
-var errOnlyTCP = errors.New("the sandbox offers only TCP")
+var errOnlyTCP = errors.New("the sandbox offers only TCP and Unix streams")
 
-// noSocket lets a dialer's Control judge the address. The options that it would set are the host's to choose.
+// noSocket lets a dialer's Control judge the address, and set options.
 type noSocket struct{}
 
-func (noSocket) Control(func(uintptr)) error    { return nil }
+func (noSocket) Control(f func(uintptr)) error  { f(syscall.UnconnectedSocket); return nil }
 func (noSocket) Read(func(uintptr) bool) error  { return errors.ErrUnsupported }
 func (noSocket) Write(func(uintptr) bool) error { return errors.ErrUnsupported }
+
+// rawRead is for gRPC and others that read by themselves once there is something.
+func rawRead(fd *netFD, read func(uintptr) bool) error {
+	if fd.host == nil {
+		return syscall.ENOSYS
+	}
+	for !read(uintptr(fd.pfd.Sysfd)) {
+		if err := fd.host.WaitToRead(fd.readDeadline.Load().expired); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // A hostFD hides the methods of the in-process socket when it has a real connection. It keeps their deadlines.
 type hostFD struct{ *fakeNetFD }

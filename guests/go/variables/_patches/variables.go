@@ -4,7 +4,7 @@ import (
 	"internal/stringslite"
 	"structs"
 	"sync"
-	_ "unsafe" // for go:linkname
+	"unsafe"
 )
 
 // The stock functions keep what the provider has set. Each other lookup goes to the host, which must know whose it is.
@@ -30,6 +30,9 @@ func scanHost(result *hostList)
 //go:wasmimport tfwasm:host/variables@0.1.0 host-name
 //go:noescape
 func hostName(result *hostList)
+
+//go:wasmimport tfwasm:host/variables@0.1.0 process-id
+func hostProcessID(ofParent bool) uint32
 
 //go:linkname lookUpOnHost
 func lookUpOnHost(name string) (value string, found bool)
@@ -73,12 +76,29 @@ func Environ() (all []string) {
 	return append(all, stockEnviron()...)
 }
 
-// Sysctl is where os.Hostname asks.
-func Sysctl(key string) (string, error) {
-	if key != "kern.hostname" {
-		return stockSysctl(key)
+// OwnEnviron returns only what the provider has set, which is no scan.
+func OwnEnviron() []string {
+	return stockEnviron()
+}
+
+func unsetNames() (names []string) {
+	for name := range unset.Range {
+		if _, isSetAgain := stockGetenv(name.(string)); !isSetAgain {
+			names = append(names, name.(string))
+		}
 	}
+	return names
+}
+
+func sysUname(names *Utsname) Errno {
 	var name hostList
 	hostName(&name)
-	return takeFromHost(name.address, name.size), nil
+	*names = Utsname{}
+	set := func(field *[65]int8, text string) {
+		copy(unsafe.Slice((*byte)(unsafe.Pointer(field)), len(field)-1), text)
+	}
+	set(&names.Sysname, "wasip1")
+	set(&names.Machine, "wasm")
+	set(&names.Nodename, takeFromHost(name.address, name.size))
+	return 0
 }

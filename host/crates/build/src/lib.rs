@@ -3,11 +3,12 @@
 mod assets;
 mod go;
 mod names;
+mod requests;
 mod rust;
 
 use std::fs;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use tfwasm_contract::Source;
@@ -22,6 +23,10 @@ pub struct Options {
     pub ldflags: Option<String>,
     /// Go's build tags.
     pub tags: Option<String>,
+    /// A folder of Go files that mend packages.
+    pub patches: Option<PathBuf>,
+    /// Each is `KIND=TARGET`.
+    pub requests: Vec<String>,
 }
 
 /// Builds the Rust crate or the Go main package in `dir`.
@@ -29,10 +34,11 @@ pub fn component(dir: &Path, options: &Options, assets: Assets, warn: impl Fn(St
     let shown = dir.display();
     let dir = fs::canonicalize(dir).with_context(|| format!("cannot open {shown}"))?;
     ensure!(dir.is_dir(), "{shown} is a file; name the folder that holds the provider's source");
-    let bytes = if dir.join("Cargo.toml").is_file() {
+    let requests = requests::gather(&dir, &options.requests)?;
+    let mut bytes = if dir.join("Cargo.toml").is_file() {
         ensure!(
-            options.ldflags.is_none() && options.tags.is_none(),
-            "--ldflags and --tags are for Go, and {shown} is a Rust crate"
+            options.ldflags.is_none() && options.tags.is_none() && options.patches.is_none(),
+            "--ldflags, --tags and --patches are for Go, and {shown} is a Rust crate"
         );
         rust::build(&dir, options)?
     } else if go::is_source(&dir) {
@@ -40,6 +46,7 @@ pub fn component(dir: &Path, options: &Options, assets: Assets, warn: impl Fn(St
     } else {
         bail!("{shown} holds neither a Cargo.toml nor a Go package; `tfwasm new NAME` starts a provider")
     };
+    requests::append(&requests, &mut bytes)?;
     Source::from_bytes(format!("what {shown} builds"), bytes)
 }
 

@@ -9,7 +9,6 @@ mod environment;
 mod invocation;
 #[cfg(target_os = "linux")]
 mod linux;
-mod paths;
 mod places;
 mod process;
 mod providers;
@@ -66,10 +65,10 @@ struct Allowance<'a> {
 
 /// Runs the CLI to its end. `warn` gets what the operator should know, such as each refusal and how to lift it.
 ///
-/// `serve` is given each package, the policy and the working directory.
+/// `serve` is given each package, the policy, the working directory, and the places that are untrusted.
 pub async fn run(
     options: Options,
-    serve: impl Fn(&Launcher, &Policy, &Path) -> Result<Service>,
+    serve: impl Fn(&Launcher, &Policy, &Path, &[PathBuf]) -> Result<Service>,
     warn: impl Fn(String),
 ) -> Result<ExitStatus> {
     let (program, arguments) = options.command.split_first().context("name the CLI to run, such as terraform")?;
@@ -84,7 +83,9 @@ pub async fn run(
 
     let private = Private::create().context("cannot make a temporary folder; set TMPDIR")?;
     fs::write(private.settings(), settings.render(&providers)).context("cannot write the CLI's settings")?;
-    let servers = relay::bind(&providers.components, &private.relays(), |it| serve(it, &policy, &places.working_dir))?;
+    let untrusted = [&places.write[..], &[places.checkout.clone(), private.tmp()]].concat();
+    let serve = |launcher: &Launcher| serve(launcher, &policy, &places.working_dir, &untrusted);
+    let servers = relay::bind(&providers.components, &private.relays(), serve)?;
     let environment = Environment::new(&options.variables, &secrets, &places, &private, &warn)?;
 
     let mut command = Command::new(&cli);

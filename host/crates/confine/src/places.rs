@@ -7,8 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 use tfwasm_machine::locations;
 
 use super::invocation::Invocation;
-use super::paths::{self, LastLink, PROC, is_beneath_any, is_in_git_folder};
 use super::{Options, path_in};
+use tfwasm_machine::paths::{self, LastLink, PROC, is_beneath_any, is_in_git_folder};
 
 /// Every path is a real one.
 pub struct Places {

@@ -13,8 +13,8 @@ use tfwasm_package::{Launcher, Mirror};
 use tfwasm_policy::Policy;
 use walkdir::WalkDir;
 
-use super::paths::is_beneath_any;
 use super::places::Places;
+use tfwasm_machine::paths::is_beneath_any;
 
 /// `host/namespace/type`.
 const ADDRESS_DEPTH: usize = 3;

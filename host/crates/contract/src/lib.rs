@@ -4,6 +4,7 @@ mod address;
 pub mod cty;
 mod digest;
 mod platform;
+mod request;
 mod source;
 pub mod text;
 mod type_kind;
@@ -14,6 +15,7 @@ use bytesize::ByteSize;
 pub use self::address::{Address, DEFAULT_HOSTS};
 pub use self::digest::Digest;
 pub use self::platform::Platform;
+pub use self::request::Request;
 pub use self::source::{MAX_COMPONENT_SIZE, Source};
 pub use self::type_kind::TypeKind;
 

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use bytesize::ByteSize;
 use wasmparser::{KnownCustom, Parser, Payload};
 
-use crate::{Digest, text, wit};
+use crate::{Digest, Request, text, wit};
 
 pub const MAX_COMPONENT_SIZE: ByteSize = ByteSize::gib(1);
 
@@ -57,6 +57,30 @@ impl Source {
     /// The names of the component's imports, and of its exports.
     pub fn imports_and_exports(&self) -> Result<(Vec<String>, Vec<String>)> {
         imports_and_exports(&self.bytes()?)
+    }
+
+    pub fn function_count(&self) -> Result<u64> {
+        let (bytes, mut total) = (self.bytes()?, 0);
+        for payload in Parser::new(0).parse_all(&bytes) {
+            if let Payload::CodeSectionStart { count, .. } = payload? {
+                total += u64::from(count);
+            }
+        }
+        Ok(total)
+    }
+
+    /// The requests that its build added.
+    pub fn requests(&self) -> Result<Vec<Request>> {
+        let (bytes, mut requests) = (self.bytes()?, Vec::new());
+        for payload in Parser::new(0).parse_all(&bytes) {
+            if let Payload::CustomSection(section) = payload?
+                && section.name() == Request::SECTION
+            {
+                let damaged = || format!("the requests of component {:?} are damaged; build it again", self.name);
+                requests.extend(serde_json::from_slice::<Vec<Request>>(section.data()).with_context(damaged)?);
+            }
+        }
+        Ok(requests)
     }
 
     /// What the component says it was compiled from.

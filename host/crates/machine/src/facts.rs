@@ -1,5 +1,6 @@
-//! Looks up the facts that the rules for files ask for.
+//! Looks up the facts that the rules ask for.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -9,6 +10,7 @@ use tfwasm_policy::{CODE_FOLDERS, Facts, Guarded, is_configuration};
 use walkdir::WalkDir;
 
 use crate::locations::{self, path_in};
+use crate::paths::{self, LastLink};
 use crate::policy_file;
 
 /// `host/namespace/type/version/platform`.
@@ -47,6 +49,19 @@ impl Facts for Machine {
 
     fn is_folder(&self, path: &Path) -> bool {
         path.is_dir()
+    }
+
+    fn is_program(&self, path: &Path) -> bool {
+        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    }
+
+    fn exists(&self, path: &Path) -> bool {
+        path.symlink_metadata().is_ok()
+    }
+
+    fn way_to(&self, path: &Path) -> Vec<PathBuf> {
+        let way = paths::resolve(Path::new("/"), path, LastLink::Follow);
+        way.map_or_else(|| vec![path.into()], |way| [way.steps, vec![way.real]].concat())
     }
 
     fn kernel_folders(&self) -> Vec<PathBuf> {

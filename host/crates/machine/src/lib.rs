@@ -2,6 +2,7 @@
 
 mod facts;
 pub mod locations;
+pub mod paths;
 mod policy_file;
 
 pub use self::facts::{Machine, real_path};

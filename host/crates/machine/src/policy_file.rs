@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use tfwasm_contract::{Address, Digest};
-use tfwasm_policy::{Draft, Grant, Policy, Rule, vet};
+use tfwasm_policy::{Draft, Grant, Policy, Rule, Trait, vet};
 
 use crate::{Machine, locations, real_path};
 
@@ -45,8 +45,8 @@ impl PolicyEditor {
 
     /// Adds `grant`, unless it would undo the sandbox on this machine. Returns whether anything changed.
     pub fn grant(&mut self, address: &Address, grant: &Grant) -> Result<bool> {
-        if matches!(grant.rule, Rule::Read(_) | Rule::Write(_)) {
-            vet(grant, &Machine::at(Path::new("."))?)?;
+        if grant.rule.kind().is(Trait::Force) {
+            vet(grant, &self.policy().grants_trusting(address), &Machine::at(Path::new("."))?)?;
         }
         self.draft.grant(address, grant)
     }

@@ -2,32 +2,39 @@
 
 use std::fmt;
 
-use anyhow::{Result, anyhow, ensure};
-use tfwasm_contract::{Address, text};
+use anyhow::{Context, Result, anyhow, ensure};
+use tfwasm_contract::{Address, Request, text};
 
 use crate::{Rule, RuleKind, Trait};
 
-const MAX_RULE_LENGTH: usize = 4096;
+pub const MAX_RULE_BYTES: usize = 4096;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Grant {
     pub rule: Rule,
     /// Changes are allowed only once the instance has begun to apply.
     pub apply_only: bool,
-    /// The path is granted although that can change what Terraform runs, or shows the whole home folder.
+    /// It is granted although it may let the provider run any code, or shows the whole home folder.
     pub force: bool,
 }
 
 impl Grant {
     pub fn parse(kind: RuleKind, target: &str) -> Result<Grant> {
         let name = kind.name();
-        ensure!(target.len() <= MAX_RULE_LENGTH, "this {name} rule is longer than {MAX_RULE_LENGTH} bytes");
+        ensure!(target.len() <= MAX_RULE_BYTES, "this {name} rule is longer than {MAX_RULE_BYTES} bytes");
         let target = target.trim();
         let rule = match text::line(target) == target {
             true => kind.parse(target),
             false => Err(anyhow!("it contains a control character")),
         };
         rule.map(Grant::from).map_err(|why| anyhow!("{target:?} is not a valid {name} rule: {why}"))
+    }
+
+    pub fn requested(Request { kind, target, .. }: &Request) -> Result<Grant> {
+        let mut kinds = RuleKind::ALL.iter().filter(|kind| kind.is(Trait::Requested));
+        let names: Vec<_> = kinds.clone().map(|kind| kind.name()).collect();
+        let unknown = || format!("{kind:?} cannot be requested; the kinds are {}", names.join(", "));
+        Grant::parse(*kinds.find(|known| known.name() == kind).with_context(unknown)?, target)
     }
 
     /// Sets whichever of the two marks this kind of grant can carry.
@@ -42,7 +49,12 @@ impl Grant {
             None => (self.rule.target(), String::new()),
         };
         let separator = if target.starts_with('-') { '=' } else { ' ' };
-        format!("{anchor}--{}{separator}{}", self.rule.kind().name(), text::shell_word(&target))
+        let word = match self.rule {
+            // Its own double quotes read better inside single ones than escaped.
+            Rule::Run(_) if target.contains('"') => format!("'{}'", target.replace('\'', r"'\''")),
+            _ => text::shell_word(&target),
+        };
+        format!("{anchor}--{}{separator}{word}", self.rule.kind().name())
     }
 }
 

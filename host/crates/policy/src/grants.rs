@@ -1,5 +1,6 @@
 //! The grants of one provider. Each capability adds the questions that its broker asks of them.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use tfwasm_contract::Digest;
@@ -24,6 +25,7 @@ pub struct Grants {
     pub(super) held: Vec<Grant>,
     pub(super) withheld: Vec<Grant>,
     pub(super) unlisted: Vec<Digest>,
+    pub(super) secret_names: BTreeSet<String>,
 }
 
 impl Grants {
@@ -38,6 +40,11 @@ impl Grants {
     /// The package's components that the policy does not list for its address.
     pub fn unlisted(&self) -> &[Digest] {
         &self.unlisted
+    }
+
+    /// The variables that hold a secret for this provider or any other.
+    pub fn secret_names(&self) -> impl Iterator<Item = &String> {
+        self.secret_names.iter().chain(self.secrets().map(|secret| &secret.name))
     }
 
     /// What the address is granted but this package is not, because of its unlisted components.
@@ -59,6 +66,12 @@ impl Grants {
         self.iter().filter(strong_enough).any(|held| {
             held.rule.covers(&wanted.rule) || held.rule.implied().is_some_and(|implied| implied.covers(&wanted.rule))
         })
+    }
+}
+
+impl Grant {
+    pub fn check_phase(&self, phase: Phase) -> Result<(), Refusal> {
+        if self.apply_only && phase == Phase::Plan { Err(Refusal::UntilApply) } else { Ok(()) }
     }
 }
 

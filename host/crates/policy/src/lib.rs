@@ -11,6 +11,7 @@ mod limits;
 mod rules;
 #[cfg(test)]
 mod tests;
+mod vetting;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -21,18 +22,21 @@ use tfwasm_contract::{Address, Digest};
 pub use self::bound::Bound;
 pub use self::capabilities::files::{
     CODE_FOLDERS, CONFIDENTIAL_HEAD, Facts, GrantedPath, Guarded, Located, Objection, has_confidential_name,
-    is_confidential, is_configuration, normalize, objection, objection_to_new, vet,
+    is_confidential, is_configuration, normalize, objection, objection_to_new,
 };
 pub use self::capabilities::http::PostUrl;
 pub use self::capabilities::network::{Destination, Host, Pattern, Protocol, Scope};
+pub use self::capabilities::programs::{CommandLine, Launch, Surroundings, loads_code, locate_program};
 pub use self::capabilities::proxies::{Proxies, Proxy};
 pub use self::capabilities::secrets::Secret;
 pub use self::capabilities::tls::{Authority, PemFile, server_name_needs_grant};
+pub use self::capabilities::unix::SocketPath;
 pub use self::capabilities::variables::{Sight, Variables, looks_meant_for};
 pub use self::draft::Draft;
-pub use self::grant::{Grant, command};
+pub use self::grant::{Grant, MAX_RULE_BYTES, command};
 pub use self::grants::{Grants, Phase, Refusal};
 pub use self::rules::{Rule, RuleKind, Trait};
+pub use self::vetting::vet;
 
 /// The policy file's contents.
 #[derive(Clone, Debug, Default)]
@@ -53,7 +57,7 @@ impl Policy {
 
     /// The grants of a package that claims `address`. They apply only if each of its components is listed.
     pub fn grants(&self, address: &Address, digests: &[Digest]) -> Grants {
-        let mut grants = Grants::default();
+        let mut grants = Grants { secret_names: self.secret_names(), ..Grants::default() };
         // Digests are looked up from each entry's own address. Otherwise a package listed for one registry could
         // claim the address without a host, and get what was granted to its namesake in the other.
         for (entry, list) in self.overlapping(address) {

@@ -5,11 +5,11 @@ use std::fmt::Display;
 use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use http::HeaderName;
-use tfwasm_contract::{Digest, wit};
+use tfwasm_contract::Digest;
 
 use crate::capabilities::{secrets, tls};
 use crate::limits::{Size, Span};
-use crate::{Authority, Bound, GrantedPath, Pattern, PemFile, PostUrl, Secret, Variables};
+use crate::{Authority, Bound, CommandLine, GrantedPath, Pattern, PemFile, PostUrl, Secret, SocketPath, Variables};
 
 /// What sets a kind of rule apart.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,6 +26,8 @@ pub enum Trait {
     Inert,
     /// The audit log may say that a run needed it. A log that was tampered with can propose no other kind.
     Audited,
+    /// A component can request it.
+    Requested,
     /// It qualifies an `--http`.
     WithHttp,
     /// It qualifies a `--secret`.
@@ -99,7 +101,7 @@ rules! {
         "A component that the address's grants apply to";
     Native(String) = "native" "HASH", parse_native_hash, [Identity],
         "A native package that `tfwasm exec` may run, by its h1: hash from the lock file";
-    Http(Pattern) = "http" "ORIGIN", Pattern::parse_origin, [ApplyOnly, Audited],
+    Http(Pattern) = "http" "ORIGIN", Pattern::parse_origin, [ApplyOnly, Audited, Requested],
         "HTTP requests to an origin, such as https://api.example.com or https://*.example.com:8443";
     PlanPost(PostUrl) = "plan-post" "URL", PostUrl::parse, [Audited],
         "POST to this URL during a plan although its origin is --apply-only, as for a login";
@@ -109,19 +111,23 @@ rules! {
         "With --http: a certificate that tfwasm presents to that origin";
     ClientKey(Bound<PemFile, Pattern>) = "client-key" "FILE", tls::parse_identity, [WithHttp],
         "With --http: that certificate's key, which the provider never sees";
-    Tcp(Pattern) = "tcp" "HOST:PORT", Pattern::parse_endpoint, [ApplyOnly, Audited],
+    Tcp(Pattern) = "tcp" "HOST:PORT", Pattern::parse_endpoint, [ApplyOnly, Audited, Requested],
         "Raw TCP connections, such as db.example.com:5432";
-    Read(GrantedPath) = "read" "PATH", GrantedPath::parse, [Force, Audited],
+    Read(GrantedPath) = "read" "PATH", GrantedPath::parse, [Force, Audited, Requested],
         "Reading a file, or a folder and all below it. A relative path follows Terraform's working directory";
-    Write(GrantedPath) = "write" "PATH", GrantedPath::parse, [ApplyOnly, Force, Audited],
+    Write(GrantedPath) = "write" "PATH", GrantedPath::parse, [ApplyOnly, Force, Audited, Requested],
         "Reading and writing a file, or a folder and all below it";
     HideFile(GrantedPath) = "hide-file" "PATH", GrantedPath::parse, [],
         "A file or folder that the provider may look for, and is told is not there";
-    Env(Variables) = "env" "NAME", Variables::parse, [Inert],
+    Unix(SocketPath) = "unix" "PATH", SocketPath::parse, [ApplyOnly, Force, Audited, Requested],
+        "Connections to one Unix socket";
+    Run(CommandLine) = "run" "'PROGRAM ARG...'", CommandLine::parse, [ApplyOnly, Force, Audited, Requested],
+        "Starting that exact command line, outside the sandbox. A last word ... allows any further arguments";
+    Env(Variables) = "env" "NAME", Variables::parse, [Inert, Requested],
         "An environment variable, or all that match PREFIX_*";
     HideEnv(Variables) = "hide-env" "NAME", Variables::parse, [Inert],
         "A variable that the provider may look for, and is told is unset";
-    Secret(Secret) = "secret" "NAME=ORIGIN", Secret::parse, [Inert],
+    Secret(Secret) = "secret" "NAME=ORIGIN", Secret::parse, [Inert, Requested],
         "A variable that the provider reads as a placeholder, and whose value goes only into credential headers for ORIGIN";
     SecretHeader(Bound<HeaderName, Secret>) = "secret-header" "NAME", secrets::parse_header, [WithSecret],
         "With --secret: one more header that may carry it";
@@ -143,19 +149,6 @@ impl Rule {
     /// False for the rules that say which code an address stands for.
     pub fn is_access(&self) -> bool {
         !self.kind().is(Trait::Identity)
-    }
-}
-
-impl From<wit::GrantKind> for RuleKind {
-    fn from(kind: wit::GrantKind) -> RuleKind {
-        match kind {
-            wit::GrantKind::Http => RuleKind::Http,
-            wit::GrantKind::Tcp => RuleKind::Tcp,
-            wit::GrantKind::Read => RuleKind::Read,
-            wit::GrantKind::Write => RuleKind::Write,
-            wit::GrantKind::Env => RuleKind::Env,
-            wit::GrantKind::Secret => RuleKind::Secret,
-        }
     }
 }
 

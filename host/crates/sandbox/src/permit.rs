@@ -1,6 +1,7 @@
 //! A provider's grants, resolved against this process's variables and a working directory.
 
 use std::env;
+use std::path::PathBuf;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
@@ -25,6 +26,8 @@ pub struct Permit {
     pub(crate) proxies: Arc<Proxies>,
     pub(crate) audit: Option<AuditLog>,
     pub(crate) tally: Option<Arc<Tally>>,
+    /// Under `tfwasm exec`, the real paths at which a stranger could have put something.
+    pub(crate) untrusted: Vec<PathBuf>,
     /// The instance only gives its schema.
     pub(crate) is_describing: bool,
 }
@@ -56,8 +59,18 @@ impl Permit {
             proxies: Arc::new(Proxies::read(|name| env::var(name).ok())),
             audit: AuditLog::open()?,
             tally,
+            untrusted: Vec::new(),
             is_describing: false,
         })
+    }
+
+    pub fn distrusting(self, untrusted: Vec<PathBuf>) -> Permit {
+        Permit { untrusted, ..self }
+    }
+
+    /// Only `tfwasm test` keeps a tally.
+    pub(crate) fn is_under_test(&self) -> bool {
+        self.tally.is_some()
     }
 
     pub(crate) fn address(&self) -> &Address {
@@ -75,6 +88,7 @@ impl Permit {
             proxies: self.proxies.clone(),
             audit: None,
             tally: None,
+            untrusted: Vec::new(),
             is_describing: true,
         }
     }

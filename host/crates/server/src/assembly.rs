@@ -18,6 +18,7 @@ pub struct Assembly {
     components: Vec<Runnable>,
     grants: Grants,
     working_dir: PathBuf,
+    untrusted: Vec<PathBuf>,
     tally: Option<Arc<Tally>>,
 }
 
@@ -46,6 +47,7 @@ impl Assembly {
             components,
             grants: Grants::nothing(),
             working_dir: ".".into(),
+            untrusted: Vec::new(),
             tally: None,
         }
     }
@@ -55,9 +57,14 @@ impl Assembly {
         Assembly { working_dir, ..self }
     }
 
+    /// For a configuration whose author could have put anything at these real paths.
+    pub fn distrusting(self, untrusted: Vec<PathBuf>) -> Assembly {
+        Assembly { untrusted, ..self }
+    }
+
     /// Describes the components, compiling those that the cache lacks, and checks that they fit together.
     pub async fn assemble(self) -> Result<Arc<Provider>> {
         let permit = Permit::new(&self.address, self.grants, Machine::at(&self.working_dir)?, self.tally)?;
-        Provider::load(self.components, permit).await
+        Provider::load(self.components, permit.distrusting(self.untrusted)).await
     }
 }

@@ -6,7 +6,7 @@ use std::fmt;
 use anyhow::Result;
 use bytesize::ByteSize;
 use serde::Serialize;
-use tfwasm_contract::{Digest, TypeKind, text};
+use tfwasm_contract::{Digest, Request, TypeKind, text};
 use tfwasm_policy::Grant;
 use tfwasm_server::Member;
 
@@ -20,16 +20,7 @@ pub struct Report<'a> {
     capabilities: Vec<&'static str>,
     access: Vec<&'static str>,
     imports: &'a [String],
-    requested_grants: Vec<Request<'a>>,
-}
-
-#[derive(Serialize)]
-struct Request<'a> {
-    kind: &'static str,
-    target: &'a str,
-    reason: &'a str,
-    #[serde(skip)]
-    grant: Result<Grant>,
+    requested_grants: Vec<Request>,
 }
 
 impl<'a> Report<'a> {
@@ -45,11 +36,6 @@ impl<'a> Report<'a> {
             names.sort();
             (json_key(kind), names)
         };
-        let requests = schema.requested_grants.iter().map(|request| {
-            let kind = tfwasm_policy::RuleKind::from(request.kind);
-            let grant = Grant::parse(kind, &request.target);
-            Request { kind: kind.name(), target: &request.target, reason: &request.reason, grant }
-        });
         Ok(Report {
             name: component.name(),
             digest: component.digest(),
@@ -59,7 +45,7 @@ impl<'a> Report<'a> {
             capabilities: capabilities.into_iter().filter_map(|(name, declared)| declared.then_some(name)).collect(),
             access: tfwasm_sandbox::reachable_capabilities(imports),
             imports,
-            requested_grants: requests.collect(),
+            requested_grants: component.requests()?,
         })
     }
 }
@@ -82,8 +68,8 @@ impl fmt::Display for Report<'_> {
         }
         rows("capabilities", &self.capabilities)?;
         rows("imports access to", &self.access)?;
-        let requests = self.requested_grants.iter().map(|request| match &request.grant {
-            Ok(grant) => format!("{grant}  ({})", request.reason),
+        let requests = self.requested_grants.iter().map(|request| match Grant::requested(request) {
+            Ok(grant) => format!("{grant}{}", request.aside()),
             Err(error) => error.to_string(),
         });
         rows("requests", &requests.collect::<Vec<_>>().iter().map(String::as_str).collect::<Vec<_>>())

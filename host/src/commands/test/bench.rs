@@ -12,7 +12,7 @@ use tfwasm_build::Options;
 use tfwasm_contract::{Digest, Source, text};
 use tfwasm_machine::Machine;
 use tfwasm_policy::audit::Entry;
-use tfwasm_policy::{Grant, RuleKind, vet};
+use tfwasm_policy::{Grant, Grants, RuleKind, vet};
 
 use super::go_test::{Results, Selection, Status, Test};
 use crate::commands::stand_in::{Record, Setup, Subject};
@@ -143,6 +143,6 @@ fn find_module(package: &Path) -> Result<(String, PathBuf)> {
 /// Each test runs the CLI in a folder of its own, so a relative path is fixed here.
 fn from_here(grant: Grant) -> Result<Grant> {
     let (Some(path), here) = (grant.rule.path(), Machine::at(Path::new("."))?) else { return Ok(grant) };
-    vet(&grant, &here)?;
+    vet(&grant, &Grants::default(), &here)?;
     Ok(Grant::parse(grant.rule.kind(), &path.absolute(&here)?.to_string_lossy())?.marked(false, grant.force))
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 use support::{Authority, Reply, Run, Server, Workspace, closed_port, under_each_cli};
 
 use super::cases::{CASES, Wire, expand};
-use super::{audit, secure_origin, take_audited};
+use super::{secure_origin, take_audited};
 use crate::go::probes::Expected::{Fails, Holds};
 use crate::go::probes::{check, start};
 use crate::go::{component, native};
@@ -82,7 +82,7 @@ under_each_cli! {
         for host in ["127.0.0.1", "localhost", "api.localhost", "vault.localhost", "a.corp.localhost", "direct.localhost"] {
             sandboxed.grant("fixture", &["--http", &format!("http://{host}:*"), "--http", &format!("https://{host}:*")]);
         }
-        audit(&mut sandboxed);
+        sandboxed.audit();
         let (ours, theirs) = (stories(&mut sandboxed), stories(&mut native(cli, "framework")));
         let differing: String = (ours.iter().filter(|(name, story)| theirs[*name] != **story))
             .map(|(name, story)| format!("\n== {name}, as a component:\n{story:.3000}\n== natively:\n{:.3000}", theirs[name]))

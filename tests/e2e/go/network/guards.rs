@@ -2,7 +2,7 @@
 
 use support::{Authority, Reply, Server, under_each_cli};
 
-use super::{DENIED, OK, audit, secure_origin, take_audited};
+use super::{DENIED, OK, secure_origin, take_audited};
 use crate::go::component;
 use crate::go::probes::Expected::{Fails, Holds, Is, Tells};
 use crate::go::probes::{Probe, check, start};
@@ -18,7 +18,7 @@ under_each_cli! {
         let elsewhere = other.address();
         workspace.grant("fixture", &["--http", "http://127.0.0.1:*", "--apply-only"]);
         workspace.grant("fixture", &["--http", "http://localhost:1", "--tcp", "localhost:2"]);
-        audit(&mut workspace);
+        workspace.audit();
         let hidden = "DELETE /hidden HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n";
         let get = |headers: &str, body: &str| format!("GET / HTTP/1.1\r\nHost: 127.0.0.1\r\n{headers}\r\n{body}");
         let (length, chunked) = (format!("Content-Length: {}\r\n", hidden.len()), "Transfer-Encoding: chunked\r\n");
@@ -113,7 +113,7 @@ under_each_cli! {
         let url = secure_origin(&server);
         workspace.trust(&authority);
         workspace.grant("fixture", &["--http", &url, "--apply-only"]);
-        audit(&mut workspace);
+        workspace.audit();
         let requests = [
             "exchange", "GET", &url, "then", "PUT", &url, "zeros=3000000", "then", "GET", &url, "host=other.localhost", "then", "GET", &url, "trace",
         ];

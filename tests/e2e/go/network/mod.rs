@@ -18,15 +18,10 @@ fn secure_origin(server: &Server) -> String {
     format!("https://localhost:{}", server.port)
 }
 
-fn audit(workspace: &mut Workspace) {
-    workspace.set_env("TFWASM_AUDIT", workspace.path("audit"));
-}
-
 /// The method, URL and verdict of each request in the audit log, which is then emptied.
 fn take_audited(workspace: &Workspace) -> Vec<(String, String, bool)> {
-    let records: Vec<Value> =
-        workspace.read("../audit").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    workspace.write("../audit", "");
+    let records = workspace.audit_records();
+    workspace.write("../audit.jsonl", "");
     assert!(records.iter().all(|record| record["event"] != "tcp"), "{records:#?}");
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     let requests = records.iter().filter(|record| record["event"] == "http");

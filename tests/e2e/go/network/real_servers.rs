@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use serde_json::{Value, json};
 use support::{Authority, Background, Workspace, eventually, under_each_cli};
 
-use super::{TOKEN, audit, take_audited};
+use super::{TOKEN, take_audited};
 use crate::go::component;
 use crate::go::steps::job;
 
@@ -48,7 +48,7 @@ fn exercise(workspace: &mut Workspace, api: &Api, identity: &str, token: &str, l
     let Api { origin, ca, header, .. } = api;
     workspace.set_env("TOKEN", token);
     workspace.write("../ca.pem", ca);
-    audit(workspace);
+    workspace.audit();
     let ca_file = workspace.path("ca.pem").display().to_string();
     workspace.grant(
         "fixture",

@@ -5,7 +5,7 @@ use http::{HeaderMap, Response};
 use serde_json::json;
 use support::{Authority, Background, Record, Reply, Server, Tls, built, under_each_cli};
 
-use super::{DENIED, TOKEN, audit, secure_origin, take_audited};
+use super::{DENIED, TOKEN, secure_origin, take_audited};
 use crate::go::component;
 use crate::go::probes::Expected::{Fails, Holds, Is, Tells};
 use crate::go::probes::check;
@@ -88,7 +88,7 @@ under_each_cli! {
         let server = grpc_echo(authority.tls("localhost"));
         let (url, ca) = (secure_origin(&server), authority.pem());
         workspace.set_env("TOKEN", TOKEN);
-        audit(&mut workspace);
+        workspace.audit();
         workspace.grant("fixture", &["--secret", &format!("TOKEN={url}"), "--ca", &authority.fingerprint(), "--apply-only"]);
         let chat = ["grpc", &url["https://".len()..], &ca, "one", "two"];
         workspace.obey(&check(&workspace, &[("chat", &chat, Fails("PermissionDenied"))]).says(&format!("--plan-post {url}/test.Echo/Chat")));

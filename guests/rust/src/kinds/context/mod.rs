@@ -3,6 +3,7 @@
 mod wait;
 
 use std::marker::PhantomData;
+use std::process::Command;
 use std::rc::Rc;
 
 use super::provider::Provider;
@@ -10,6 +11,7 @@ use super::resource::Resource;
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::model::{Attribute, Model};
+use crate::platform::{Finished, programs};
 use crate::value::Value;
 use crate::wire;
 
@@ -83,6 +85,17 @@ impl<P: Provider> Context<P> {
     /// Bytes that are not ours, left by a provider that this one replaces, count as no entries.
     fn private_entries(&self) -> Value {
         Value::from_json(&*self.call.private.borrow()).unwrap_or_default()
+    }
+
+    /// Runs a program outside the sandbox, with `input` as its standard input. The operator must have granted its
+    /// command line. Of `command`, the program, arguments, folder and changed variables count.
+    ///
+    /// Any exit status is `Ok`. Ctrl-C ends the program. Under the `Simulator` it really runs.
+    pub async fn run(&self, command: &Command, input: impl AsRef<[u8]>) -> Result<Finished> {
+        let failed = |error: std::io::Error| {
+            Error::new(format!("Cannot run {}", command.get_program().display())).detail(error.to_string())
+        };
+        self.interruptible(async { programs::run(command, input.as_ref()).await.map_err(failed) }).await
     }
 
     /// Sends an HTTP request, and reads the whole response. The operator must have granted its origin.

@@ -1,28 +1,45 @@
 //! Says why Go could not compile a provider, and what to do about it.
 
-use std::fs;
-
 use anyhow::{Error, anyhow};
 use tfwasm_contract::text;
 
 use super::packages::{Package, Packages};
 use super::scratch::BRIDGE;
+use super::sources::constraints;
+use super::toolchain::Faults;
 
-/// `output` is what Go printed.
-pub fn explain(packages: &Packages, output: &str) -> Error {
-    let blamed = |package: &&Package| {
-        let path = &package.import_path;
-        output.lines().map(str::trim).any(|line| {
-            line.strip_prefix("# ") == Some(path)
-                || ["imports", "package"].iter().any(|word| line.starts_with(&format!("{word} {path}:")))
-        })
-    };
-    let mut advice: Vec<_> = packages.iter().filter(blamed).map(|package| advise(packages, package)).collect();
-    if output.contains(&format!("# {BRIDGE}")) {
-        advice.push("This tfwasm does not fit the provider's Go or its HashiCorp libraries. Upgrade tfwasm.".into());
+/// Shares out what the linker printed. A line starts with the symbol whose package is at fault.
+pub fn blame(packages: &Packages, output: &str) -> Faults {
+    let mut faults = Faults::new();
+    for line in output.lines().filter(|line| !line.starts_with('#')) {
+        let symbol = line.replace("%2e", ".");
+        let owners = packages.iter().filter(|package| symbol.starts_with(&format!("{}.", package.import_path)));
+        let owner = owners.last().unwrap_or(packages.main());
+        *faults.entry(owner.import_path.clone()).or_default() += &format!("{line}\n");
     }
-    let message = format!("Go cannot build the provider for wasip1:\n\n{}\n\n{}", output.trim(), advice.join("\n\n"));
-    anyhow!("{}", text::paragraphs(message.trim()))
+    faults
+}
+
+pub fn explain(packages: &Packages, faults: Faults) -> Error {
+    let each = faults.iter().map(|(path, error)| {
+        let advice = match packages.get(path) {
+            Some(package) => advise(packages, package),
+            None if path.starts_with(BRIDGE) => {
+                "This tfwasm does not fit the provider's Go or its HashiCorp libraries. Upgrade tfwasm.".into()
+            }
+            None => format!("{path} is not among the packages that Go could load. See whether `go build` works."),
+        };
+        let lines: Vec<_> = error.lines().filter(|line| !line.starts_with('#')).collect();
+        format!("{advice}\n    {}", lines.join("\n    "))
+    });
+    let each: Vec<_> = each.collect();
+    let message = format!(
+        "Go cannot build the provider for wasip1.\n\n{}\n\nTo mend a package, put a file in DIR/IMPORT/PATH and add \
+         --patches DIR. It replaces the package's file of that name, or else is added. In your own code, put what \
+         needs the package behind `//go:build !wasip1`.",
+        each.join("\n\n")
+    );
+    anyhow!("{}", text::paragraphs(&message))
 }
 
 fn advise(packages: &Packages, package: &Package) -> String {
@@ -30,24 +47,22 @@ fn advise(packages: &Packages, package: &Package) -> String {
     if package.standard {
         return format!("This tfwasm does not fit package {path} of this Go. Upgrade tfwasm, or use an earlier Go.");
     }
-    let problem = match uses_cgo(package) {
-        true => "needs cgo, which a component cannot have",
-        false => "does not compile for wasip1",
+    let problem = match () {
+        () if uses_cgo(package) => "needs cgo, which a component cannot have",
+        () if package.variants.iter().any(|variant| !variant.s_files.is_empty()) => "needs a processor's assembly",
+        () => "compiles neither from its files for wasip1 nor from those for Linux",
     };
-    let separate = "put the code that needs it behind `//go:build !wasip1`";
     if module.path == packages.main().module.path {
-        return format!("{path} {problem}. If `go build` works, {separate}.");
+        return format!("{path} {problem}.");
     }
     format!(
-        "The dependency {path} {problem}. It comes in through\n  {}\nTry a newer release (`go get {}@latest`), \
-         point a `replace` in go.mod at a copy with a `_wasip1.go` file that fills the gap, or {separate}.",
+        "The dependency {path} {problem}. A newer release may do (`go get {}@latest`). It comes in through\n  {}",
+        module.path,
         packages.chain_to(path).join(" -> "),
-        module.path
     )
 }
 
 fn uses_cgo(package: &Package) -> bool {
-    let mut ignored =
-        package.ignored_go_files.iter().filter_map(|name| fs::read_to_string(package.dir.join(name)).ok());
-    ignored.any(|source| source.contains("import \"C\"") && !source.contains("//go:build ignore"))
+    let mut texts = package.all_files().map(|name| package.text(name));
+    texts.any(|text| text.contains("import \"C\"") && constraints(&text).all(|(_, line)| !line.contains("ignore")))
 }

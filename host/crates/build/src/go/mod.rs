@@ -4,20 +4,27 @@
 //! servers of terraform-plugin-go are swapped for ones that hand the provider to the bridge, and an overlay gives
 //! the standard library a scheduler hook and a network. The bridge's `_patches` folders hold every change.
 
+mod choices;
 mod component;
 mod failure;
 mod flags;
+mod mends;
 mod packages;
 mod patches;
 mod scratch;
+mod sources;
 mod toolchain;
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use choices::Choices;
 use flags::Flags;
-use packages::Packages;
+use mends::Mends;
+use packages::{Packages, System};
+use patches::Patches;
 use scratch::Scratch;
 use toolchain::Toolchain;
 
@@ -32,16 +39,53 @@ pub fn is_source(dir: &Path) -> bool {
 pub fn build(dir: &Path, options: &Options, assets: Assets, warn: &impl Fn(String)) -> Result<Vec<u8>> {
     let go = Toolchain::find(dir)?;
     let flags = Flags::new(&go.flags, options);
-    let packages = Packages::new(dir, go.list(dir, &flags)?)?;
+    let lists = System::ALL.into_iter().map(|system| Ok((system, go.list(dir, &flags, system)?)));
+    let packages = Packages::new(dir, lists.collect::<Result<_>>()?)?;
     eprintln!("Compiling {} with {}", packages.main().import_path, go.version);
     go.untested().into_iter().for_each(warn);
 
-    let scratch = Scratch::create(&packages, assets)?;
-    let calls = patches::apply(assets, &scratch, &packages, &go, warn)?;
-    let linked = go.dependencies(&scratch, &flags).map_err(|output| failure::explain(&packages, &output))?;
-    scratch.add_entry_point(calls.into_iter().filter(|(caller, _)| linked.contains(caller)).map(|(_, ours)| ours))?;
-    go.compile(&scratch, &flags, &linked).map_err(|output| failure::explain(&packages, &output))?;
+    let (patches, mends) =
+        (Patches::read(assets, &packages, &go)?, Mends::read(options.patches.as_deref(), &packages)?);
+    let (mut scratch, mut choices) = (Scratch::create(&packages, assets)?, Choices::new(&packages, &mends));
+    let (mut stale, mut calls) = (Vec::from_iter(packages.iter()), BTreeMap::new());
+    let progress = toolchain::progress(packages.iter().count());
+    // Go's cache keeps what compiled, so each round pays only for the packages that take other files.
+    let outcomes = loop {
+        for package in stale {
+            let mut sources = patches.apply(package, choices.of(package), warn)?;
+            mends.apply(&mut sources);
+            scratch.lay_out(&sources)?;
+            calls.insert(&*package.import_path, (sources.calls.clone(), sources.is_adapted()));
+        }
+        scratch.add_entry_point([])?;
+        let mut outcomes = go.compile(&scratch, &flags, &progress)?;
+        if outcomes.faults.is_empty() {
+            let linked = calls.iter().filter(|(path, _)| outcomes.imported.contains(**path));
+            scratch.add_entry_point(linked.flat_map(|(_, (calls, _))| calls))?;
+            match go.link(&scratch, &flags, &progress)? {
+                None => break outcomes,
+                Some(output) => outcomes.faults = failure::blame(&packages, &output),
+            }
+        }
+        stale = choices.revise(&outcomes.faults);
+        if stale.is_empty() {
+            return Err(failure::explain(&packages, choices.errors(outcomes.faults)));
+        }
+    };
+    drop(progress);
+
+    let adapted =
+        packages.iter().filter(|package| !package.standard && outcomes.imported.contains(&package.import_path));
+    let adapted = adapted.filter(|package| calls[&*package.import_path].1).map(|package| &*package.import_path);
+    list("Adapted these packages, by compiling their files for Linux:", adapted.collect());
+    list("Mended these packages with your patches:", mends.packages().collect());
 
     let module = fs::read(scratch.module()).context("cannot read what Go built")?;
     component::wrap(module, assets, scratch.spare())
+}
+
+fn list(title: &str, packages: Vec<&str>) {
+    if !packages.is_empty() {
+        eprintln!("{title}\n  {}", packages.join("\n  "));
+    }
 }

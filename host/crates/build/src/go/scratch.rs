@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use super::packages::{Module, Package, Packages};
+use super::packages::{Module, Package, Packages, System};
+use super::sources::Sources;
 use crate::{Assets, write_file};
 
 /// The module path of `guests/go`.
@@ -20,17 +21,21 @@ pub struct Scratch {
     root: TempDir,
     main_module: String,
     main: PathBuf,
+    /// The files that each package has been given.
+    written: BTreeMap<String, Vec<PathBuf>>,
+    /// For files of the standard library: what stands in for each. Empty for one that is left out.
+    overlay: BTreeMap<PathBuf, PathBuf>,
 }
 
 impl Scratch {
     pub fn create(packages: &Packages, assets: Assets) -> Result<Scratch> {
         let root = tempfile::Builder::new().prefix("tfwasm-go").tempdir().context("cannot make a temporary folder")?;
-        let mut scratch = Scratch { root, main_module: packages.main().module.path.clone(), main: PathBuf::new() };
+        let (main_module, (main, written, overlay)) = (packages.main().module.path.clone(), Default::default());
+        let mut scratch = Scratch { root, main_module, main, written, overlay };
         scratch.main = scratch.dir_of(packages.main());
 
         let mut vendored = BTreeMap::<&str, (&Module, BTreeSet<String>)>::new();
         for package in packages.iter().filter(|package| !package.standard) {
-            scratch.copy(package)?;
             if package.module.path != scratch.main_module {
                 let entry = vendored.entry(&package.module.path).or_insert((&package.module, BTreeSet::new()));
                 entry.1.insert(package.import_path.clone());
@@ -53,13 +58,30 @@ impl Scratch {
         Ok(scratch)
     }
 
-    fn copy(&self, package: &Package) -> Result<()> {
-        let dir = self.dir_of(package);
-        let Package { go_files, ignored_go_files, s_files, h_files, embed_files, .. } = package;
-        for name in [go_files, ignored_go_files, s_files, h_files, embed_files].into_iter().flatten() {
+    /// Gives a package these files, in place of any that it had.
+    pub fn lay_out(&mut self, sources: &Sources) -> Result<()> {
+        let (Sources { package, variant, files, .. }, dir) = (sources, self.dir_of(sources.package));
+        let written = self.written.entry(package.import_path.clone()).or_default();
+        written.drain(..).try_for_each(fs::remove_file)?;
+        for name in files.keys().filter(|name| !package.standard || !sources.is_stock(name)) {
+            let (name, text) = sources.compiled(name)?;
+            write_file(&dir.join(&name), text)?;
+            self.overlay.extend(package.standard.then(|| (package.dir.join(&name), dir.join(&name))));
+            written.push(dir.join(name));
+        }
+        let own = package.variant(System::Wasi);
+        if package.standard {
+            let dropped = own.iter().flat_map(|own| &own.go_files).filter(|name| !files.contains_key(*name));
+            self.overlay.extend(dropped.map(|name| (package.dir.join(name), PathBuf::new())));
+            return Ok(());
+        }
+        let assembly = own.filter(|_| variant.system == System::Wasi).into_iter();
+        let assembly = assembly.flat_map(|own| own.s_files.iter().chain(&own.h_files));
+        for name in assembly.clone().chain(variant.embed_files.iter().filter(|name| !files.contains_key(*name))) {
             let from = package.dir.join(name);
             write_file(&dir.join(name), fs::read(&from).with_context(|| format!("cannot read {}", from.display()))?)?;
         }
+        written.extend(assembly.map(|name| dir.join(name)));
         Ok(())
     }
 
@@ -77,14 +99,15 @@ impl Scratch {
     }
 
     /// Tells the bridge where `main` is, and links the parts of it that the standard library will call.
-    pub fn add_entry_point(&self, bridge_packages: impl Iterator<Item = String>) -> Result<()> {
+    pub fn add_entry_point<'a>(&self, bridge_packages: impl IntoIterator<Item = &'a String>) -> Result<()> {
+        write_file(&self.overlay(), serde_json::to_vec(&BTreeMap::from([("Replace", &self.overlay)]))?)?;
         let mut code = format!("package main\n\nimport tfwasmServer \"{BRIDGE}/server\"\n");
-        code.extend(bridge_packages.map(|package| format!("import _ \"{BRIDGE}/{package}\"\n")));
+        code.extend(bridge_packages.into_iter().map(|package| format!("import _ \"{BRIDGE}/{package}\"\n")));
         write_file(&self.main.join("tfwasm_entry.go"), code + "\nfunc init() { tfwasmServer.Register(main) }\n")
     }
 
     /// Where the copy of a package is. For the standard library, where its patched files go.
-    pub fn dir_of(&self, package: &Package) -> PathBuf {
+    fn dir_of(&self, package: &Package) -> PathBuf {
         match package.import_path.strip_prefix(&self.main_module) {
             _ if package.standard => self.spare().join("std").join(&package.import_path),
             Some(rest) if package.module.path == self.main_module => self.source().join(rest.trim_start_matches('/')),

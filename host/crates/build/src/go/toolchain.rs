@@ -1,20 +1,31 @@
 //! Runs the `go` command.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::flags::Flags;
-use super::packages::{self, Package};
+use super::packages::{self, Listed, LoadError, System};
 use super::scratch::Scratch;
 
 const OLDEST_MINOR: u32 = 25;
 const NEWEST_TESTED_MINOR: u32 = 26;
+
+/// What Go says is wrong with each package, by import path.
+pub type Faults = BTreeMap<String, String>;
+
+pub struct Outcomes {
+    /// The packages that are still imported after patching.
+    pub imported: BTreeSet<String>,
+    pub faults: Faults,
+}
 
 /// The toolchain that `go` picks for a module, which may be one that it has downloaded.
 #[derive(Deserialize)]
@@ -60,58 +71,44 @@ impl Toolchain {
         })
     }
 
-    /// The package in `dir` and all that it imports. Go downloads what is missing, and says so.
-    pub fn list(&self, dir: &Path, flags: &Flags) -> Result<Vec<Package>> {
+    /// The package in `dir` and all that it imports on `system`. Go downloads what is missing, and says so.
+    pub fn list(&self, dir: &Path, flags: &Flags, system: System) -> Result<Vec<Listed>> {
         let output = self
             .command(dir)
             .args(["list", "-e", "-deps", "-buildvcs=false", &format!("-json={}", packages::FIELDS)])
             .args(flags.for_listing())
+            .envs(system.variables())
             .stderr(Stdio::inherit())
             .output()
             .context("cannot run `go list`")?;
         ensure!(output.status.success(), "Go cannot load {}; see whether `go build` works there", dir.display());
-        let packages = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
-        packages.collect::<Result<_, _>>().context("cannot read the output of `go list`")
+        parse(&output.stdout)
     }
 
-    /// The packages that are still imported after patching. The error is Go's output.
-    pub fn dependencies(&self, scratch: &Scratch, flags: &Flags) -> Result<BTreeSet<String>, String> {
-        let output =
-            self.in_scratch(scratch, "list", flags).arg("-deps").output().map_err(|error| error.to_string())?;
-        match output.status.success() {
-            true => Ok(String::from_utf8_lossy(&output.stdout).lines().map(String::from).collect()),
-            false => Err(String::from_utf8_lossy(&output.stderr).into()),
+    /// Compiles every package that it can. `go build` would stop at the first that it cannot load.
+    pub fn compile(&self, scratch: &Scratch, flags: &Flags, progress: &ProgressBar) -> Result<Outcomes> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Compiled {
+            import_path: String,
+            error: Option<LoadError>,
         }
+        let (mut command, report) = (self.in_scratch(scratch, "list", flags), scratch.spare().join("compiled.json"));
+        command.args(["-e", "-deps", "-export", "-json=ImportPath,Error,Export"]).stdout(File::create(&report)?);
+        if let Some(output) = follow(command, progress)? {
+            bail!("Go cannot build the provider:\n\n{}", output.trim());
+        }
+        let all: Vec<Compiled> = parse(&fs::read(report)?)?;
+        let imported = all.iter().map(|package| package.import_path.clone()).collect();
+        let faults = all.into_iter().filter_map(|package| Some((package.import_path, package.error?.err)));
+        Ok(Outcomes { imported, faults: faults.collect() })
     }
 
-    /// Builds [`Scratch::module`]. The error is Go's output.
-    pub fn compile(&self, scratch: &Scratch, flags: &Flags, packages: &BTreeSet<String>) -> Result<(), String> {
+    /// Builds [`Scratch::module`]. Returns Go's output if it cannot.
+    pub fn link(&self, scratch: &Scratch, flags: &Flags, progress: &ProgressBar) -> Result<Option<String>> {
         let mut command = self.in_scratch(scratch, "build", flags);
-        command.args(["-v", "-buildmode=c-shared", "-o"]).arg(scratch.module()).stderr(Stdio::piped());
-        let mut child = command.spawn().map_err(|error| error.to_string())?;
-
-        // Go names each package that is not in its cache.
-        let style = ProgressStyle::with_template("{elapsed:>4} {pos} of up to {len} packages {wide_msg}");
-        let progress = ProgressBar::new(packages.len() as u64)
-            .with_style(style.expect("the template is valid"))
-            .with_finish(ProgressFinish::AndClear);
-        let mut output = String::new();
-        for line in BufReader::new(child.stderr.take().expect("stderr is piped")).split(b'\n').map_while(Result::ok) {
-            let line = String::from_utf8_lossy(&line).into_owned();
-            if !packages.contains(&line) && !line.starts_with(super::scratch::BRIDGE) {
-                output += &(line + "\n");
-                continue;
-            }
-            progress.inc(1);
-            if progress.is_hidden() && progress.position().is_multiple_of(100) {
-                eprintln!("Compiled {} of up to {} packages", progress.position(), packages.len());
-            }
-            progress.set_message(line);
-        }
-        match child.wait() {
-            Ok(status) if status.success() => Ok(()),
-            _ => Err(output),
-        }
+        command.arg("-o").arg(scratch.module());
+        follow(command, progress)
     }
 
     fn command(&self, dir: &Path) -> Command {
@@ -119,15 +116,47 @@ impl Toolchain {
         command.current_dir(dir).stdin(Stdio::null()).env("GOROOT", &self.root);
         // GOFLAGS is in `Flags`. An empty one would let Go read it from its settings file again.
         command.envs([("GOFLAGS", " "), ("GOTOOLCHAIN", "local")]);
-        command.envs([("GOOS", "wasip1"), ("GOARCH", "wasm"), ("CGO_ENABLED", "0")]);
+        command.envs(System::Wasi.variables()).env("CGO_ENABLED", "0");
         command
     }
 
     fn in_scratch(&self, scratch: &Scratch, subcommand: &str, flags: &Flags) -> Command {
         let mut command = self.command(scratch.main());
-        command.arg(subcommand).args(flags.for_building()).arg("-overlay").arg(scratch.overlay());
+        command.args([subcommand, "-v", "-buildmode=c-shared"]).args(flags.for_building());
+        command.arg("-overlay").arg(scratch.overlay());
         // Everything is vendored. Go takes no overlay for a file in its module cache, where a downloaded toolchain is.
         command.env("GOWORK", "off").env("GOMODCACHE", scratch.spare().join("modules"));
         command
     }
+}
+
+/// Counts the packages that are compiled, which leaves out those in Go's cache.
+pub fn progress(packages: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{elapsed:>4} {pos} of up to {len} packages {wide_msg}");
+    let bar = ProgressBar::new(packages as u64).with_style(style.expect("the template is valid"));
+    bar.with_finish(ProgressFinish::AndClear)
+}
+
+/// Runs Go, which names each package that it compiles. Returns the rest of its output if it fails.
+fn follow(mut command: Command, progress: &ProgressBar) -> Result<Option<String>> {
+    let mut child = command.stderr(Stdio::piped()).spawn().context("cannot run `go`")?;
+    let mut output = String::new();
+    for line in BufReader::new(child.stderr.take().expect("stderr is piped")).split(b'\n') {
+        let line = String::from_utf8_lossy(&line?).into_owned();
+        if line.is_empty() || line.contains([' ', '\t', ':']) {
+            output += &(line + "\n");
+            continue;
+        }
+        progress.inc(1);
+        if progress.is_hidden() && progress.position().is_multiple_of(100) {
+            eprintln!("Compiled {} of up to {} packages", progress.position(), progress.length().unwrap_or_default());
+        }
+        progress.set_message(line);
+    }
+    Ok((!child.wait()?.success()).then_some(output))
+}
+
+fn parse<T: DeserializeOwned>(listing: &[u8]) -> Result<Vec<T>> {
+    let packages = serde_json::Deserializer::from_slice(listing).into_iter();
+    packages.collect::<Result<_, _>>().context("cannot read the output of `go list`")
 }

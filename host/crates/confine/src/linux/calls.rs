@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use libc::*;
 
-use crate::paths::{self, LastLink, Resolved};
+use tfwasm_machine::paths::{self, LastLink, Resolved};
 
 /// What a call does with a path.
 #[derive(Clone, Copy)]

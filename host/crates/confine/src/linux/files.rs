@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::programs::Programs;
 use crate::Allowance;
-use crate::paths::{is_beneath_any, is_in_git_folder};
+use tfwasm_machine::paths::{is_beneath_any, is_in_git_folder};
 
 /// Libraries, locales, time zones, CA roots and name resolution. Not all of /etc, which holds keys.
 const SYSTEM: &str = "/lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /usr/share /nix/store \

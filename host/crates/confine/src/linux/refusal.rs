@@ -6,8 +6,8 @@ use std::process::ExitStatus;
 use tfwasm_contract::text;
 
 use crate::Allowance;
-use crate::paths::PROC;
 use crate::providers::has_provider_name;
+use tfwasm_machine::paths::PROC;
 
 const MAX_SHOWN: usize = 10;
 

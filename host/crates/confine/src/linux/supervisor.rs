@@ -15,7 +15,7 @@ use super::calls::{Caller, OLDER_WITH_PATHS, Operand, Use, WITH_PATHS};
 use super::files::Files;
 use super::programs::{Programs, Start};
 use super::refusal::Refusal;
-use crate::paths::{LastLink, is_beneath_any};
+use tfwasm_machine::paths::{LastLink, is_beneath_any};
 
 const MAX_REMEMBERED: usize = 1000;
 

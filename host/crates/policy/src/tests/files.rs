@@ -4,7 +4,7 @@ use super::*;
 use crate::{Facts, GrantedPath, Guarded, has_confidential_name, is_confidential, vet};
 
 /// A project in `/code/project`, whose `out` is a link to `/srv/out`.
-struct Machine;
+pub(super) struct Machine;
 
 impl Facts for Machine {
     fn working_dir(&self) -> &Path {
@@ -21,6 +21,19 @@ impl Facts for Machine {
 
     fn is_folder(&self, path: &Path) -> bool {
         path.ends_with("data")
+    }
+
+    fn is_program(&self, path: &Path) -> bool {
+        path.parent() == Some(Path::new("/opt/bin")) || path.ends_with("tool")
+    }
+
+    fn exists(&self, path: &Path) -> bool {
+        !path.ends_with("absent")
+    }
+
+    fn way_to(&self, path: &Path) -> Vec<PathBuf> {
+        let path = crate::normalize(path);
+        path.ancestors().map(PathBuf::from).chain([self.real_path(&path)]).collect()
     }
 
     fn kernel_folders(&self) -> Vec<PathBuf> {
@@ -64,9 +77,9 @@ fn a_grant_that_would_undo_the_sandbox_is_refused_or_needs_force() {
         ("write /opt", "the programs on PATH", true),
         ("write /srv/other", "the configuration (/srv/other/main.tf)", true),
     ] {
-        let refusal = vet(&grant(typed), &Machine).unwrap_err().to_string();
+        let refusal = vet(&grant(typed), &grants(&[]), &Machine).unwrap_err().to_string();
         assert!(refusal.contains(cause), "{typed}: {refusal}");
-        assert_eq!(vet(&grant(typed).marked(false, true), &Machine).is_ok(), force_helps, "{typed}");
+        assert_eq!(vet(&grant(typed).marked(false, true), &grants(&[]), &Machine).is_ok(), force_helps, "{typed}");
     }
     for typed in [
         "read ~/.config",
@@ -76,7 +89,7 @@ fn a_grant_that_would_undo_the_sandbox_is_refused_or_needs_force() {
         "write /opt/bin/data",
         "write /srv/out",
     ] {
-        vet(&grant(typed), &Machine).unwrap();
+        vet(&grant(typed), &grants(&[]), &Machine).unwrap();
     }
 }
 

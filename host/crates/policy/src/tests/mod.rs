@@ -2,8 +2,10 @@ mod editing;
 mod files;
 mod network;
 mod parsing;
+mod programs;
 mod proxies;
 mod secrets;
+mod unix;
 mod variables;
 
 use std::path::Path;

@@ -4,8 +4,10 @@ mod connections;
 pub(crate) mod files;
 mod http;
 pub(crate) mod network;
+pub(crate) mod programs;
 mod stoppable;
 mod tcp;
+mod unix;
 pub(crate) mod variables;
 
 use std::collections::HashSet;
@@ -34,6 +36,16 @@ trait Broker {
 
 /// The start of an import's name, the start of its version, and how to link it.
 type Import = (&'static str, &'static str, fn(&mut Linker<Guest>) -> Result<()>);
+
+/// Declares records of `tfwasm:host`, each with the way that it goes.
+macro_rules! records {
+    ($($way:ident $name:ident { $($field:ident $wit:literal: $type:ty),* })*) => {$(
+        #[derive(wasmtime::component::ComponentType, wasmtime::component::$way)]
+        #[component(record)]
+        pub(super) struct $name { $(#[component(name = $wit)] pub $field: $type),* }
+    )*};
+}
+use records;
 
 /// What one instance's brokers have in common.
 struct Shared {
@@ -66,7 +78,8 @@ capabilities! {
     files: files::Files = ["files"],
     http: http::Http = ["http"],
     tcp: tcp::Tcp = ["tcp"],
-    connections: connections::Connections = ["http", "tcp"],
+    connections: connections::Connections = ["http", "tcp", "unix"],
+    programs: programs::Programs = ["programs"],
 }
 
 /// What needs no grant. WASI 0.2 comes whole, and the brokers then replace their parts of it.

@@ -22,7 +22,7 @@ impl Monitor {
     pub fn audit(&self, event: impl FnOnce() -> Event) -> bool {
         let written = self.write_audit(event);
         if let Err(why) = &written {
-            self.deny(Denial::new("the network", "use the network", format!("tfwasm {why:#}")));
+            self.deny(Denial::new("anything outside", "reach outside the sandbox", format!("tfwasm {why:#}")));
         }
         written.is_ok()
     }

@@ -2,7 +2,7 @@
 
 use tfwasm_contract::text;
 use tfwasm_contract::wit::Diagnostic;
-use tfwasm_policy::{Grant, Refusal};
+use tfwasm_policy::{Grant, Objection, Refusal};
 
 use super::{Claim, Monitor};
 
@@ -42,6 +42,20 @@ impl Denial {
     pub fn needing(mut self, grant: impl Into<Grant>) -> Denial {
         self.needs.push(grant.into());
         self
+    }
+
+    /// Suggests `grant`, as far as what speaks against it allows.
+    pub fn needing_despite(self, grant: Grant, objection: Option<Objection>) -> Denial {
+        match objection {
+            None => self.needing(grant),
+            Some(Objection::Forbidden(why)) => {
+                Denial { reason: format!("that cannot be granted, because {why}"), ..self }
+            }
+            Some(Objection::NeedsForce(why)) => {
+                let reason = format!("that needs a grant with --force, because {why}");
+                Denial { reason, ..self }.needing(Grant { force: true, ..grant })
+            }
+        }
     }
 }
 

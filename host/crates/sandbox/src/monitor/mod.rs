@@ -15,8 +15,8 @@ use tfwasm_contract::Digest;
 use tfwasm_policy::{Grant, Grants, Phase, Rule};
 
 use self::calls::Calls;
-pub use self::calls::{Claim, Role};
 pub(crate) use self::calls::{Call, CallId, EVERY_CALL, Effects, SOME_CALL};
+pub use self::calls::{Claim, Role};
 pub(crate) use self::denial::Denial;
 use self::lookups::Lookups;
 pub use self::lookups::VariablesRead;

@@ -53,8 +53,7 @@ impl Secrets {
         for secret @ Secret { name, .. } in grants.secrets() {
             let Some(text) = value_of(secret, &variable)? else { continue };
             if variables.iter().all(|known| known.name != *name) {
-                // The same in every run, so a plan does not change. The digits keep one from being the start of another.
-                let placeholder = format!("tfwasm-secret-{name}-{}", &Digest::of(name.as_bytes()).hex()[..8]);
+                let placeholder = placeholder_of(name);
                 let signs = [spellings(&placeholder), spellings(&token_prefix(name))].concat();
                 let placeholders = Scrubber::new(signs.into_iter().map(|sign| (sign.into(), Vec::new())));
                 variables.push(Variable { name: name.clone(), placeholders });
@@ -88,6 +87,15 @@ impl Secrets {
         values.push(Value { name: name.into(), text: token.into(), placeholder: placeholder.clone(), is_token: true });
         *held = Held::new(values);
         Ok(placeholder)
+    }
+
+    /// Replaces these secrets, and those that the variables `names` hold for other providers.
+    pub fn scrubber_with<'a>(&self, names: impl Iterator<Item = &'a String>) -> Scrubber {
+        let others = names.filter_map(|name| {
+            let text = std::env::var(name).ok()?.trim().into();
+            Some(Value { name: name.clone(), text, placeholder: placeholder_of(name), is_token: false })
+        });
+        Held::new(self.held().values.iter().cloned().chain(others).collect()).scrubber.clone()
     }
 
     pub fn note_sent(&self, name: &str) {
@@ -127,6 +135,11 @@ pub(crate) fn value_of(secret: &Secret, variable: impl Fn(&str) -> Option<String
          {secret} and grant --env {name}"
     );
     Ok(value)
+}
+
+/// The same in every run, so a plan does not change. The digits keep one from being the start of another.
+fn placeholder_of(name: &str) -> String {
+    format!("tfwasm-secret-{name}-{}", &Digest::of(name.as_bytes()).hex()[..8])
 }
 
 fn token_prefix(name: &str) -> String {

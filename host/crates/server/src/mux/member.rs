@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tfwasm_contract::wit::GetSchemaResponse;
-use tfwasm_contract::{Digest, Source};
+use tfwasm_contract::{Digest, Request, Source};
 use tfwasm_sandbox::exports::GetSchema;
 use tfwasm_sandbox::{Cache, Claim, Instance, Permit, Runnable, VariablesRead};
 
@@ -69,6 +69,11 @@ impl Member {
 
     pub fn schema(&self) -> &GetSchemaResponse {
         &self.description.schema
+    }
+
+    /// The grants that it would like.
+    pub fn requests(&self) -> Result<Vec<Request>> {
+        Ok(self.schema().requested_grants.iter().map(Request::from).chain(self.source().requests()?).collect())
     }
 
     pub fn imports(&self) -> &[String] {

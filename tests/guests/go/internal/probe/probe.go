@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"os/signal"
 	"runtime"
 	"strings"
@@ -59,10 +58,6 @@ var All = map[string]func(ctx context.Context, args []string) (string, error){
 	"roots": func(context.Context, []string) (string, error) {
 		roots, err := x509.SystemCertPool()
 		return fmt.Sprint(!roots.Equal(x509.NewCertPool())), err
-	},
-	"exec": func(_ context.Context, args []string) (string, error) {
-		output, err := exec.Command(args[0]).Output()
-		return string(output), err
 	},
 	"schedule": schedule,
 	"log": func(ctx context.Context, _ []string) (string, error) {

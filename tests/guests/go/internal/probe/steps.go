@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -104,6 +105,18 @@ func do(ctx context.Context, verb string, args []string) (string, error) {
 		return time.Unix(1_720_000_000, 0).Format(time.RFC3339), nil
 	case "http":
 		return request(ctx, args[:len(args)-3])
+	case "run":
+		return run(ctx, path, args[1:len(args)-3])
+	case "which":
+		return exec.LookPath(path)
+	case "socket":
+		return overSocket(ctx, path, args[1], args[2])
+	case "system-calls":
+		return systemCalls(path)
+	case "impossible":
+		return impossible(path), nil
+	case "lock":
+		return "", lock(path)
 	case "send":
 		return "", send(path)
 	case "churn":

@@ -12,7 +12,7 @@ mod sockets;
 use std::env;
 use std::path::PathBuf;
 
-use tfwasm_sdk::{Context, DataSource, Error, Model, Plan, Resource, Result, StateStore};
+use tfwasm_sdk::{Context, DataSource, Error, Finished, Model, Plan, Resource, Result, StateStore};
 
 type Outcome<T = String> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -29,8 +29,8 @@ struct Steps {
 impl DataSource for Steps {
     const TYPE_NAME: &str = "access_steps";
 
-    async fn read(&mut self, _: &Context) -> Result {
-        self.results = run_all(&self.steps, self.strict == Some(true)).await?;
+    async fn read(&mut self, ctx: &Context) -> Result {
+        self.results = run_all(ctx, &self.steps, self.strict == Some(true)).await?;
         Ok(())
     }
 }
@@ -49,12 +49,12 @@ struct Change {
 impl Resource for Change {
     const TYPE_NAME: &str = "access_change";
 
-    async fn plan(plan: &mut Plan<Self>, _: &Context) -> Result {
-        run_all(&plan.known(Self::ON_PLAN).unwrap_or_default(), true).await.map(drop)
+    async fn plan(plan: &mut Plan<Self>, ctx: &Context) -> Result {
+        run_all(ctx, &plan.known(Self::ON_PLAN).unwrap_or_default(), true).await.map(drop)
     }
 
-    async fn create(&mut self, _: &Context) -> Result {
-        run_all(&self.on_apply, true).await.map(drop)
+    async fn create(&mut self, ctx: &Context) -> Result {
+        run_all(ctx, &self.on_apply, true).await.map(drop)
     }
 
     async fn read(&mut self, _: &Context) -> Result {
@@ -92,11 +92,11 @@ impl StateStore for Store {
 
 tfwasm_sdk::export! { resources: [Change], data_sources: [Steps], state_stores: [Store] }
 
-async fn run_all(steps: &[String], strict: bool) -> Result<Vec<String>> {
+async fn run_all(ctx: &Context, steps: &[String], strict: bool) -> Result<Vec<String>> {
     let mut results = Vec::new();
     for step in steps {
         let words: Vec<_> = shlex::split(step).unwrap_or_default().iter().map(|word| expand(word)).collect();
-        results.push(match run(&words.iter().map(String::as_str).collect::<Vec<_>>()).await {
+        results.push(match run(ctx, &words.iter().map(String::as_str).collect::<Vec<_>>()).await {
             Ok(result) => result,
             Err(why) if strict => return Err(Error::new("A step failed").detail(why.to_string())),
             Err(why) => format!("error: {why}"),
@@ -105,7 +105,7 @@ async fn run_all(steps: &[String], strict: bool) -> Result<Vec<String>> {
     Ok(results)
 }
 
-async fn run(words: &[&str]) -> Outcome {
+async fn run(ctx: &Context, words: &[&str]) -> Outcome {
     use wasip3::http::types::Fields;
     use wasip3::sockets::types::{IpAddressFamily, TcpSocket};
 
@@ -122,6 +122,11 @@ async fn run(words: &[&str]) -> Outcome {
             let text = std::fs::read_to_string(path)?;
             eprintln!("leaking {text}");
             Err(text.into())
+        }
+        ["run", input, program, ref arguments @ ..] => {
+            let finished = ctx.run(std::process::Command::new(program).args(arguments), input).await;
+            let Finished { code, stdout, stderr } = finished.map_err(|error| format!("{error:?}"))?;
+            Ok(format!("{code:?} {} {}", String::from_utf8(stdout)?.trim(), String::from_utf8(stderr)?.trim()))
         }
         ["stdin"] => Ok(std::io::read_to_string(std::io::stdin())?),
         ["random", count] => Ok(wasip3::random::random::get_random_bytes(count.parse()?).len().to_string()),

@@ -1,4 +1,4 @@
-//! What the rules for files need to know of a machine.
+//! What the rules need to know of a machine.
 
 use std::path::{Path, PathBuf};
 
@@ -16,6 +16,14 @@ pub trait Facts {
     fn real_path(&self, path: &Path) -> PathBuf;
 
     fn is_folder(&self, path: &Path) -> bool;
+
+    /// Whether it is a file that can be executed.
+    fn is_program(&self, path: &Path) -> bool;
+
+    fn exists(&self, path: &Path) -> bool;
+
+    /// Each entry that the kernel looks up to follow the absolute `path`, and last its real path. They need not exist.
+    fn way_to(&self, path: &Path) -> Vec<PathBuf>;
 
     /// Where the kernel shows other processes.
     fn kernel_folders(&self) -> Vec<PathBuf>;

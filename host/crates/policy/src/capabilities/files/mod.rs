@@ -12,7 +12,7 @@ use tfwasm_contract::text;
 
 pub use self::confidential::{CONFIDENTIAL_HEAD, has_confidential_name, is_confidential};
 pub use self::facts::{Facts, Guarded};
-pub use self::protected::{CODE_FOLDERS, Objection, is_configuration, objection, objection_to_new, vet};
+pub use self::protected::{CODE_FOLDERS, Objection, is_configuration, objection, objection_to_new};
 use crate::Rule;
 use crate::rules::Target;
 
@@ -74,7 +74,7 @@ impl GrantedPath {
         })
     }
 
-    fn is_relative(&self) -> bool {
+    pub(crate) fn is_relative(&self) -> bool {
         !self.0.has_root() && !self.0.starts_with("~")
     }
 

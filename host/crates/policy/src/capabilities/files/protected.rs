@@ -2,9 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
-use tfwasm_contract::text;
-
 use super::Facts;
 use crate::{Grant, Rule};
 
@@ -69,28 +66,6 @@ pub fn objection(grant: &Grant, folder: &Path, facts: &impl Facts) -> Option<Obj
     }
     let (what, path) = facts.cli_files().into_iter().find(|(_, path)| can_change(folder, path, facts))?;
     Some(needs_force(what, &path))
-}
-
-/// Refuses a new grant that the sandbox would refuse at each use.
-pub fn vet(grant: &Grant, facts: &impl Facts) -> Result<()> {
-    let (Rule::Read(folder) | Rule::Write(folder)) = &grant.rule else { return Ok(()) };
-    let objection = match folder.locate(facts) {
-        Err(why) => Some(Objection::Forbidden(why.to_string())),
-        Ok(located) => objection_to_new(grant, &located.real, facts),
-    };
-    let grant = Grant::from(grant.rule.clone());
-    match objection {
-        None => Ok(()),
-        Some(Objection::Forbidden(why)) if folder.is_relative() => bail!(
-            "{grant} cannot be granted from here, because {}. A relative path is checked from the current folder",
-            text::line(&why)
-        ),
-        Some(Objection::Forbidden(why)) => bail!("{grant} cannot be granted, because {}", text::line(&why)),
-        Some(Objection::NeedsForce(why)) => bail!(
-            "{grant} is refused, because {}. Grant only the provider's own files, or add --force",
-            text::line(&why)
-        ),
-    }
 }
 
 /// [`objection`], and what is asked only of a grant that is not in the policy yet.

@@ -1,20 +1,27 @@
 //! Links `tfwasm:host/network`.
 
+use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::net::{IpAddr, SocketAddr};
+use std::os::unix::ffi::OsStringExt;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use tfwasm_contract::{text, wit};
 use tfwasm_policy::{Host, Protocol};
-use wasmtime::component::{Accessor, ComponentType, Lift, Linker, Lower, WasmList};
+use tokio::net::UnixStream;
+use tokio::sync::Notify;
+use wasmtime::component::{Accessor, ComponentType, Linker, Lower, WasmList};
 use wasmtime::{Result, StoreContextMut};
 
 use super::connection::{Connection, PIECE_BYTES};
 use super::dial::{Purpose, Target};
 use super::handshake::Asked;
+use crate::capabilities::http::Route;
 use crate::capabilities::network::{Check, Failure, Stream, Wishes};
+use crate::capabilities::records;
 use crate::capabilities::tcp::Gate;
+use crate::capabilities::unix::Socket;
 use crate::threads::identify_caller;
 use crate::{Guest, limits};
 
@@ -25,7 +32,9 @@ const MAX_ROOTS: usize = 8;
 /// Beyond this, each new connection ends an idle one. Many providers make a client for each request, and leave it open.
 const CROWD: usize = 256;
 
-const SYSTEM_FAILURES: [(ErrorKind, &str); 8] = [
+const SYSTEM_FAILURES: [(ErrorKind, &str); 10] = [
+    (ErrorKind::NotFound, "not-found"),
+    (ErrorKind::PermissionDenied, "forbidden"),
     (ErrorKind::ConnectionRefused, "refused"),
     (ErrorKind::ConnectionReset, "reset"),
     (ErrorKind::ConnectionAborted, "aborted"),
@@ -35,14 +44,6 @@ const SYSTEM_FAILURES: [(ErrorKind, &str); 8] = [
     (ErrorKind::NetworkUnreachable, "network-unreachable"),
     (ErrorKind::AddrNotAvailable, "address-unavailable"),
 ];
-
-macro_rules! records {
-    ($($way:ident $name:ident { $($field:ident $wit:literal: $type:ty),* })*) => {$(
-        #[derive(ComponentType, $way)]
-        #[component(record)]
-        pub(super) struct $name { $(#[component(name = $wit)] pub $field: $type),* }
-    )*};
-}
 
 records! {
     Lower ToldFailure { kind "kind": String, detail "detail": Vec<u8> }
@@ -94,6 +95,7 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> Result<()> {
             let ip = { address }.parse().map_err(|_| Failure::Other("that is not an IP address".into()))?;
             connect(store, target.checked()?, ip).await
         };
+        "connect-unix" |store, path: Vec<u8>| connect_unix(store, path).await;
         "start-tls" |store, id: u32, settings: TlsSettings| {
             let turns = store.with(|mut store| store.get().brokers.connections.handshakes.clone());
             connection(store, id)?.start_tls(settings.checked()?, turns).await
@@ -136,24 +138,35 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> Result<()> {
 }
 
 async fn connect(store: &Accessor<Guest>, target: Target, ip: IpAddr) -> Result<(u32, String), Failure> {
-    let (gate, peer) = (gate(store), SocketAddr::new(ip.to_canonical(), target.port));
-    if !gate.monitor.admit_descriptor()
-        || store.with(|mut it| it.get().brokers.connections.open.len()) >= limits::HANDLES
-    {
-        return Err(Failure::TooMany);
-    }
-    let inspected = target.admit(&gate, peer.ip())?;
+    let (gate, peer) = (gate_with_room(store)?, SocketAddr::new(ip.to_canonical(), target.port));
+    let passage = target.admit(&gate, peer.ip())?;
     let (stream, local) = Stream::connect(peer).await?;
+    let start = |crowded| Connection::start(&gate, stream, Some(peer), passage, target.purpose.is_some(), crowded);
+    Ok((add(store, start), local.to_string()))
+}
+
+async fn connect_unix(store: &Accessor<Guest>, mut path: Vec<u8>) -> Result<u32, Failure> {
+    path.truncate(PATH_BYTES);
+    let gate = gate_with_room(store)?;
+    let socket = Socket::admit(&gate.monitor, OsString::from_vec(path).as_ref())?;
+    let stream = Stream::new(UnixStream::connect(&socket.path).await?);
+    Ok(add(store, |crowded| Connection::start(&gate, stream, None, Route::to_socket(socket).into(), false, crowded)))
+}
+
+fn gate_with_room(store: &Accessor<Guest>) -> Result<Gate, Failure> {
+    let (gate, open) = (gate(store), store.with(|mut store| store.get().brokers.connections.open.len()));
+    (gate.monitor.admit_descriptor() && open < limits::HANDLES).then_some(gate).ok_or(Failure::TooMany)
+}
+
+fn add(store: &Accessor<Guest>, start: impl FnOnce(Arc<Notify>) -> Connection) -> u32 {
     store.with(|mut store| {
         let connections = &mut store.get().brokers.connections;
         if connections.open.len() >= CROWD {
             connections.crowded.notify_one();
         }
-        let connection =
-            Connection::start(&gate, stream, peer, inspected, target.purpose.is_some(), connections.crowded.clone());
         connections.last = connections.last.wrapping_add(1);
-        connections.open.insert(connections.last, connection.into());
-        Ok((connections.last, local.to_string()))
+        connections.open.insert(connections.last, start(connections.crowded.clone()).into());
+        connections.last
     })
 }
 

@@ -12,17 +12,16 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::{FutureExt, StreamExt, stream};
-use tfwasm_policy::{Destination, Phase, Protocol};
+use tfwasm_policy::{Phase, Protocol};
 use tokio::io::{AsyncBufRead, BufReader, DuplexStream};
 use tokio::sync::{Notify, mpsc};
 use tokio_util::io::StreamReader;
 use tokio_util::sync::CancellationToken;
 
-use super::dial::Inspected;
+use super::dial::Passage;
 use super::handshake::{Handshake, Pending};
 use super::stages::Stages;
 use crate::capabilities::http::relay::{GuestEnd, Input, Link, ServerEnd};
-use crate::capabilities::http::{Cover, Route};
 use crate::capabilities::network::{Failure, Stream};
 use crate::capabilities::tcp::Gate;
 use crate::lock;
@@ -66,8 +65,8 @@ impl Connection {
     pub fn start(
         gate: &Gate,
         stream: Stream,
-        peer: SocketAddr,
-        inspected: Option<Inspected>,
+        peer: Option<SocketAddr>,
+        Passage { route, aliases }: Passage,
         is_for_a_request: bool,
         crowded: Arc<Notify>,
     ) -> Connection {
@@ -78,17 +77,15 @@ impl Connection {
             noted.store(call, Relaxed);
             Ok(bytes)
         });
-        let Inspected { route, aliases } = inspected.unwrap_or_else(|| {
+        if route.to.protocol == Protocol::Tcp {
             state.set_raw();
-            let to = Destination { protocol: Protocol::Tcp, host: peer.ip().into(), port: peer.port() };
-            Inspected { route: Route::direct(to, Cover::Nothing), aliases: Vec::new() }
-        });
+        }
         let guest =
             GuestEnd { input: Input::new(StreamReader::new(Box::new(pieces))), output, writer, closed: closed.clone() };
         let (monitor, resolver) = (gate.monitor.pinned_to(SOME_CALL), gate.resolver.clone());
         let link =
             Link { monitor, resolver, route, is_in_tunnel: false, crowded, guest, server: ServerEnd::new(stream) };
-        let address = Some(peer.ip());
+        let address = peer.map(|peer| peer.ip());
         let mut stages =
             Stages { link, peer, address, aliases, handshakes: asked, state: state.clone(), is_for_a_request };
         let (shared, gone) = (state.clone(), closed.clone());

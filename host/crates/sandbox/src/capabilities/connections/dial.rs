@@ -24,11 +24,17 @@ pub(super) struct Purpose {
     pub path: String,
 }
 
-/// A connection whose requests are judged.
-pub(super) struct Inspected {
+/// Where a connection leads. Its requests are judged, unless that is a TCP destination.
+pub(super) struct Passage {
     pub route: Route,
     /// The other granted names of its address. A client that resolved one itself tells which only in its handshake.
     pub aliases: Vec<Host>,
+}
+
+impl From<Route> for Passage {
+    fn from(route: Route) -> Passage {
+        Passage { route, aliases: Vec::new() }
+    }
 }
 
 impl Target {
@@ -53,8 +59,7 @@ impl Target {
         }
     }
 
-    /// `None` says that the bytes may pass as they are.
-    pub fn admit(&self, gate: &Gate, ip: IpAddr) -> Result<Option<Inspected>, Failure> {
+    pub fn admit(&self, gate: &Gate, ip: IpAddr) -> Result<Passage, Failure> {
         let (monitor, mut names) = (&gate.monitor, gate.resolver.spellings(ip));
         // Natively a dialer that is given an address knows no name either, so the address itself comes first.
         names.retain(|name| *name == self.host || self.host == ip.into());
@@ -82,13 +87,16 @@ impl Target {
                 origin.by(Protocol::Http)
             }
             (_, Some(proxy), _) if raw.is_none() || wanted.is_some() => self.at(proxy, Protocol::Http),
-            (.., Some(raw)) => return gate.admit_connection(raw, Some(ip)).map(|()| None),
+            (.., Some(raw)) => {
+                gate.admit_connection(raw, Some(ip))?;
+                return Ok(Route::direct(raw.at(ip), Cover::Nothing).into());
+            }
             _ => return Err(names.last().map_or(Failure::REFUSED, |name| self.refuse(gate, name, Some(ip)))),
         };
         let cover = if ip.is_loopback() { Cover::Safe } else { Cover::Nothing };
         let is_unrestricted = raw.is_some();
         names.retain(|name| is_open(&self.at(name, Protocol::Https)));
-        Ok(Some(Inspected { route: Route { is_unrestricted, ..Route::direct(to, cover) }, aliases: names }))
+        Ok(Passage { route: Route { is_unrestricted, ..Route::direct(to, cover) }, aliases: names })
     }
 
     /// Says what the guest would have been told of its request.

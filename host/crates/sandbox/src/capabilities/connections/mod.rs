@@ -1,4 +1,4 @@
-//! `tfwasm:host/network`: connections for a guest that has its own client, under `--http` or `--tcp`.
+//! `tfwasm:host/network`: connections for a guest that has its own client, under `--http`, `--tcp` or `--unix`.
 
 mod calls;
 mod connection;

@@ -11,6 +11,7 @@ use super::failure::Failure;
 use super::mounts::Verdict;
 use super::reach::Intent;
 use super::{Files, private};
+use crate::capabilities::unix;
 use crate::monitor::Denial;
 
 const MAX_EXPLAINED: usize = 256;
@@ -103,9 +104,13 @@ impl Files {
     }
 
     fn grant_for(&self, path: &Path, intent: Intent) -> Option<(Grant, Option<Objection>)> {
+        if !intent.writes() && unix::is_socket(path) {
+            return unix::grant_for(path, self.machine());
+        }
         let name = GrantedPath::naming(path, self.machine()).filter(|_| !path.starts_with(private::ROOT))?;
         let grant = Grant::from(if intent.writes() { Rule::Write(name) } else { Rule::Read(name) });
-        let objection = objection_to_new(&grant, path, self.machine());
+        let beside_programs = || self.monitor.grants().objection_beside_programs(&grant, self.machine());
+        let objection = objection_to_new(&grant, path, self.machine()).or_else(beside_programs);
         Some((grant, objection))
     }
 
@@ -153,16 +158,7 @@ impl Files {
                 None => return denial,
             },
         };
-        match objection {
-            None => denial.needing(needed),
-            Some(Objection::Forbidden(why)) => {
-                Denial { reason: format!("that cannot be granted, because {why}"), ..denial }
-            }
-            Some(Objection::NeedsForce(why)) => {
-                denial.reason = format!("that needs a grant with --force, because {why}");
-                denial.needing(Grant { force: true, ..needed })
-            }
-        }
+        denial.needing_despite(needed, objection)
     }
 
     /// Such a folder cannot be said not to exist.

@@ -8,6 +8,7 @@ use wasmtime::{Result, StoreContextMut};
 
 use super::Files;
 use super::failure::Failure;
+use super::locks::{LockKind, RangeLock};
 use super::modes::bits_of;
 use crate::Guest;
 use crate::threads::identify_caller;
@@ -63,6 +64,10 @@ struct Status {
     accessed: i64,
     modified: i64,
     changed: i64,
+    special: u64,
+    #[component(name = "block-size")]
+    block_size: u64,
+    blocks: u64,
     mode: u32,
     user: u32,
     group: u32,
@@ -80,6 +85,9 @@ impl From<Stat> for Status {
             accessed: time(stat.st_atime as i64, stat.st_atime_nsec as i64),
             modified: time(stat.st_mtime as i64, stat.st_mtime_nsec as i64),
             changed: time(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
+            special: stat.st_rdev as u64,
+            block_size: stat.st_blksize as u64,
+            blocks: stat.st_blocks as u64,
             mode: bits_of(stat.st_mode),
             user: stat.st_uid,
             group: stat.st_gid,
@@ -104,7 +112,10 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> Result<()> {
         "seek" (file: u32, offset: i64, whence: Whence) [] |files| files.seek(file, offset, whence);
         "resize" (file: u32, size: u64) [] |files| files.resize(file, size);
         "sync" (file: u32) [] |files| files.sync(file);
-        "read-folder" (folder: u32, count: u32, rewind: bool) [] |files| files.read_folder(folder, count, rewind);
+        "read-folder" (folder: u32, count: u32) [] |files| files.read_folder(folder, count);
+        "duplicate" (file: u32) [] |files| files.duplicate(file);
+        "lock" (file: u32, kind: LockKind) [] |files| files.lock(file, kind);
+        "lock-range" (file: u32, wanted: RangeLock, only_asks: bool) [] |files| files.lock_range(file, wanted, only_asks);
         "get-status" (at: u32, path: Bytes, follow: bool) [path] |files| files.get_status(at, path, follow).map(Status::from);
         "set-mode" (at: u32, path: Bytes, mode: u32) [path] |files| files.set_mode(at, path, mode);
         "set-times" (at: u32, path: Bytes, accessed: i64, modified: i64, follow: bool) [path]

@@ -9,6 +9,7 @@ mod failure;
 mod handles;
 mod host;
 mod incidental;
+mod locks;
 mod modes;
 mod mounts;
 mod moves;

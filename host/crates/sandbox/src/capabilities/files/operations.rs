@@ -74,6 +74,13 @@ impl Files {
         self.monitor.admit_descriptor().then_some(()).ok_or(Errno::MFILE.into())
     }
 
+    pub(super) fn duplicate(&mut self, file: u32) -> Outcome<u32> {
+        self.admit_open()?;
+        let Handle { file, path, kind, .. } = self.handles.get(file)?;
+        let copy = Handle { file: file.try_clone()?.into(), path: path.clone(), kind: *kind, listing: None };
+        Ok(self.handles.add(copy))
+    }
+
     pub(super) fn close(&mut self, file: u32) -> Outcome {
         Ok(self.handles.remove(file)?)
     }
@@ -106,7 +113,10 @@ impl Files {
             Whence::Current => SeekFrom::Current(offset),
             Whence::End => SeekFrom::End(offset),
         };
-        Ok(fs::seek(&self.handles.get(file)?.file, position)?)
+        let Handle { file, listing, .. } = self.handles.get(file)?;
+        // It has read ahead.
+        listing.take_if(|_| position != SeekFrom::Current(0));
+        Ok(fs::seek(file, position)?)
     }
 
     pub(super) fn resize(&mut self, file: u32, size: u64) -> Outcome {
@@ -117,7 +127,7 @@ impl Files {
         Ok(fs::fsync(&self.handles.get(file)?.file)?)
     }
 
-    pub(super) fn read_folder(&mut self, folder: u32, count: u32, rewind: bool) -> Outcome<Vec<Entry>> {
+    pub(super) fn read_folder(&mut self, folder: u32, count: u32) -> Outcome<Vec<Entry>> {
         let Folder { handle, path } = self.start(folder)?;
         self.permit(&path, Intent::Read)?;
         let hidden = self.mounts().held.iter().filter(|mount| mount.hides() && mount.root.parent() == Some(&path));
@@ -130,9 +140,6 @@ impl Files {
             Some(listing) => listing,
             unopened => unopened.insert(Dir::new(handle.try_clone()?)?),
         };
-        if rewind {
-            listing.rewind();
-        }
         let entries = listing.map(|entry| {
             entry.map(|entry| {
                 let kind = Some(entry.file_type()).filter(|kind| *kind != FileType::Unknown);

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use rustix::fs::{FileType, Mode, OFlags, openat};
 use rustix::io::Errno;
 use tfwasm_machine::real_path;
-use tfwasm_policy::{CONFIDENTIAL_HEAD, Facts, Refusal, has_confidential_name, is_confidential, normalize};
+use tfwasm_policy::{CONFIDENTIAL_HEAD, Facts, Refusal, Rule, has_confidential_name, is_confidential, normalize};
 
 use super::advice::Attempt;
 use super::failure::{Failure, Outcome};
@@ -213,6 +213,11 @@ impl Files {
         let alias = env::var_os("PWD").map(PathBuf::from).filter(|path| real_path(path) == machine.working_dir());
         let ends = [machine.working_dir().into()].into_iter().chain(alias).chain(machine.home());
         let ends = ends.chain(self.mounts().granted().map(|mount| mount.named.clone()));
+        // Clients look at a socket before they connect.
+        let ends = ends.chain(self.monitor.grants().iter().filter_map(|grant| match &grant.rule {
+            Rule::Unix(socket) => socket.0.locate(machine).and_then(|_| socket.0.absolute(machine)).ok(),
+            _ => None,
+        }));
         let mut known = HashSet::new();
         for walked in ends.map(|end| self.walk(&root, &end, Last::Followed)) {
             let steps = walked.links.iter().map(PathBuf::as_path).chain([walked.path()]).flat_map(Path::ancestors);

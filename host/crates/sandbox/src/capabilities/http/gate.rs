@@ -19,6 +19,9 @@ pub(crate) fn admit(
     head: &mut Head,
     body: Option<&mut Vec<u8>>,
 ) -> Result<Option<Watch>, Failure> {
+    if let Some(socket) = &route.socket {
+        return socket.admit_request(monitor, head).map(|()| None);
+    }
     let (phase, path) = (monitor.phase(), head.path().to_owned());
     let url = format!("{}{path}", head.origin);
     let record = |method: &Method, is_allowed, needs: &dyn Fn() -> Vec<Grant>| {

@@ -9,5 +9,5 @@ mod secrets;
 mod wasi;
 
 pub(super) use self::gate::{admit, is_granted, record_connection, refuse_origin};
-pub(super) use self::request::{Cover, Head, Route};
+pub(super) use self::request::{Cover, Head, METHOD_BYTES, Route};
 pub(super) use self::wasi::Http;

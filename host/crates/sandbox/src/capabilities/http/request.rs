@@ -1,11 +1,14 @@
 //! A request as the gate sees it, whichever way it came.
 
+use std::sync::Arc;
+
 use http::{HeaderMap, HeaderName, Method};
-use tfwasm_policy::Destination;
+use tfwasm_policy::{Destination, Host, Protocol};
 
 use crate::capabilities::network::Doubt;
+use crate::capabilities::unix::Socket;
 
-pub(super) const METHOD_BYTES: usize = 64;
+pub(crate) const METHOD_BYTES: usize = 64;
 /// Many servers take these for the request's method.
 const METHOD_OVERRIDES: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
 
@@ -31,6 +34,8 @@ pub(crate) struct Route {
     pub cover: Cover,
     /// A `--tcp` grant would let the guest send anything here by itself.
     pub is_unrestricted: bool,
+    /// It ends at this, whose grant alone judges it, and `to` means nothing.
+    pub socket: Option<Arc<Socket>>,
 }
 
 /// What keeps others from reading a request on its way.
@@ -75,7 +80,12 @@ pub(super) fn is_spelling_of(name: &HeaderName, known: &str) -> bool {
 
 impl Route {
     pub fn direct(to: Destination, cover: Cover) -> Route {
-        Route { to, through: Vec::new(), server_name: None, cover, is_unrestricted: false }
+        Route { to, through: Vec::new(), server_name: None, cover, is_unrestricted: false, socket: None }
+    }
+
+    pub fn to_socket(socket: Socket) -> Route {
+        let to = Destination { protocol: Protocol::Http, host: Host::Name("unix.invalid".into()), port: 80 };
+        Route { is_unrestricted: true, socket: Some(socket.into()), ..Route::direct(to, Cover::Nothing) }
     }
 
     /// Each origin on it that could be the one to answer.

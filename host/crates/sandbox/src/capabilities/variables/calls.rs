@@ -15,6 +15,9 @@ pub(super) fn link_host(linker: &mut Linker<Guest>) -> Result<()> {
         Ok((str::from_utf8(&name).ok().and_then(|name| store.data().brokers.variables.get(name)),))
     })?;
     variables.func_wrap("host-name", |_, ()| Ok((hostname::get()?.into_encoded_bytes(),)))?;
+    variables.func_wrap("process-id", |_, (of_parent,): (bool,)| {
+        Ok((if of_parent { std::os::unix::process::parent_id() } else { std::process::id() },))
+    })?;
     variables.func_wrap("scan", |mut store, ()| {
         identify_caller(&mut store);
         let all = store.data().brokers.variables.scan();

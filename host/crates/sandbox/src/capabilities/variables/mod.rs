@@ -74,7 +74,7 @@ fn sight(Permit { grants, secrets, .. }: &Permit, name: &str) -> Sight {
 }
 
 /// What a guest is told.
-fn value(permit: &Permit, name: &str) -> Option<Vec<u8>> {
+pub(super) fn value(permit: &Permit, name: &str) -> Option<Vec<u8>> {
     if let Some(placeholder) = permit.secrets.placeholder(name) {
         return Some(placeholder.into());
     }

@@ -25,8 +25,8 @@ const PATIENCE_FOR_A_QUESTION: Duration = Duration::from_millis(500);
 
 pub(super) struct Stages {
     pub link: Link,
-    /// What was dialled.
-    pub peer: SocketAddr,
+    /// What was dialled, unless that is a Unix socket.
+    pub peer: Option<SocketAddr>,
     /// Where the connection ends, unless only a proxy knows.
     pub address: Option<IpAddr>,
     pub aliases: Vec<Host>,
@@ -100,6 +100,9 @@ impl Stages {
     /// Leaves the rest unparsed if a `--tcp` grant allows that, and otherwise says why it takes one.
     fn go_raw(&self, why: &str) -> Result<(), Failure> {
         let (route, gate, endpoint) = (&self.link.route, self.gate(), self.endpoint());
+        if let Some(socket) = &route.socket {
+            return socket.admit_bytes(&gate.monitor, why).map(|()| self.state.set_raw());
+        }
         let is_granted = gate.verdict(&endpoint, None).is_ok();
         if route.is_unrestricted {
             // Behind a proxy that is granted by --tcp, the server needs no grant.

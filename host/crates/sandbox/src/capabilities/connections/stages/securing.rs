@@ -26,6 +26,7 @@ impl Stages {
         let Handshake { wishes, guest, may_renegotiate, turn: _turn } = handshake;
         let outcome = match guest.shortfall.get() {
             Some(why) => return self.go_raw(why).map(|()| None),
+            None if self.peer.is_none() => return self.go_raw("it is TLS").map(|()| None),
             None => self.secure(wishes).await,
         };
         let (outcome, suspicion) = match (outcome, guest.shortfall.get().cloned()) {
@@ -54,7 +55,7 @@ impl Stages {
     async fn dial_again(&mut self, why: &str) -> Result<(), Failure> {
         self.link.route.is_unrestricted &= !self.link.is_in_tunnel;
         self.go_raw(why)?;
-        self.link.server = ServerEnd::new(Stream::connect(self.peer).await?.0);
+        self.link.server = ServerEnd::new(Stream::connect(self.peer.ok_or(Failure::REFUSED)?).await?.0);
         Ok(())
     }
 

@@ -121,6 +121,13 @@ fn origin_named(authority: &[u8], to: &Destination) -> Option<Destination> {
     Some(if !has_port && named.host == to.host { to.clone() } else { named })
 }
 
+impl Route {
+    /// A socket has one server, whatever a request calls it.
+    fn origin_named(&self, authority: &[u8]) -> Option<Destination> {
+        if self.socket.is_some() { Some(self.to.clone()) } else { origin_named(authority, &self.to) }
+    }
+}
+
 /// Every declared length must be the same number.
 fn declared_length(headers: &http::HeaderMap) -> Result<Option<u64>, &'static str> {
     let mut lengths = headers.get_all(http::header::CONTENT_LENGTH).iter().map(|value| {

@@ -78,7 +78,11 @@ async fn read_request(link: &mut Link) -> Result<Request, Halt> {
             Err(_) if !input.waiting().contains(&b' ') => return Err(Halt::Malformed("it is not HTTP")),
             Err(_) => input.peek(REQUEST_HEAD_BYTES, parse_request).await?,
         };
-    Request::new(head, length, &link.route.to).map_err(Halt::Malformed)
+    Request::new(head, length, &link.route).map_err(|why| match &link.route.socket {
+        // Unparsed, it and those after it would reach the same server with no record.
+        Some(socket) => Halt::Failed(socket.refuse_request(&link.caller(), why)),
+        None => Halt::Malformed(why),
+    })
 }
 
 /// Sends the body while the reply comes. `None` says that another request may follow.
@@ -90,7 +94,7 @@ async fn exchange(
 ) -> Result<Option<Turn>, Failure> {
     let (watched_upload, mut reply) = watch.map(|Watch { upload, reply }| (upload, reply)).unzip();
     let proxys_watch = request.proxys_credentials.as_ref().map(|it| Reply::of_proxy(monitor, &link.route.to, it));
-    let Link { guest, server, .. } = &mut *link;
+    let Link { guest, server, route, .. } = &mut *link;
     let outcome = {
         let mut sending = pin!(upload(request.body, &mut guest.input, &mut server.output, watched_upload));
         let (method, is_websocket) = (request.head.method.clone(), request.is_websocket);
@@ -99,6 +103,7 @@ async fn exchange(
             output: &mut guest.output,
             method,
             is_websocket,
+            is_on_socket: route.socket.is_some(),
             watch: reply.as_mut(),
             proxys_watch,
         };

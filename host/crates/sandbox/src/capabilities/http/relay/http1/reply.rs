@@ -23,6 +23,7 @@ pub(super) struct Download<'a, R> {
     pub output: &'a mut DuplexStream,
     pub method: Method,
     pub is_websocket: bool,
+    pub is_on_socket: bool,
     pub watch: Option<&'a mut Reply>,
     /// For errors only.
     pub proxys_watch: Option<Reply>,
@@ -33,7 +34,8 @@ impl<R: AsyncRead + Unpin> Download<'_, R> {
         loop {
             let (length, mut head) = self.input.peek(REPLY_HEAD_BYTES, parse_reply).await?;
             let (status, is_upgrade) = (head.status, head.status == StatusCode::SWITCHING_PROTOCOLS);
-            if is_upgrade && !(self.is_websocket && head.fields.words(UPGRADE) == ["websocket"]) {
+            if is_upgrade && !(self.is_websocket && (self.is_on_socket || head.fields.words(UPGRADE) == ["websocket"]))
+            {
                 return Err(Halt::Malformed("it switches to a protocol that was not asked for"));
             }
             let is_switch = is_upgrade || self.method == Method::CONNECT && status.is_success();

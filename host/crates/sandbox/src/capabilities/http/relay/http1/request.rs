@@ -34,8 +34,7 @@ pub(crate) struct Request {
 }
 
 impl Request {
-    /// `to` is where the connection ends.
-    pub(super) fn new(mut head: RequestHead, length: usize, to: &Destination) -> Result<Request, &'static str> {
+    pub(super) fn new(mut head: RequestHead, length: usize, route: &Route) -> Result<Request, &'static str> {
         let body = head.fields.body(head.minor_version)?.unwrap_or(Body::NONE);
         let is_disguised = |name| FRAMING_HEADERS.iter().any(|known| is_spelling_of(name, known) && name != known);
         let drops_framing = head.fields.words(CONNECTION).iter().any(|word| FRAMING_HEADERS.contains(&word.as_str()));
@@ -45,22 +44,27 @@ impl Request {
         }
         let is_websocket = match &head.fields.words(UPGRADE)[..] {
             [] => false,
+            // Docker attaches to a container this way. It is judged as a WebSocket is.
+            _ if route.socket.is_some() => true,
             [name] if name == "websocket" && head.method == Method::GET && body == Body::NONE => true,
             _ => return Err("it asks to switch to a protocol other than WebSocket"),
         };
         let unclear = "it does not name one origin";
         let host = head.fields.map.get(HOST).map_or(&[][..], HeaderValue::as_bytes);
         let (origin, path_start) = match head.target.split_once("://") {
+            _ if route.socket.is_some() && !head.target.starts_with('/') => {
+                return Err("it takes the socket for a proxy");
+            }
             _ if head.method == Method::CONNECT => {
                 let origin =
-                    origin_named(head.target.as_bytes(), &to.by(Protocol::Https)).filter(|_| body == Body::NONE);
+                    origin_named(head.target.as_bytes(), &route.to.by(Protocol::Https)).filter(|_| body == Body::NONE);
                 let origin = origin.ok_or(unclear)?;
                 // As it is judged, so that no proxy can read it differently.
                 head.target = origin.by(Protocol::Tcp).to_string();
                 head.fields.map.insert(HOST, HeaderValue::from_str(&head.target).map_err(|_| unclear)?);
                 (origin, head.target.len())
             }
-            _ if head.target.starts_with('/') || head.target == "*" => (origin_named(host, to).ok_or(unclear)?, 0),
+            _ if head.target.starts_with('/') || head.target == "*" => (route.origin_named(host).ok_or(unclear)?, 0),
             Some((scheme, rest)) => {
                 let (authority, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
                 let origin = Destination::parse_origin(&format!("{scheme}://{authority}")).map_err(|_| unclear)?;

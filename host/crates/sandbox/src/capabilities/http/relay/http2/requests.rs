@@ -14,8 +14,8 @@ use tokio::io::AsyncRead;
 use super::frames::{self, Frame, HeaderCodec, NOT_HTTP2};
 use super::replies::Receiving;
 use super::{PREFACE, REFUSED, Shared};
+use crate::capabilities::http::relay::declared_length;
 use crate::capabilities::http::relay::input::{Halt, Input};
-use crate::capabilities::http::relay::{declared_length, origin_named};
 use crate::capabilities::http::secrets::{Upload, WHOLE_BODY_BYTES, Watch, wants_whole_body};
 use crate::capabilities::http::{Head, Route, admit};
 use crate::monitor::{CallId, Denial, Monitor, SOME_CALL};
@@ -226,7 +226,7 @@ impl Sending {
 fn head_of(pseudo: &Pseudo, headers: HeaderMap, route: &Route) -> Option<Head> {
     let authority = pseudo.authority.as_deref().map(str::as_bytes);
     let named = authority.into_iter().chain(headers.get_all(HOST).iter().map(|host| host.as_bytes()));
-    let mut origins = named.map(|name| origin_named(name, &route.to));
+    let mut origins = named.map(|name| route.origin_named(name));
     let origin = origins.next().flatten().filter(|first| origins.all(|next| next.as_ref() == Some(first)))?;
     let target = pseudo.path.as_deref().filter(|path| path.starts_with('/') || *path == "*")?;
     let method = pseudo.method.clone().filter(|method| method != Method::CONNECT)?;

@@ -1,0 +1,3 @@
+package tflog
+
+var SetField = With

@@ -1,0 +1,200 @@
+//! Judges each start of a program, and settles what it starts with.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Component, Path, PathBuf};
+
+use rustix::io::Errno;
+use tempfile::TempDir;
+use tfwasm_contract::text;
+use tfwasm_policy::audit::Event;
+use tfwasm_policy::{
+    CommandLine, Facts, Grant, Launch, MAX_RULE_BYTES, Objection, Phase, Refusal, Rule, Surroundings, loads_code,
+    locate_program, normalize,
+};
+
+use super::calls::{Command, Failure, Group};
+use crate::Permit;
+use crate::capabilities::variables;
+use crate::monitor::{Denial, Monitor};
+
+/// About what Linux takes.
+const MAX_COMMAND_BYTES: usize = 2 << 20;
+const MAX_PATH_BYTES: usize = 4095;
+
+/// A start that is allowed.
+pub(super) struct Start {
+    pub program: PathBuf,
+    /// What the program is told that it is called.
+    pub name: OsString,
+    pub arguments: Vec<String>,
+    pub folder: PathBuf,
+    pub variables: BTreeMap<OsString, OsString>,
+    pub has_input: bool,
+    pub joins_output: bool,
+    pub group: Group,
+    /// The folder, if it was made for this start.
+    pub empty_folder: Option<TempDir>,
+}
+
+pub(super) fn find(permit: &Permit, name: &[u8]) -> Result<PathBuf, Failure> {
+    let found = find_from(permit, name, permit.machine.working_dir())?;
+    Ok(if name.contains(&b'/') { OsStr::from_bytes(name).into() } else { found })
+}
+
+/// Outside the configuration, what is no program looks absent.
+fn find_from(permit: &Permit, name: &[u8], folder: &Path) -> Result<PathBuf, Failure> {
+    let path = if name.contains(&b'/') { follow(permit, folder, name)? } else { as_path(name)?.into() };
+    match locate_program(&path, folder, around(permit), &permit.machine).ok_or(Errno::NOENT)? {
+        path if permit.machine.is_program(&path) => Ok(path),
+        path if path.exists() && (permit.is_under_test() || path.starts_with(permit.machine.working_dir())) => {
+            Err(Errno::ACCESS.into())
+        }
+        _ => Err(Errno::NOENT.into()),
+    }
+}
+
+/// Takes out each `..`. Outside the configuration that asks nothing of the disk, or it would tell which folders exist.
+fn follow(permit: &Permit, from: &Path, path: &[u8]) -> Result<PathBuf, Failure> {
+    let step = |at: PathBuf, part| match at.starts_with(permit.machine.working_dir()) && part == Component::ParentDir {
+        true => normalize(&permit.machine.real_path(&at).join(part)),
+        false => normalize(&at.join(part)),
+    };
+    Ok(as_path(path)?.components().fold(from.into(), step))
+}
+
+fn as_path(bytes: &[u8]) -> Result<&Path, Errno> {
+    (bytes.len() <= MAX_PATH_BYTES).then(|| OsStr::from_bytes(bytes).as_ref()).ok_or(Errno::NAMETOOLONG)
+}
+
+pub(super) fn admit(monitor: &Monitor, command: Command) -> Result<Start, Failure> {
+    let (permit, asked) = (monitor.permit(), read(monitor, &command)?);
+    if monitor.is_stopped() {
+        return Err(denied("because this call looked up a variable that is not granted"));
+    }
+    let Launch { folder, variables, program, arguments, .. } =
+        if permit.is_under_test() { asked } else { judge(monitor, asked)? };
+    let empty_folder = (!permit.untrusted.is_empty()).then(|| TempDir::with_prefix("tfwasm-run-")).transpose()?;
+    let folder = empty_folder.as_ref().map_or(folder, |folder| folder.path().into());
+    let mut all = operators_variables(monitor)?;
+    for (name, value) in variables {
+        match value.is_empty() && command.variables.contains(&name.clone().into_bytes()) {
+            true => all.remove(OsStr::new(&name)),
+            false => all.insert(name.into(), value.into()),
+        };
+    }
+    if all.get(OsStr::new("PWD")).is_none_or(|named| permit.machine.real_path(named.as_ref()) != folder) {
+        all.insert("PWD".into(), folder.clone().into());
+    }
+    let on_path = program.file_name().filter(|name| find(permit, name.as_bytes()).is_ok_and(|found| found == program));
+    let name = on_path.unwrap_or(program.as_os_str()).into();
+    let Command { has_input, joins_output, group, .. } = command;
+    Ok(Start { program, name, arguments, folder, variables: all, has_input, joins_output, group, empty_folder })
+}
+
+fn read(monitor: &Monitor, Command { program, arguments, folder, variables, .. }: &Command) -> Result<Launch, Failure> {
+    let (permit, size) =
+        (monitor.permit(), arguments.iter().chain(variables).map(|word| word.len() + 8).sum::<usize>());
+    if size > MAX_COMMAND_BYTES {
+        return Err(Errno::TOOBIG.into());
+    }
+    let text = |bytes: &[u8]| match str::from_utf8(bytes) {
+        Ok(text) if !text.contains('\0') => Ok(text.to_owned()),
+        _ => Err(denied("because no grant can name a command that is not UTF-8 text")),
+    };
+    let folder = permit.machine.real_path(&follow(permit, permit.machine.working_dir(), folder)?);
+    let (mut set, mut inherited) = (BTreeMap::new(), Vec::new());
+    for entry in variables {
+        let (name, value) = entry.split_at(entry.iter().position(|byte| *byte == b'=').unwrap_or(entry.len()));
+        let (name, value) = (text(name)?, value.get(1..).unwrap_or_default());
+        let is_unchanged = match variables::value(permit, &name) {
+            // Go sets the first, and the bridge the second.
+            _ if name == "PWD" || name == "TF_LOG" && !value.is_empty() => true,
+            Some(shown) => shown == value,
+            None => value.is_empty() && (loads_code(&name) || env::var_os(&name).is_none()),
+        };
+        if is_unchanged {
+            set.remove(&name);
+            inherited.extend(text(value).ok().map(|value| (name, value)));
+        } else if name == "PATH" && !permit.is_under_test() {
+            // Azure's libraries always set it, to what is nearly always there anyway.
+            monitor.hint_cause("A program ran with your PATH".into(), "The provider set another, and none may.".into());
+        } else {
+            set.insert(name, text(value)?);
+        }
+    }
+    Ok(Launch {
+        program: find_from(permit, program, &folder)?,
+        arguments: arguments.iter().map(|word| text(word)).collect::<Result<_, _>>()?,
+        variables: set.into_iter().collect(),
+        folder,
+        inherited,
+    })
+}
+
+fn judge(monitor: &Monitor, asked: Launch) -> Result<Launch, Failure> {
+    let (permit, phase) = (monitor.permit(), monitor.phase());
+    let (around, machine) = (around(permit), &permit.machine);
+    let line = CommandLine::naming(&asked, around, machine);
+    let shown = line.as_ref().map_or_else(|| asked.program.display().to_string(), CommandLine::to_string);
+    let record = |is_allowed, need: Option<&Grant>| {
+        let need = need.map(|grant| grant.clone().marked(phase == Phase::Apply, grant.force));
+        monitor.audit(|| Event::access("run", text::clip(&shown, MAX_RULE_BYTES), is_allowed, need.as_slice()))
+    };
+
+    let granted = permit.grants.launches(&asked, around, machine).into_iter();
+    let sound = granted.filter(|(grant, launch)| launch.objection(grant, around, machine).is_none());
+    let refused = |refusal| Denial::refused(format!("the program {shown}"), format!("run {shown}"), refusal);
+    let denial = match sound.min_by_key(|(grant, _)| grant.apply_only) {
+        Some((grant, launch)) => match grant.check_phase(phase) {
+            Ok(()) if record(true, Some(grant)) => return Ok(launch),
+            Ok(()) => return Err(denied("because it could not be recorded")),
+            Err(refusal) => refused(refusal).needing(Grant { apply_only: false, ..grant.clone() }),
+        },
+        None => {
+            let grant = Grant::from(Rule::Run(line.ok_or_else(|| denied("because no grant can name its folder"))?));
+            let objection = match shown.len() > MAX_RULE_BYTES {
+                true => {
+                    Some(Objection::Forbidden("its line is too long for a grant. Put the command in a script".into()))
+                }
+                false => asked.objection_to_new(&grant, around, machine),
+            };
+            refused(Refusal::NotGranted).needing_despite(grant, objection)
+        }
+    };
+    record(false, denial.needs.first());
+    monitor.deny_change(denial);
+    Err(denied("because this needs `tfwasm grant --run`"))
+}
+
+/// All but the secrets, and under `tfwasm exec` what would lead into the checkout.
+fn operators_variables(monitor: &Monitor) -> Result<BTreeMap<OsString, OsString>, Failure> {
+    let (permit, mut all) = (monitor.permit(), BTreeMap::from_iter(env::vars_os()));
+    for name in permit.grants.secret_names().filter(|name| all.remove(OsStr::new(name)).is_some()).collect::<Vec<_>>() {
+        let cause = format!("{name} is held by --secret, so no program gets it. If one needs it, revoke that.");
+        monitor.hint_cause(format!("A program ran without {name}"), cause);
+    }
+    if !permit.untrusted.is_empty() {
+        let (around, machine) = (around(permit), &permit.machine);
+        let dropped = all.extract_if(.., |_, value| around.mentions_untrusted(&value.to_string_lossy(), machine));
+        let dropped = dropped.map(|(name, _)| name.to_string_lossy().into_owned());
+        let dropped: Vec<_> = dropped.filter(|name| !["PATH", "PWD", "OLDPWD", "_"].contains(&&**name)).collect();
+        if !dropped.is_empty() {
+            let detail = "Under `tfwasm exec` a program gets no variable that names a path in the checkout. If it needs \
+                          one, keep that file elsewhere.";
+            monitor.warn(&format!("A program ran without {}", dropped.join(", ")), detail.into());
+        }
+        all.insert("PATH".into(), env::join_paths(around.search_path(machine)).map_err(|_| Errno::INVAL)?);
+    }
+    Ok(all)
+}
+
+fn around(permit: &Permit) -> Surroundings<'_> {
+    Surroundings { grants: &permit.grants, untrusted: &permit.untrusted }
+}
+
+fn denied(why: &str) -> Failure {
+    Failure::new("denied", format!("denied by the sandbox, {why}"))
+}
