@@ -2,6 +2,7 @@ package logs
 
 import (
 	"context"
+	"io"
 	"log"
 	"os"
 	"reflect"
@@ -36,7 +37,10 @@ func (Writer) Write(line []byte) (int, error) {
 
 // Capture redirects the default loggers, unless the provider has pointed them somewhere of its own.
 func Capture() {
-	hclog.DefaultOutput = Writer{}
+	// In its first releases this is a file.
+	if output, ok := any(&hclog.DefaultOutput).(*io.Writer); ok {
+		*output = Writer{}
+	}
 	if current := log.Writer(); current == os.Stderr || strings.HasPrefix(reflect.TypeOf(current).String(), "*hclog.") {
 		log.SetOutput(Writer{})
 	}

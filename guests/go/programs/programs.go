@@ -8,6 +8,7 @@ package programs
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"strings"
 	"syscall"
 	_ "unsafe" // for go:linkname
@@ -35,6 +36,10 @@ func Start(program string, arguments []string, attr syscall.ProcAttr, group wit.
 		return 0, nil, fmt.Errorf("ExtraFiles, and SysProcAttr beyond a process group, are %w", syscall.ENOSYS)
 	} else if !task.HasBegun() {
 		return 0, nil, fmt.Errorf("starting a program before main is %w", syscall.ENOSYS)
+	}
+	// By now it has been looked for on PATH.
+	if !strings.Contains(program, "/") {
+		program = "./" + program
 	}
 	streams, err := inherit(attr.Files, hasInput)
 	if err != nil {
@@ -84,6 +89,9 @@ func (f failure) Is(target error) bool {
 func explain(given wit.ProgramsFailure) error {
 	if errno, known := errnos[given.Kind]; known {
 		return errno
+	}
+	if given.Kind == "no-folder" {
+		return &fs.PathError{Op: "chdir", Err: syscall.ENOENT}
 	}
 	return failure(given)
 }

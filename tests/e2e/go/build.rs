@@ -128,7 +128,7 @@ fn every_package_at_fault_is_named_and_can_be_mended() {
 
     tree.write("my patches/example.com/dep/c/c.go", "package c\n");
     tree.write("my patches/example.com/dep/assembly/add.go", "\u{feff}package assembly\r\n\r\nfunc Add() {}\r\n");
-    tree.write("my patches/example.com/dep/broken/more.go", "package broken\n\nconst missing = 1\n");
+    tree.write("my patches/example.com/dep/broken/more_linux.go", "package broken\n\nconst missing = 1\n");
     tree.build(&["--patches", "my patches"]).ok().says("your patches:\n  example.com/dep/assembly\n");
     tree.write("my patches/dep/c.go", "package c\n");
     tree.build(&["--patches", "my patches"]).fails().says("which the provider does not import");

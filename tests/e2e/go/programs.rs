@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use support::{Workspace, eventually, is_running, under_each_cli};
+use support::{Run, Workspace, eventually, is_running, under_each_cli};
 
 use super::steps::{DENIED, advice, attempt, job, probe};
 use super::{component, native};
@@ -15,6 +15,10 @@ const SECRET: &str = "a-long-secret-value";
 fn script(workspace: &Workspace, path: &str, code: &str) {
     workspace.write(path, format!("#!/bin/sh\n{code}\n"));
     fs::set_permissions(workspace.dir().join(path), fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+fn search_path(workspace: &Workspace) -> String {
+    Run::of(workspace.command("printenv").arg("PATH")).stdout.trim().into()
 }
 
 #[track_caller]
@@ -31,9 +35,10 @@ under_each_cli! {
             "run|cancel|sleep|60", "run|cancel,group|sh|-c|sleep 60; true", "run|delay|sh|-c|sleep 3 &",
             "run||./streams", "run|session|./streams",
             "run|set=OWN=|printenv|OWN", "unsetenv|OWN", "run||printenv|OWN",
-            "run||absent", "run||./absent", "run||./plain", "run||./headless", "which|cat", "which|sub/tool", "which|absent",
+            "run|dir=absent|true", "which|tool", "run||absent", "run||./absent", "run||./plain", "run||./headless", "which|cat", "which|sub/tool", "which|absent",
         ];
         let [sandboxed, native] = [component(cli, "framework"), native(cli, "framework")].map(|mut workspace| {
+            workspace.set_env("PATH", format!("{}:sub", search_path(&workspace)));
             workspace.set_env("OWN", "the operator's");
             script(&workspace, "sub/tool", r#"echo "$(basename "$PWD") $# $1""#);
             script(&workspace, "streams", "readlink /proc/$$/fd/0; test $(cut -d' ' -f6 /proc/$$/stat) = $$");
@@ -156,8 +161,7 @@ under_each_cli! {
     fn under_exec_nothing_in_the_checkout_is_run_or_loaded(cli: Cli) {
         let mut workspace = component(cli, "framework");
         ["tool", "bin/cat"].iter().for_each(|name| script(&workspace, name, "echo planted"));
-        let path = workspace.command("sh").args(["-c", "echo $PATH"]).output().unwrap().stdout;
-        workspace.set_env("PATH", format!("{}/bin:{}", workspace.dir().display(), String::from_utf8(path).unwrap().trim()));
+        workspace.set_env("PATH", format!("{}/bin:{}", workspace.dir().display(), search_path(&workspace)));
         workspace.set_env("PYTHONPATH", workspace.dir());
         let absolute = format!("sh|{}/tool", workspace.dir().display());
         let lines = ["./tool", "sh|tool", &absolute, "cat", "ls|-A", "sh|-c|echo in; cat; echo $PYTHONPATH"];

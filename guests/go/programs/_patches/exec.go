@@ -14,6 +14,8 @@ func find(name string) (string, error) {
 	switch hasSlash := strings.Contains(name, "/"); {
 	case err == nil && hasSlash:
 		return name, nil
+	case err == nil && path[0] != '/':
+		return path, &Error{name, ErrDot}
 	case err == nil:
 		return path, nil
 	case hasSlash:

@@ -49,15 +49,25 @@ pub fn judge(bench: &Bench, packages: &[String]) -> Result<ExitCode> {
 
 /// Shows the tests that fail with the native build too, and returns the others.
 fn clear_by_native_build(bench: &Bench, mut tests: Vec<Test>) -> Result<Vec<Test>> {
-    if tests.is_empty() {
-        return Ok(tests);
+    let mut others = Vec::new();
+    // One test that ends the process keeps those after it from running.
+    while let count @ 1.. = tests.len() {
+        note(format_args!("running {count} again, with the native build in a process of its own"));
+        let native = bench.run_native(&tests)?;
+        let is_stuck = tests.iter().all(|test| native.status(test).is_none());
+        for test in tests.extract_if(.., |test| is_stuck || native.status(test).is_some()) {
+            match native.status(&test) {
+                Some(Status::Fail) => show(&test.name, "fails with the native build too", native.output(&test))?,
+                Some(_) => others.push(test),
+                None => bail!(
+                    "{} failed, and its run with the native build gave no result, so the fault is unknown:\n{}",
+                    text::line(&test.name),
+                    native.broken.values().cloned().collect::<String>()
+                ),
+            }
+        }
     }
-    note(format_args!("running {} again, with the native build in a process of its own", tests.len()));
-    let native = bench.run_native(&tests)?;
-    for test in tests.extract_if(.., |test| native.status(test) == Some(Status::Fail)) {
-        show(&test.name, "fails with the native build too", native.output(&test))?;
-    }
-    Ok(tests)
+    Ok(others)
 }
 
 /// Runs it alone, so that each denial is its own.

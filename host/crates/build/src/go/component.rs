@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use tfwasm_contract::MAX_COMPONENT_SIZE;
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
 };
@@ -13,6 +14,12 @@ use crate::Assets;
 
 /// The WIT is unpacked into `spare`.
 pub fn wrap(mut module: Vec<u8>, assets: Assets, spare: &Path) -> Result<Vec<u8>> {
+    ensure!(
+        module.len() as u64 <= MAX_COMPONENT_SIZE.as_u64(),
+        "the provider comes to {} MiB, and wasmtime takes no module over {MAX_COMPONENT_SIZE}. Leave out resource types, \
+         or build them as several components of one provider",
+        module.len() >> 20
+    );
     let mut resolve = Resolve::default();
     let mut load = |folder: &str| {
         assets.extract(folder, &spare.join(folder))?;

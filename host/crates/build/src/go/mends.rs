@@ -21,7 +21,7 @@ impl Mends {
         for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name() {
             let entry = entry.context("cannot read the folder of --patches")?;
             let (path, name) = (entry.path(), entry.file_name().to_string_lossy());
-            if !entry.file_type().is_file() || !name.ends_with(".go") {
+            if !entry.file_type().is_file() || !name.ends_with(".go") || name.ends_with("_test.go") {
                 continue;
             }
             let import_path = path.strip_prefix(folder)?.parent().unwrap_or(path).to_string_lossy();
@@ -44,10 +44,10 @@ impl Mends {
 
     /// Whether a new file fills a gap in the package's own files for wasip1.
     pub fn is_for_wasi(&self, package: &Package) -> bool {
-        self.0.get(&package.import_path).is_some_and(|files| files.keys().any(|name| name.contains("_was")))
+        self.0.get(&package.import_path).is_some_and(|files| files.keys().any(|name| name.ends_with("_wasip1.go")))
     }
 
-    /// A file takes the place of its namesake, if that is compiled. Any other is added.
+    /// A file takes the place of its namesake, if that is compiled. A new one is compiled whatever system it names.
     pub fn apply(&self, sources: &mut Sources) {
         for (name, text) in self.0.get(&sources.package.import_path).into_iter().flatten() {
             let is_cgo = || sources.package.text(name).contains("import \"C\"");

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::packages::{Package, Packages, System, Variant};
 use super::scratch::PATCHES;
-use super::sources::{Sources, for_any_system};
+use super::sources::Sources;
 use super::toolchain::Toolchain;
 use crate::Assets;
 
@@ -110,9 +110,7 @@ impl Patch {
         self.remove.iter().try_for_each(|name| sources.remove(name))?;
         self.takes.iter().try_for_each(|name| sources.take(name))?;
         self.overrides.iter().try_for_each(|function| sources.set_aside(function))?;
-        sources
-            .files
-            .extend(self.add.iter().map(|name| (format!("tfwasm_{}", for_any_system(name)), Some(self.added.into()))));
+        sources.files.extend(self.add.iter().map(|name| (format!("tfwasm_{name}"), Some(self.added.into()))));
         self.edits.iter().try_for_each(|Edit(name, old, new, count)| sources.edit(name, old, new, *count))?;
         sources.calls.extend(self.calls.clone());
         Ok(sources)

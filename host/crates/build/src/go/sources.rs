@@ -82,23 +82,17 @@ impl<'a> Sources<'a> {
     }
 
     fn is_foreign(&self, name: &str) -> bool {
-        let is_own = self.package.variant(System::Wasi).is_some_and(|own| own.go_files.iter().any(|it| it == name));
-        let is_listed = || self.package.all_files().any(|file| file == name);
-        !is_own && is_listed()
+        self.package.variant(System::Wasi).is_none_or(|own| own.go_files.iter().all(|file| file != name))
     }
 
     /// The name and text under which Go compiles a file for wasip1, whichever system it is meant for.
     pub fn compiled(&self, name: &str) -> Result<(String, Vec<u8>)> {
         match self.is_foreign(name) {
-            true => Ok((for_any_system(name), unconstrained(&self.text(name)?).into())),
+            // Go reads a system from the last words before a name's first dot.
+            true => Ok((name.replacen('.', "_.", 1), unconstrained(&self.text(name)?).into())),
             false => Ok((name.into(), self.bytes(name)?)),
         }
     }
-}
-
-/// Go reads a system from the last words before a name's first dot.
-pub fn for_any_system(name: &str) -> String {
-    name.replacen('.', "_.", 1)
 }
 
 /// The lines of build constraints, with their numbers.

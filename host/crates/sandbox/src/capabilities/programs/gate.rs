@@ -40,8 +40,16 @@ pub(super) struct Start {
 }
 
 pub(super) fn find(permit: &Permit, name: &[u8]) -> Result<PathBuf, Failure> {
-    let found = find_from(permit, name, permit.machine.working_dir())?;
-    Ok(if name.contains(&b'/') { OsStr::from_bytes(name).into() } else { found })
+    let (here, path) = (permit.machine.working_dir(), as_path(name)?);
+    if name.contains(&b'/') {
+        return find_from(permit, name, here).map(|_| path.into());
+    }
+    // A relative entry gives a relative answer, which a grant must then name as a path.
+    let entries = env::var_os("PATH").filter(|_| permit.untrusted.is_empty()).unwrap_or_default();
+    let mut candidates =
+        env::split_paths(&entries).filter(|_| !entries.is_empty()).map(|entry| normalize(&entry.join(path)));
+    let first = candidates.find(|candidate| permit.machine.is_program(&here.join(candidate)));
+    first.filter(|first| first.is_relative()).map_or_else(|| find_from(permit, name, here), Ok)
 }
 
 /// Outside the configuration, what is no program looks absent.
@@ -76,6 +84,9 @@ pub(super) fn admit(monitor: &Monitor, command: Command) -> Result<Start, Failur
     }
     let Launch { folder, variables, program, arguments, .. } =
         if permit.is_under_test() { asked } else { judge(monitor, asked)? };
+    if !folder.is_dir() {
+        return Err(Failure::new("no-folder", format!("{} is not a folder", folder.display())));
+    }
     let empty_folder = (!permit.untrusted.is_empty()).then(|| TempDir::with_prefix("tfwasm-run-")).transpose()?;
     let folder = empty_folder.as_ref().map_or(folder, |folder| folder.path().into());
     let mut all = operators_variables(monitor)?;
@@ -161,7 +172,9 @@ fn judge(monitor: &Monitor, asked: Launch) -> Result<Launch, Failure> {
                 }
                 false => asked.objection_to_new(&grant, around, machine),
             };
-            refused(Refusal::NotGranted).needing_despite(grant, objection)
+            let mut denial = refused(Refusal::NotGranted);
+            denial.reason += ". The program would run outside the sandbox, with your rights";
+            denial.needing_despite(grant, objection)
         }
     };
     record(false, denial.needs.first());
