@@ -18,7 +18,8 @@ under_each_cli! {
 
     fn ctrl_c_ends_the_program(cli: Cli) {
         let workspace = workspace(cli);
-        workspace.write("wait.sh", "echo $$ >pid.new; mv pid.new pid; exec sleep 600");
+        // The terminal's own signal would end it before the CLI had asked the provider to stop.
+        workspace.write("wait.sh", "trap '' INT; echo $$ >pid.new; mv pid.new pid; exec sleep 600");
         workspace.grant("access", &["--run", "sh wait.sh"]);
         workspace.config(data_source(&["run '' sh wait.sh"], true));
         let mut plan = workspace.start(&["plan"]);
