@@ -84,6 +84,8 @@ cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
 at_least 1.25 go version || { conda go go-nocgo && expose go go gofmt; }
 at_least 0.9 shellcheck --version || { conda shellcheck shellcheck && expose shellcheck shellcheck; }
 at_least 1.7 actionlint -version || { conda actionlint actionlint && expose actionlint actionlint; }
+# The tests need both of its formats, and flags that keep it offline.
+[[ -x $tools/bin/cosign ]] || { conda cosign cosign=3.0.4 && expose cosign cosign; }
 if ! type -P docker-registry >/dev/null; then
   debian docker-registry
   ln -sf ../docker-registry/usr/bin/docker-registry "$tools/bin/"

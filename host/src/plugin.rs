@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use tfwasm_machine::load_policy;
+use tfwasm_machine::{Machine, load_policy};
 use tfwasm_package::Launcher;
 use tfwasm_server::Assembly;
 
@@ -12,5 +12,7 @@ pub fn run(manifest: PathBuf) -> Result<()> {
     if let Some(relayed) = tfwasm_confine::run_if_confined(&manifest) {
         return relayed;
     }
-    tfwasm_server::run_managed(move || Assembly::of_package(&Launcher::read(&manifest)?, &load_policy()?))
+    tfwasm_server::run_managed(move || {
+        Assembly::of_package(&Launcher::read(&manifest)?, load_policy()?, Machine::here()?)
+    })
 }

@@ -1,35 +1,83 @@
 //! The components that a command is given, as files or OCI references.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
-use bytes::Bytes;
+use anyhow::{Result, bail, ensure};
 use bytesize::ByteSize;
 use indicatif::ProgressBar;
-use tfwasm_contract::{Address, Source};
-use tfwasm_package::{Package, Version, oci};
+use tfwasm_contract::Source;
+use tfwasm_machine::Machine;
+use tfwasm_package::{Signatures, oci};
 use tfwasm_sandbox::{Runnable, counting_functions};
 use tfwasm_server::{Assembly, Provider};
 
 use crate::{block_on, terminal};
 
-pub fn read(arguments: &[PathBuf]) -> Result<Vec<Source>> {
-    let read = |argument: &PathBuf| match argument.to_str().filter(|text| text.contains("://")) {
-        Some(reference) => pull(&reference.parse()?),
-        None => Source::read(argument),
-    };
-    arguments.iter().map(read).collect()
+/// A component, and the place where its signatures would be.
+pub struct Found {
+    pub source: Source,
+    place: Place,
 }
 
-fn pull(reference: &oci::Reference) -> Result<Source> {
+enum Place {
+    File(PathBuf),
+    Registry(oci::Reference),
+}
+
+pub fn read(arguments: &[PathBuf]) -> Result<Vec<Source>> {
+    arguments.iter().map(|argument| Ok(find(argument)?.source)).collect()
+}
+
+pub fn find(argument: &Path) -> Result<Found> {
+    match argument.to_str().filter(|text| text.contains("://")) {
+        Some(reference) => pull(&reference.parse()?),
+        None => Ok(Found { source: Source::read(argument)?, place: Place::File(argument.into()) }),
+    }
+}
+
+fn pull(reference: &oci::Reference) -> Result<Found> {
     let bar = terminal::transfer_bar(format_args!("Pulling {reference}"));
     let pulled = block_on(reference.pull(&shown_on(&bar)))?;
     drop(bar);
     if pulled.pinned.to_string() != reference.to_string() {
         terminal::note(format_args!("a tag can move; these bytes are always {}", pulled.pinned));
     }
-    Source::from_bytes(pulled.name, pulled.bytes)
+    Ok(Found { source: Source::from_bytes(pulled.name, pulled.bytes)?, place: Place::Registry(pulled.pinned) })
+}
+
+impl Found {
+    /// The reference by digest, if it came from a registry.
+    pub fn pinned(&self) -> Option<&oci::Reference> {
+        if let Place::Registry(reference) = &self.place { Some(reference) } else { None }
+    }
+
+    pub fn signatures(&self) -> Result<Signatures> {
+        match &self.place {
+            Place::File(file) => Signatures::beside(file),
+            Place::Registry(reference) => block_on(reference.signatures()),
+        }
+    }
+
+    /// Fails unless one of `keys` signed it.
+    pub fn verify(&self, keys: &[&[u8]]) -> Result<()> {
+        let (signatures, Source { name, digest, .. }) = (self.signatures()?, &self.source);
+        if signatures.is_empty() {
+            match &self.place {
+                Place::Registry(reference) => {
+                    bail!("{name} must be signed, and the registry has no signature of {reference}")
+                }
+                Place::File(file) => {
+                    bail!("{name} must be signed, and there is no {0}.sigstore.json or {0}.sig", file.display())
+                }
+            }
+        }
+        ensure!(
+            keys.iter().any(|key| signatures.vouch(key, &self.source)),
+            "no signature of {name} ({digest}) is by a key of --signed-by. It was changed, or another key signed it"
+        );
+        Ok(())
+    }
 }
 
 pub fn shown_on(bar: &ProgressBar) -> impl Fn(u64, u64) {
@@ -49,11 +97,6 @@ pub fn check(sources: &[Source]) -> Result<Arc<Provider>> {
                 terminal::counter(format_args!("Compiling {name} ({size})"), component.source().function_count()?);
             counting_functions(count, component.compiled()).await?;
         }
-        Assembly::ungranted(&"tfwasm/unchecked".parse()?, components).assemble().await
+        Assembly::ungranted(&"tfwasm/unchecked".parse()?, components, Machine::here()?).assemble().await
     })
-}
-
-pub fn package(address: Address, version: Version, sources: &[Source]) -> Result<Package> {
-    let named = sources.iter().map(|source| Ok((source.name.clone(), Bytes::copy_from_slice(&source.bytes()?))));
-    Package::new(address, version, named.collect::<Result<_>>()?)
 }

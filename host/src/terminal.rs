@@ -28,6 +28,21 @@ pub fn note(message: impl Display) {
     labelled("note", AnsiColor::Cyan, &message.to_string());
 }
 
+/// Whether there is someone to [`ask`].
+pub fn is_attended() -> bool {
+    io::stdin().is_terminal()
+}
+
+/// With no terminal, the answer is no.
+pub fn ask(question: impl Display) -> bool {
+    let mut answer = String::new();
+    if is_attended() {
+        let _ = write!(io::stderr(), "{} [y/N] ", text::paragraphs(&question.to_string()));
+        let _ = io::stdin().read_line(&mut answer);
+    }
+    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+}
+
 /// Further lines are indented, so that a message cannot pass for a second one.
 fn labelled(label: &str, colour: AnsiColor, message: &str) {
     let style = colour.on_default().bold();

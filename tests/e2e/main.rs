@@ -4,6 +4,7 @@ mod capabilities;
 mod exec;
 mod go;
 mod host;
+mod projects;
 mod released;
 mod sdk;
 mod shipping;

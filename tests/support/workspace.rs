@@ -77,6 +77,30 @@ impl Workspace {
         self.set_env("SSL_CERT_FILE", self.path("ca.pem"));
     }
 
+    /// Lets `tfwasm` build with this user's Go caches, which `make` has filled, and download nothing.
+    pub fn use_go(&mut self) {
+        let caches = Run::of(Command::new("go").args(["env", "GOCACHE", "GOMODCACHE"])).ok().stdout;
+        ["GOCACHE", "GOMODCACHE"].into_iter().zip(caches.lines()).for_each(|(name, value)| self.set_env(name, value));
+        [("GOPROXY", "off"), ("GOTOOLCHAIN", "local")].into_iter().for_each(|(name, value)| self.set_env(name, value));
+    }
+
+    /// Runs a script in a folder beside the root module. Its commits have no time of day, so equal files give equal ones.
+    #[track_caller]
+    pub fn shell(&self, folder: &str, script: &str) -> Run {
+        let mut shell = self.command("sh");
+        for role in ["AUTHOR", "COMMITTER"] {
+            let identity = [("NAME", "test"), ("EMAIL", "test@example.com"), ("DATE", "2020-01-01T00:00:00Z")];
+            shell.envs(identity.map(|(field, value)| (format!("GIT_{role}_{field}"), value)));
+        }
+        Run::of(shell.current_dir(self.path(folder)).args(["-ec", script])).ok()
+    }
+
+    /// Runs a command line on a terminal, on which `keys` are typed.
+    pub fn on_terminal(&self, line: &str, keys: &str) -> Run {
+        self.write("../keys", keys);
+        Run::of(self.command("sh").args(["-c", r#"script -qfec "$0" /dev/null <../keys"#, line]))
+    }
+
     /// Writes a file, relative to the root module.
     pub fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) {
         let path = self.dir().join(name);

@@ -51,7 +51,7 @@ pub struct GoOptions {
 
 impl GoOptions {
     pub fn into_options(self, debug: bool) -> build::Options {
-        build::Options { debug, ldflags: self.ldflags, tags: self.tags, patches: self.patches, requests: Vec::new() }
+        build::Options { debug, ldflags: self.ldflags, tags: self.tags, patches: self.patches, ..Default::default() }
     }
 }
 

@@ -17,7 +17,7 @@ use tfwasm_policy::Variables;
 The CLI may read the checkout and write the working directory. It gets the tfwasm packages of the mirror, and the
 native providers allowed with `tfwasm grant ADDRESS --native h1:...`. The exit status is the CLI's.")]
 pub struct Args {
-    /// The only source of providers [default: those of the CLI's settings, or else ~/.terraform.d/plugins]
+    /// The only source of providers [default: what `tfwasm sync` installed for the project, and the CLI's mirrors]
     #[arg(long, value_name = "DIR")]
     mirror: Option<PathBuf>,
     /// The untrusted files [default: the git repository around the working directory, or else the current folder]
@@ -76,11 +76,9 @@ fn serve(
     untrusted: &[PathBuf],
 ) -> Result<tfwasm_confine::Service> {
     let server = tfwasm_server::Unmanaged::bind()?;
-    let (launcher, policy, working_dir) = (launcher.clone(), policy.clone(), working_dir.to_owned());
+    let (launcher, policy, machine) = (launcher.clone(), policy.clone(), tfwasm_machine::Machine::at(working_dir)?);
     let untrusted = untrusted.to_vec();
-    let load = move |_| {
-        Ok(tfwasm_server::Assembly::of_package(&launcher, &policy)?.in_directory(working_dir).distrusting(untrusted))
-    };
+    let load = move |_| Ok(tfwasm_server::Assembly::of_package(&launcher, policy, machine)?.distrusting(untrusted));
     Ok(tfwasm_confine::Service {
         socket: server.socket().into(),
         running: Box::pin(async move { server.serve(load).await }),

@@ -2,16 +2,17 @@
 
 mod from_audit;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use tfwasm_contract::{Address, text};
-use tfwasm_machine::{PolicyEditor, load_policy};
+use tfwasm_package::signatures::check_key;
 use tfwasm_policy::{Bound, Grant, Grants, Policy, Rule};
 
+use super::ledger::{Ledger, PlaceFlags};
 use super::rule_flags::{RULE_FLAGS, RuleFlags};
-use crate::terminal::warn;
+use crate::terminal::{ask, note, warn};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -20,6 +21,8 @@ Examples:
   tfwasm grant acme/widgets --http https://vault.internal:8200 --ca ca.pem --client-cert me.pem --client-key me.key
   tfwasm grant acme/widgets --write out --tcp db.example.com:5432 --apply-only
   tfwasm grant acme/widgets --run 'aws eks get-token --cluster-name prod'
+  tfwasm grant acme/widgets --read templates --project
+  tfwasm grant acme/widgets --signed-by cosign.pub
   tfwasm grant acme/widgets --from-audit audit.jsonl";
 
 /// Let a provider reach the network, files, variables or programs
@@ -30,6 +33,8 @@ pub struct Args {
     address: Address,
     #[command(flatten)]
     rules: RuleFlags,
+    #[command(flatten)]
+    place: PlaceFlags,
     /// Until apply, let this command's --http only GET and HEAD, its --unix the same, its --write only read, and its --tcp and --run do nothing
     #[arg(long)]
     apply_only: bool,
@@ -47,9 +52,10 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let address = &args.address;
     if let Some(log) = &args.from_audit {
-        let proposal = from_audit::propose(log, address, &load_policy()?)?;
+        let policy = Ledger::open(&args.place)?.policy();
+        let proposal = from_audit::propose(log, address, &policy)?;
         return match confirm(address, &proposal, args.yes || args.force)? {
-            true => write(address, proposal, false),
+            true => write(&args, proposal),
             false => Ok(()),
         };
     }
@@ -60,18 +66,19 @@ pub fn run(args: Args) -> Result<()> {
             || grants.iter().any(|it| it.apply_only || matches!(it.rule, Rule::Secret(_) | Rule::PlanPost(_))),
         "--apply-only marks the --http, --tcp, --unix, --write and --run of the same command, and there are none"
     );
-    write(address, grants, args.apply_only)
+    write(&args, grants)
 }
 
 /// Writes all of `grants` or none.
-fn write(address: &Address, mut grants: Vec<Grant>, apply_only: bool) -> Result<()> {
-    let mut editor = PolicyEditor::open()?;
-    let held = editor.policy().grants_trusting(address);
+fn write(Args { address, place, apply_only, .. }: &Args, mut grants: Vec<Grant>) -> Result<()> {
+    let mut ledger = Ledger::open(place)?;
+    let held = ledger.held(address)?;
     for index in 0..grants.len() {
+        grants[index].rule.signing_key().map(check_key).transpose()?;
         tfwasm_sandbox::check_grant(&grants[index])?;
         // These are of no use without their origin. An origin that is granted already keeps its mark.
         let (origin, apply_only) = match &grants[index].rule {
-            Rule::Secret(secret) => (secret.origin.clone(), apply_only),
+            Rule::Secret(secret) => (secret.origin.clone(), *apply_only),
             Rule::PlanPost(url) | Rule::TokenUrl(Bound { value: url, .. }) => ((&url.origin).into(), true),
             _ => continue,
         };
@@ -86,12 +93,21 @@ fn write(address: &Address, mut grants: Vec<Grant>, apply_only: bool) -> Result<
         let same = held.iter().find(|held| held.rule == grant.rule).map(|held| held.apply_only);
         grant.apply_only = same.unwrap_or(held.covers(&grant.clone().marked(true, false)) && !held.covers(grant));
     }
-    let changed = grants.iter().map(|grant| editor.grant(address, grant)).collect::<Result<Vec<_>>>()?;
-    editor.save()?;
+    let changed = grants.iter().map(|grant| ledger.grant(address, grant)).collect::<Result<Vec<_>>>()?;
+    let (everywhere, local): (Vec<_>, Vec<_>) = grants.iter().cloned().partition(|grant| ledger.is_everywhere(grant));
+    let is_projects = ledger.is_a_projects();
+    let policy = ledger.save()?;
     for (grant, changed) in grants.iter().zip(changed) {
         writeln!(io::stdout(), "{} {address} {grant}", if changed { "Granted" } else { "Already granted" })?;
     }
-    warn_of_idle_grants(address, &grants, editor.policy());
+    if !is_projects && !local.is_empty() {
+        note(format_args!(
+            "only a CLI that runs in this one folder gets {}",
+            Grants::from_iter(local).to_string().replace('\n', " ")
+        ));
+    }
+    warn_of_unlisted(address, &grants, !everywhere.is_empty(), &policy);
+    warn_of_idle_grants(address, &grants, &policy);
     warn_of_issuers(&grants);
     Ok(())
 }
@@ -104,12 +120,23 @@ fn warn_of_issuers(grants: &[Grant]) {
     }
 }
 
-fn warn_of_idle_grants(address: &Address, grants: &[Grant], policy: &Policy) {
-    if grants.iter().any(|grant| grant.rule.is_access()) && policy.components(address).is_empty() {
-        warn(format!(
-            "no component is listed for {address} yet, so only `tfwasm serve` uses these grants until you install it"
-        ));
+fn warn_of_unlisted(address: &Address, grants: &[Grant], are_everywhere: bool, policy: &Policy) {
+    let is_listed = !policy.components(address).is_empty() || !policy.signing_keys(address).is_empty();
+    if is_listed || !grants.iter().any(|grant| grant.rule.is_access()) {
+        return;
     }
+    match policy.grants_trusting(address).are_a_projects() {
+        true if are_everywhere => warn(format!(
+            "this project's own copy of {address} does not get what you grant everywhere. Add --project, or `--in .` for yourself alone"
+        )),
+        true => {}
+        false => warn(format!(
+            "no component is listed for {address} yet, so only `tfwasm serve` uses these grants until you install it"
+        )),
+    }
+}
+
+fn warn_of_idle_grants(address: &Address, grants: &[Grant], policy: &Policy) {
     let held = policy.grants_trusting(address);
     for grant in grants.iter().filter(|grant| grant.apply_only && matches!(grant.rule, Rule::Write(_))) {
         if held.covers(&grant.rule.clone().into()) {
@@ -143,12 +170,7 @@ fn confirm(address: &Address, proposal: &[Grant], confirmed: bool) -> Result<boo
         return Ok(true);
     }
     warn_of_issuers(proposal);
-    let mut answer = String::new();
-    if io::stdin().is_terminal() {
-        eprint!("The provider chose what to ask for. Grant all of it? [y/N] ");
-        io::stdin().read_line(&mut answer)?;
-    }
-    let confirmed = matches!(answer.trim().to_lowercase().as_str(), "y" | "yes");
+    let confirmed = ask("The provider chose what to ask for. Grant all of it?");
     if !confirmed {
         writeln!(out, "Nothing was written. To grant them, add --yes or run the lines above.")?;
     }

@@ -1,7 +1,7 @@
 //! `tfwasm inspect`.
 
 mod report;
-mod schema_json;
+pub(super) mod schema_json;
 
 use std::io::{self, Write};
 use std::path::PathBuf;

@@ -1,20 +1,21 @@
 //! `tfwasm install`.
 
-mod advice;
+pub(super) mod advice;
+pub(super) mod relock;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
 use tfwasm_contract::{Address, Digest, Request, text};
-use tfwasm_machine::PolicyEditor;
+use tfwasm_machine::{Machine, PolicyEditor};
 use tfwasm_package::{Mirror, Package, Version};
-use tfwasm_policy::{Grant, Grants, Rule};
+use tfwasm_policy::{Facts, Grant, Grants, Policy, Rule};
 use tfwasm_server::Member;
 
 use super::uninstall;
-use crate::sources;
-use crate::terminal::warn;
+use crate::sources::{self, Found};
+use crate::terminal::{ask, warn};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,23 +44,30 @@ pub struct Args {
     /// Replace other contents that are installed as this version, although lock files record them
     #[arg(long)]
     force: bool,
+    /// Let new bytes inherit the grants of the address without asking
+    #[arg(long, short)]
+    yes: bool,
+    /// Put its hash in place of all others in this folder's lock file. That is done anyway where a native copy is installed
+    #[arg(long)]
+    relock: bool,
 }
 
 pub fn run(args: Args) -> Result<()> {
     let address = &args.address;
     let mirror = Mirror::at(args.mirror.as_deref())?;
-    let sources = sources::read(&args.sources)?;
-    let package = sources::package(address.clone(), args.version, &sources)?;
+    let found = args.sources.iter().map(|argument| sources::find(argument)).collect::<Result<Vec<_>>>()?;
+    let sources: Vec<_> = found.iter().map(|found| found.source.clone()).collect();
+    let package = Package::of(address.clone(), args.version.clone(), &sources)?;
     let provider = sources::check(&sources)?;
     let requests = provider.components().iter().map(Member::requests).collect::<Result<Vec<_>>>()?.concat();
     let digests: Vec<_> = sources.iter().map(|source| source.digest).collect();
 
     let mut editor = PolicyEditor::open()?;
-    let held = editor.policy().grants_trusting(address);
-    let bytes_are_new = editor.trust(address, &digests)?;
+    let (before, here) = (editor.policy().clone(), Machine::here()?);
+    editor.trust(address, &digests)?;
     if args.grant_requested {
         for request in &requests {
-            grant(&mut editor, address, request)
+            grant(&mut editor, address, request, &here)
                 .context("cannot grant what the provider requests; install it without --grant-requested")?;
         }
     }
@@ -67,14 +75,16 @@ pub fn run(args: Args) -> Result<()> {
     let locked = mirror.lock()?;
     let mut replaced = digests_installed_as(&package, &mirror)?;
     replaced.retain(|digest| !digests.contains(digest));
+    let was_native_here = relock::runs_natively(&package);
     let staged = locked.stage(&package, args.force)?;
+    approve(address, &found, &before, args.yes)?;
     let replaces = staged.replaces;
     // In this order, whichever package a kill leaves behind has its grants.
     editor.save()?;
     staged.commit()?;
     uninstall::distrust_unused(&mut editor, &mirror, address, replaced)?;
-    let policy = editor.policy().clone();
-    drop((locked, editor));
+    let policy = editor.policy().clone().at(here.working_dir());
+    drop(locked);
 
     let mut out = io::stdout();
     writeln!(out, "Installed {address} {} in {}", package.version, text::line(&mirror.root().to_string_lossy()))?;
@@ -83,11 +93,46 @@ pub fn run(args: Args) -> Result<()> {
     }
     show_requests(address, &requests, &policy.grants_trusting(address))?;
     writeln!(out, "\nUse it with:\n\n{}", required_providers(&package))?;
-    if bytes_are_new && !held.is_empty() {
-        warn(format_args!("these new bytes inherit the grants of {address}:\n{held}\n`tfwasm revoke` takes one back."));
+    advice::give(&package, &mirror, replaces, &again(&args, &mirror)?);
+    relock::forward(&package, &mirror, args.relock || was_native_here, &mut editor)
+}
+
+/// New bytes get the address's grants only by a signature, or by the operator's word.
+fn approve(address: &Address, found: &[Found], policy: &Policy, is_approved: bool) -> Result<()> {
+    let is_new = |found: &&Found| !policy.grants(address, &[found.source.digest]).unlisted().is_empty();
+    let (new, keys) = (Vec::from_iter(found.iter().filter(is_new)), policy.signing_keys(address));
+    let listing: Vec<Grant> = new.iter().map(|found| Rule::Component(found.source.digest).into()).collect();
+    let (command, held) = (tfwasm_policy::command(address, &listing), policy.inheritance(address));
+    if !keys.is_empty() {
+        let verified = new.iter().try_for_each(|found| found.verify(&keys));
+        return verified.map_err(|why| {
+            anyhow!("{why:#}\nNothing was installed. To trust these bytes all the same, first run:\n{command}")
+        });
     }
-    advice::give(&package, &mirror, replaces);
+    if new.is_empty() || held.is_empty() {
+        return Ok(());
+    }
+    warn(format_args!("these new bytes would inherit the grants of {address}:\n{held}"));
+    ensure!(
+        is_approved || ask("Let them?"),
+        "nothing was installed. `tfwasm diff` shows what changed. To approve the new bytes, add --yes, or first run:\n{command}"
+    );
     Ok(())
+}
+
+/// This command, for another folder.
+fn again(args: &Args, mirror: &Mirror) -> Result<String> {
+    let word = |path: &Path| {
+        let full = if path.exists() { std::path::absolute(path)? } else { path.into() };
+        anyhow::Ok(text::shell_word(&full.to_string_lossy()))
+    };
+    let sources = args.sources.iter().map(|source| word(source)).collect::<Result<Vec<_>>>()?.join(" ");
+    Ok(format!(
+        "tfwasm install {} --version {} {sources} --mirror {} --relock",
+        args.address,
+        args.version,
+        word(mirror.root())?
+    ))
 }
 
 fn digests_installed_as(package: &Package, mirror: &Mirror) -> Result<Vec<Digest>> {
@@ -96,7 +141,7 @@ fn digests_installed_as(package: &Package, mirror: &Mirror) -> Result<Vec<Digest
     Ok(same.filter_map(|other| other.launcher.ok()).flat_map(|launcher| launcher.digests()).collect())
 }
 
-fn grant(editor: &mut PolicyEditor, address: &Address, request: &Request) -> Result<()> {
+fn grant(editor: &mut PolicyEditor, address: &Address, request: &Request, here: &Machine) -> Result<()> {
     let requested = Grant::requested(request)?;
     // A secret is of no use without its origin.
     let origin = match &requested.rule {
@@ -104,12 +149,12 @@ fn grant(editor: &mut PolicyEditor, address: &Address, request: &Request) -> Res
         _ => None,
     };
     for grant in origin.into_iter().chain([requested]) {
-        let held = editor.policy().grants_trusting(address);
+        let held = editor.policy().clone().at(here.working_dir()).grants_trusting(address);
         if !is_granted(&grant, &held) {
             // A wider request would lift the mark of a narrower grant.
             let wider = Grants::from_iter([grant.clone()]);
             let waits = held.iter().any(|held| held.apply_only && wider.covers(&held.clone().marked(true, false)));
-            editor.grant(address, &grant.marked(waits, false))?;
+            editor.grant(address, &grant.marked(waits, false), here, false)?;
         }
     }
     Ok(())

@@ -1,14 +1,15 @@
 //! `tfwasm list`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use tfwasm_contract::{Address, Digest, text};
-use tfwasm_machine::load_policy;
+use tfwasm_contract::{Address, text};
+use tfwasm_machine::{Machine, load_policy};
 use tfwasm_package::{Installed, Mirror};
-use tfwasm_policy::{Grant, Policy, Rule};
+use tfwasm_policy::{Facts, Grant, Grants, Place, Rule, Signer};
+use tfwasm_project::Review;
 
 use crate::terminal::warn;
 
@@ -22,10 +23,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (mirror, policy) = (Mirror::at(args.mirror.as_deref())?, load_policy()?);
+    let (mirror, here) = (Mirror::at(args.mirror.as_deref())?, Machine::here()?);
+    let policy = load_policy()?.at(here.working_dir());
     let mut out = io::stdout();
-    // A set, because an address without a host lies in the mirror twice.
-    let mut providers: BTreeMap<Address, BTreeSet<_>> = BTreeMap::new();
+    // By their contents, because an address without a host lies in the mirror twice.
+    let mut providers: BTreeMap<Address, BTreeMap<_, _>> = BTreeMap::new();
     for Installed { address, version, launcher, .. } in mirror.packages()? {
         let launcher = match launcher {
             Ok(launcher) => launcher,
@@ -37,33 +39,43 @@ pub fn run(args: Args) -> Result<()> {
         if !launcher.address.covers(&address) {
             warn(format_args!("the package at {address} {version} claims to be {}", launcher.address));
         }
-        let components: Vec<_> = launcher.components.iter().map(|it| (it.name().to_owned(), it.digest)).collect();
-        providers.entry(launcher.address).or_default().insert((version, components));
+        providers.entry(launcher.address.clone()).or_default().insert((version, launcher.digests()), launcher);
     }
     if providers.is_empty() {
         writeln!(out, "No provider is installed in {}", text::line(&mirror.root().to_string_lossy()))?;
     }
     for (address, versions) in &providers {
-        for (version, components) in versions {
+        for ((version, _), launcher) in versions {
             writeln!(out, "{address} {version}")?;
-            for (name, digest) in components {
-                writeln!(out, "  {digest}  {name}")?;
-            }
-            let digests: Vec<_> = components.iter().map(|(_, digest)| *digest).collect();
-            show_grants(&policy, address, &digests)?;
+            launcher.components.iter().try_for_each(|it| writeln!(out, "  {}  {}", it.digest, it.name()))?;
+            show_grants(address, &launcher.grants(&policy))?;
+        }
+        for key in policy.signing_keys(address) {
+            writeln!(out, "  trusted   {}", Grant::from(Rule::SignedBy(Signer::Key(key.into()))))?;
         }
     }
-    let is_installed = |address: &Address| providers.keys().any(|other| other.covers(address) || address.covers(other));
-    for address in policy.addresses().filter(|it| !is_installed(it) && !policy.grants_trusting(it).is_empty()) {
-        writeln!(out, "{address} (not in this mirror)")?;
-        show_grants(&policy, address, &[])?;
+    let is_installed = |address: &Address| providers.keys().any(|other| other.overlaps(address));
+    for (place, address, grants) in policy.entries() {
+        let shown = || grants.iter().filter(|grant| grant.rule.is_access() || grant.rule.signing_key().is_some());
+        let folder = place.folder().map(|folder| text::shell_word(&folder.to_string_lossy())).unwrap_or_default();
+        let (heading, word) = match place {
+            Place::Project(_) => (format!("with --project {folder}"), "approved"),
+            _ if shown().next().is_none() => continue,
+            _ if !is_installed(address) && place.folder().is_none() => ("not in this mirror".into(), "granted "),
+            Place::Folder(path) if !is_installed(address) || path != here.working_dir() => {
+                (format!("with --in {folder}"), "there   ")
+            }
+            _ => continue,
+        };
+        writeln!(out, "{address} ({heading})")?;
+        let lines: Vec<_> = if place.is_project() { grants.iter().collect() } else { shown().collect() };
+        lines.into_iter().try_for_each(|grant| writeln!(out, "  {word}  {}", Review::describe(grant)))?;
     }
     Ok(())
 }
 
-fn show_grants(policy: &Policy, address: &Address, digests: &[Digest]) -> io::Result<()> {
+fn show_grants(address: &Address, grants: &Grants) -> io::Result<()> {
     let mut out = io::stdout();
-    let grants = policy.grants(address, digests);
     let withheld = grants.withheld();
     if grants.is_empty() && withheld.is_empty() {
         writeln!(out, "  nothing granted")?;

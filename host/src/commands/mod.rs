@@ -1,11 +1,15 @@
 //! Each command is one file, with its `Args` and a `run` function.
 
+mod adopt;
 mod build;
+mod check;
 mod completions;
+mod diff;
 mod exec;
 mod grant;
 mod inspect;
 mod install;
+mod ledger;
 mod list;
 mod new;
 mod package;
@@ -14,6 +18,7 @@ mod revoke;
 mod rule_flags;
 mod serve;
 mod stand_in;
+mod sync;
 mod test;
 mod uninstall;
 mod upgrade_config;
@@ -25,6 +30,7 @@ use clap::{Parser, Subcommand};
 
 const AFTER_HELP: &str = "\
 Examples:
+  tfwasm adopt
   tfwasm new widgets && tfwasm build widgets -o widgets.wasm
   tfwasm inspect widgets.wasm
   tfwasm install acme/widgets --version 1.0.0 widgets.wasm
@@ -33,10 +39,14 @@ Examples:
 Environment:
   TFWASM_POLICY     The file that holds the grants
   TFWASM_CACHE_DIR  The folder that holds compiled components
+  TFWASM_DATA_DIR   The folder that holds the projects' packages
   NO_COLOR          Turns colour off
 
 Exit status:
-  0 success, 1 failure, 2 wrong usage, 3 a --check found something";
+  0 success, 1 failure, 2 wrong usage, 3 a check found something";
+
+/// The exit status of a check that found something.
+const FOUND_SOMETHING: u8 = 3;
 
 /// Runs Terraform and OpenTofu providers as sandboxed WebAssembly components
 #[derive(Parser)]
@@ -64,12 +74,16 @@ macro_rules! commands {
     };
 }
 
-// In the order that `--help` lists them: writing, then installing, running and shipping.
+// In the order that `--help` lists them: projects, then writing, installing, running and shipping.
 commands! {
+    Adopt => adopt,
+    Sync => sync,
+    Check => check,
     New => new,
     Build => build,
     Test => test,
     Inspect => inspect,
+    Diff => diff,
     Install => install,
     List => list,
     Uninstall => uninstall,

@@ -7,8 +7,8 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use tfwasm_contract::{Address, Platform, text};
-use tfwasm_package::Version;
 use tfwasm_package::release::Release;
+use tfwasm_package::{Package, Signatures, Version};
 
 use crate::sources;
 use crate::terminal::spinner;
@@ -71,8 +71,11 @@ impl Host {
 
 pub fn run(args: Args) -> Result<()> {
     let hosts = args.standalone.into_iter().map(Host::read).collect::<Result<_>>()?;
-    let sources = sources::read(&args.sources)?;
-    let package = sources::package(args.address, args.version, &sources)?;
+    let found = args.sources.iter().map(|argument| sources::find(argument)).collect::<Result<Vec<_>>>()?;
+    let signatures: Signatures = found.iter().map(sources::Found::signatures).collect::<Result<_>>()?;
+    let signed = if signatures.is_empty() { "" } else { ", with its signatures," };
+    let sources: Vec<_> = found.into_iter().map(|found| found.source).collect();
+    let package = Package::of(args.address, args.version, &sources)?.with_signatures(signatures);
     sources::check(&sources)?;
 
     let compressing = spinner("Compressing");
@@ -81,7 +84,7 @@ pub fn run(args: Args) -> Result<()> {
     drop(compressing);
 
     let mut out = io::stdout();
-    writeln!(out, "Packaged {} {} in", package.address, package.version)?;
+    writeln!(out, "Packaged {} {}{signed} in", package.address, package.version)?;
     for folder in folders {
         writeln!(out, "  {}", text::line(&folder.to_string_lossy()))?;
     }

@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use anyhow::{Result, bail};
 use tfwasm_contract::Address;
-use tfwasm_machine::PolicyEditor;
 use tfwasm_policy::{Grant, Rule, Trait};
 
+use super::ledger::{Ledger, PlaceFlags};
 use super::rule_flags::{RULE_FLAGS, RuleFlags};
 use crate::terminal::warn;
 
@@ -23,6 +23,8 @@ pub struct Args {
     address: Address,
     #[command(flatten)]
     rules: RuleFlags,
+    #[command(flatten)]
+    place: PlaceFlags,
     // A rule is revoked whatever its marks. They are accepted so that a `grant` line can be reused.
     #[arg(long, hide = true, requires = RULE_FLAGS)]
     apply_only: bool,
@@ -30,17 +32,19 @@ pub struct Args {
     force: bool,
 }
 
-pub fn run(Args { address, rules, .. }: Args) -> Result<()> {
-    let mut editor = PolicyEditor::open()?;
-    let named = rules.parse_among(&editor.policy().grants_trusting(&address))?;
-    let mut revoked = if named.is_empty() { editor.revoke(&address, Rule::is_access)? } else { Vec::new() };
+pub fn run(Args { address, rules, place, .. }: Args) -> Result<()> {
+    let mut ledger = Ledger::open(&place)?;
+    let named = rules.parse_among(&ledger.held(&address)?)?;
+    let mut revoked = if named.is_empty() { ledger.revoke_all(&address)? } else { Vec::new() };
     for grant in &named {
         let kind = grant.rule.kind();
         revoked.extend(
-            editor.revoke(&address, |rule| *rule == grant.rule || (kind.is(Trait::Limit) && rule.kind() == kind))?,
+            ledger.revoke(&address, |rule| *rule == grant.rule || (kind.is(Trait::Limit) && rule.kind() == kind))?,
         );
         if !revoked.iter().any(|gone| gone.rule == grant.rule || (kind.is(Trait::Limit) && gone.rule.kind() == kind)) {
-            bail!("{address} has no grant {grant}, so nothing was revoked; `tfwasm list` shows its grants");
+            bail!(
+                "{address} has no grant {grant}, so nothing was revoked; `tfwasm list` shows its grants, and which take --project or --in"
+            );
         }
     }
     // Left behind, a --token-url would still let plans log in.
@@ -50,12 +54,12 @@ pub fn run(Args { address, rules, .. }: Args) -> Result<()> {
             .unbound()
             .is_some_and(|(_, anchor)| anchors.iter().any(|gone| gone.rule == anchor.rule))
     };
-    revoked.extend(editor.revoke(&address, is_orphan)?);
-    editor.save()?;
+    revoked.extend(ledger.revoke(&address, is_orphan)?);
+    let policy = ledger.save()?;
     if revoked.is_empty() {
         writeln!(io::stdout(), "{address} has no grants")?;
     }
-    let left = editor.policy().grants_trusting(&address);
+    let left = policy.grants_trusting(&address);
     for grant in &revoked {
         writeln!(io::stdout(), "Revoked {address} {grant}")?;
         if left.covers(grant) {

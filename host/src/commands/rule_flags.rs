@@ -2,8 +2,8 @@
 
 use anyhow::{Result, ensure};
 use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Command};
-use tfwasm_machine::Machine;
-use tfwasm_policy::{Authority, Grant, GrantedPath, Grants, Rule, RuleKind, Trait};
+use tfwasm_machine::{Machine, settle};
+use tfwasm_policy::{Grant, Grants, Rule, RuleKind, Trait};
 
 /// Names all of the flags, for another that conflicts with them or needs one.
 pub const RULE_FLAGS: &str = "rules";
@@ -17,17 +17,17 @@ impl RuleFlags {
 
     /// A flag that qualifies another, and is given without it, stands for its likes in `held`.
     pub fn parse_among(&self, held: &Grants) -> Result<Vec<Grant>> {
+        let here = Machine::here()?;
         let plain = self.0.iter().filter(|(kind, _)| kind.anchor().is_none());
-        let mut grants = plain.map(|(kind, target)| Grant::parse(*kind, target)).collect::<Result<Vec<_>>>()?;
+        let mut grants =
+            plain.map(|(kind, target)| settle(Grant::parse(*kind, target)?, &here)).collect::<Result<Vec<_>>>()?;
         let mut anchors = grants.clone();
         if !grants.iter().any(|grant| grant.rule.kind() == RuleKind::Http) {
             anchors.extend(Grants::from_iter(grants.clone()).secrets().map(|it| Rule::Http(it.origin.clone()).into()));
         }
         for (kind, value) in &self.0 {
             let Some(anchor) = kind.anchor() else { continue };
-            let is_path = anchor == RuleKind::Http && !Authority::is_fingerprint(value);
-            let value = if is_path { absolute(value)? } else { value.clone() };
-            let bind = |anchor: &Grant| Grant::parse_bound(*kind, &value, anchor);
+            let bind = |anchor: &Grant| settle(Grant::parse_bound(*kind, value, anchor)?, &here);
             let mut bound =
                 anchors.iter().filter(|it| it.rule.kind() == anchor).map(bind).collect::<Result<Vec<_>>>()?;
             if bound.is_empty() {
@@ -47,13 +47,9 @@ impl RuleFlags {
     }
 }
 
-fn absolute(path: &str) -> Result<String> {
-    Ok(GrantedPath::parse(path)?.absolute(&Machine::at(".".as_ref())?)?.to_string_lossy().into())
-}
-
 impl clap::Args for RuleFlags {
     fn augment_args(command: Command) -> Command {
-        let mut kinds = RuleKind::ALL.to_vec();
+        let mut kinds = Vec::from_iter(RuleKind::grantable());
         kinds.sort_by_key(|kind| kind.is(Trait::Identity));
         let flags = kinds.into_iter().map(|kind| {
             let action = if kind.is(Trait::Limit) { ArgAction::Set } else { ArgAction::Append };
@@ -70,10 +66,10 @@ impl clap::Args for RuleFlags {
 
 impl clap::FromArgMatches for RuleFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let given = |&kind: &RuleKind| {
+        let given = |kind: RuleKind| {
             matches.get_many::<String>(kind.name()).into_iter().flatten().map(move |target| (kind, target.clone()))
         };
-        Ok(RuleFlags(RuleKind::ALL.iter().flat_map(given).collect()))
+        Ok(RuleFlags(RuleKind::grantable().flat_map(given).collect()))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

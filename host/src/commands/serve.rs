@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use tfwasm_contract::{Address, Source, text};
-use tfwasm_machine::load_policy;
+use tfwasm_machine::{Machine, load_policy};
 use tfwasm_sandbox::Runnable;
 use tfwasm_sandbox::log::{self, Format, Level};
 use tfwasm_server::{Assembly, Peer, Unmanaged};
@@ -58,7 +58,7 @@ pub fn run(args: Args) -> Result<()> {
         let (address, working_dir) = (args.address.clone(), args.working_dir.clone());
         let for_cli = move |cli: Peer| {
             let working_dir = working_dir.map_or_else(|| cli.working_dir(), Ok)?;
-            Ok(load(&address, sources.borrow().clone())?.in_directory(working_dir))
+            load(&address, sources.borrow().clone(), Machine::at(&working_dir)?)
         };
         tokio::select! {
             never = server.serve(for_cli) => match never {},
@@ -69,8 +69,8 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 /// Reads the policy afresh, so that a new grant needs no restart.
-fn load(address: &Address, components: Vec<Runnable>) -> Result<Assembly> {
-    Ok(Assembly::of_named(address, components, &load_policy()?))
+fn load(address: &Address, components: Vec<Runnable>, machine: Machine) -> Result<Assembly> {
+    Ok(Assembly::of_named(address, components, load_policy()?, machine))
 }
 
 /// Reads the files, and makes sure that they work.
@@ -80,7 +80,7 @@ async fn read(args: &Args) -> Result<Vec<Runnable>> {
     for component in &components {
         component.compiled().await?;
     }
-    load(&args.address, components.clone())?.assemble().await?;
+    load(&args.address, components.clone(), Machine::here()?)?.assemble().await?;
     Ok(components)
 }
 

@@ -12,6 +12,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tfwasm_contract::{Address, Digest, Source};
+use tfwasm_machine::Machine;
 use tfwasm_policy::Grants;
 use tfwasm_policy::audit::Entry;
 use tfwasm_sandbox::{Runnable, Tally};
@@ -85,7 +86,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
                 let (server, tally) = (Unmanaged::bind()?, Arc::<Tally>::default());
                 point_at(&mut cli, &mut || Ok(server.reattach_entry()))?;
                 let shared = tally.clone();
-                let assemble = move |_: Peer| Ok(Assembly::under_test(&address, component, grants, shared));
+                let assemble =
+                    move |_: Peer| Ok(Assembly::under_test(&address, component, grants, shared, Machine::here()?));
                 let status = tokio::select! {
                     never = server.serve(assemble) => match never {},
                     status = finish(cli) => status,

@@ -7,14 +7,14 @@ mod verdicts;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use tfwasm_build as build;
 
 use self::bench::Bench;
 use self::verdicts::judge;
 use super::build::GoOptions;
 use super::rule_flags::RuleFlags;
-use crate::signals::interrupted;
+use crate::signals::interruptible;
 use crate::terminal::warn;
 use crate::{ASSETS, sources};
 
@@ -67,11 +67,5 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let component = build::component(&args.dir, &options, ASSETS, warn)?;
     sources::check(std::slice::from_ref(&component))?;
     bench.install(&component)?;
-    crate::block_on(async {
-        let interrupted = interrupted()?;
-        tokio::select! {
-            judged = tokio::task::spawn_blocking(move || judge(&bench, &args.package)) => judged?,
-            () = interrupted => bail!("interrupted"),
-        }
-    })
+    interruptible(move || judge(&bench, &args.package))
 }

@@ -8,8 +8,9 @@ use anyhow::{Result, ensure};
 use tfwasm_contract::{Address, Digest};
 use tfwasm_machine::PolicyEditor;
 use tfwasm_package::{Installed, Mirror, Version};
-use tfwasm_policy::Rule;
+use tfwasm_policy::{Place, Rule};
 
+use super::install::relock;
 use crate::terminal::note;
 
 const EXAMPLES: &str = "\
@@ -44,6 +45,7 @@ pub fn run(Args { address, version, mirror }: Args) -> Result<()> {
     let mut editor = PolicyEditor::open()?;
     let locked = mirror.lock()?;
     let removed: Vec<_> = mirror.packages()?.into_iter().filter(is_meant).collect();
+    relock::back(&removed, &mut editor)?;
     removed.iter().try_for_each(|package| locked.remove(package))?;
     let digests = removed.iter().flat_map(|package| &package.launcher).flat_map(|launcher| launcher.digests());
     distrust_unused(&mut editor, &mirror, &address, digests.collect())?;
@@ -51,7 +53,7 @@ pub fn run(Args { address, version, mirror }: Args) -> Result<()> {
     for version in removed.iter().map(|package| &package.version).collect::<BTreeSet<_>>() {
         writeln!(io::stdout(), "Uninstalled {address} {version}")?;
     }
-    let held = editor.policy().grants_trusting(&address);
+    let held = editor.policy().inheritance(&address);
     if !held.is_empty() && !mirror.packages()?.iter().any(|package| address.covers(&package.address)) {
         note(format_args!("{address} keeps its grants for a later install, unless you `tfwasm revoke` them:\n{held}"));
     }
@@ -66,10 +68,14 @@ pub(super) fn distrust_unused(
     mut digests: Vec<Digest>,
 ) -> Result<()> {
     for launcher in mirror.packages()?.iter().flat_map(|package| &package.launcher) {
-        if launcher.address.covers(address) || address.covers(&launcher.address) {
+        if launcher.address.overlaps(address) {
             digests.retain(|digest| !launcher.digests().contains(digest));
         }
     }
-    editor.revoke(address, |rule| matches!(rule, Rule::Component(digest) if digests.contains(digest)))?;
+    editor.revoke(
+        &Place::Everywhere,
+        address,
+        |rule| matches!(rule, Rule::Component(digest) if digests.contains(digest)),
+    )?;
     editor.save()
 }

@@ -14,8 +14,6 @@ use tfwasm_upgrade::{Upgrade, Used};
 use crate::block_on;
 use crate::terminal::warn;
 
-const WOULD_CHANGE: u8 = 3;
-
 const EXAMPLES: &str = "\
 Examples:
   tfwasm upgrade-config
@@ -63,7 +61,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
     }
     writeln!(out, "{}", summary(&upgrade, args.write))?;
-    Ok(if args.check && !upgrade.rewrites.is_empty() { WOULD_CHANGE.into() } else { ExitCode::SUCCESS })
+    Ok(if args.check && !upgrade.rewrites.is_empty() { super::FOUND_SOMETHING.into() } else { ExitCode::SUCCESS })
 }
 
 fn packages(args: &Args) -> Result<Vec<Installed>> {

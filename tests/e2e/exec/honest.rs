@@ -105,11 +105,10 @@ under_each_cli! {
         assert!(workspace.dir().join(".terraform/modules/it/main.tf").exists());
     }
 
-    fn the_recipe_in_the_manual_works(cli: Cli) {
+    fn the_first_releases_recipe_works(cli: Cli) {
         let mut workspace = Workspace::new(cli);
         let api = rest_api();
-        let manual = fs::read_to_string(repository().join("docs/untrusted-plans.md")).unwrap();
-        workspace.write("plan.sh", manual.split("```sh\n").find(|code| code.starts_with("#!")).unwrap().split("```").next().unwrap());
+        fs::copy(repository().join("tests/released/0.1.0/plan.sh"), workspace.dir().join("plan.sh")).unwrap();
         fs::copy(guest("rest"), workspace.dir().join("rest.wasm")).unwrap();
         workspace.write("../change/main.tf", format!(
             r#"terraform {{

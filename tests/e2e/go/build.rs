@@ -67,13 +67,16 @@ fn a_build_is_reproducible_vendored_or_not_and_changes_nothing() {
     let source = || ["go.mod", "go.sum", "raw/main.go"].map(|name| tree.read(name));
     let (before, expected) = (source(), fs::read(guest("go-raw")).unwrap());
     tree.build(&[]).ok().says("Compiling example.com/terraform-provider-fixture/raw");
-    assert!(tree.read("out.wasm") == expected, "another folder gave other bytes");
+    // The fixture was built in a checkout, and names its commit in its last section.
+    let code =
+        |bytes: &[u8]| bytes[..bytes.windows(17).rposition(|name| name == b"tfwasm:provenance").unwrap() - 4].to_vec();
+    assert!(code(&tree.read("out.wasm")) == code(&expected), "another folder gave other bytes");
     assert_eq!((source(), fs::read_dir(tree.path("raw")).unwrap().count()), (before, 1));
 
     tree.go(&["mod", "vendor"]);
     let mut offline = tree.command(tfwasm_binary(), &["build", "raw", "-o", "vendored.wasm"]);
     Run::of(offline.env("GOMODCACHE", tree.path("empty"))).ok();
-    assert!(tree.read("vendored.wasm") == expected, "vendoring gave other bytes");
+    assert!(tree.read("vendored.wasm") == tree.read("out.wasm"), "vendoring gave other bytes");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Go providers as components. The fixtures in tests/guests/go are also built natively, which is what they are held to.
 
 mod acceptance;
-mod api;
+pub mod api;
 mod build;
 mod files;
 mod grants;
@@ -15,7 +15,7 @@ mod programs;
 mod running;
 mod soak;
 mod sockets;
-mod steps;
+pub mod steps;
 mod values;
 mod variables;
 
@@ -37,6 +37,6 @@ fn native(cli: Cli, fixture: &str) -> Workspace {
     workspace
 }
 
-fn provider_block(api: &api::Api) -> String {
+pub fn provider_block(api: &api::Api) -> String {
     format!("provider \"fixture\" {{\n  endpoint = \"{}\"\n}}\n", api.origin())
 }

@@ -54,7 +54,7 @@ fn each_unix_platform_gets_the_same_files_and_the_code_is_compiled() {
     workspace.set_env("TFWASM_CACHE_DIR", workspace.path("cold"));
     workspace.install("null", &["null"]).says("Compiling null").says(&digest(guest("null")));
     let expected = tree(workspace.launcher("null").parent().unwrap());
-    assert_eq!(expected.len(), 2);
+    assert_eq!(expected.len(), 3);
     for host in ["registry.terraform.io", "registry.opentofu.org"] {
         for platform in ["linux_amd64", "linux_arm64", "darwin_amd64", "darwin_arm64"] {
             assert_eq!(tree(workspace.mirror().join(host).join("test/null/1.0.0").join(platform)), expected);
@@ -74,10 +74,14 @@ fn other_bytes_under_an_installed_version_need_force() {
     let before = (tree(workspace.mirror()), workspace.read(workspace.policy()));
     workspace.install("null", &["null"]).lacks("inherit");
     workspace.try_install("null", "1.0.0", &[&rebuilt]).fails().says("Lock files record").says("--force");
+    let forced = |more: &[&str]| {
+        on_mirror(&workspace, &[&["install", "test/null", "--version", "1.0.0", &rebuilt, "--force"], more].concat())
+    };
+    forced(&[]).fails().says("these new bytes would inherit the grants of test/null: --env HOME");
+    workspace.try_install("null", "2.0.0", &[&rebuilt]).fails().says("--yes").says(&digest(&rebuilt));
     assert_eq!((tree(workspace.mirror()), workspace.read(workspace.policy())), before);
 
-    let forced = on_mirror(&workspace, &["install", "test/null", "--version", "1.0.0", &rebuilt, "--force"]);
-    forced.ok().says("these new bytes inherit the grants of test/null: --env HOME");
+    forced(&["--yes"]).ok();
     assert_eq!(tree(workspace.mirror()).len(), before.0.len());
     let policy = workspace.read(workspace.policy());
     assert!(policy.contains(&digest(&rebuilt)) && !policy.contains(&digest(guest("null"))), "{policy}");
@@ -182,6 +186,7 @@ fn list_shows_grants_and_uninstall_ends_them_for_those_bytes() {
     workspace.tfwasm(&["revoke", "test/null", "--component", &old]).ok();
     list().says("withheld --http").says(&format!("tfwasm grant test/null --component {old}"));
 
+    workspace.grant("null", &["--component", &old, "--component", &digest(&new)]);
     workspace.install("null", &["null"]);
     workspace.try_install("null", "2.0.0", &[&new]).ok();
     workspace.try_install("null", "3.0.0", &[&new]).ok();

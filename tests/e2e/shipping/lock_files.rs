@@ -4,11 +4,8 @@ use support::{native_null, under_each_cli};
 
 use super::*;
 
-fn run_advised_lock_command(workspace: &Workspace, installed: &Run) {
-    let mut lines = installed.stderr.lines();
-    let arguments = lines.find_map(|line| line.trim().strip_prefix("terraform providers lock")).unwrap();
-    let command = format!("{} providers lock {arguments}", workspace.cli.program());
-    Run::of(workspace.command("sh").args(["-c", &command])).ok();
+fn run_advised_command(workspace: &Workspace, folder: &str, installed: &Run) {
+    workspace.shell(folder, installed.stderr.lines().find(|line| line.ends_with("--relock")).unwrap());
 }
 
 under_each_cli! {
@@ -31,7 +28,7 @@ under_each_cli! {
         let rebuilt = rebuilt_null(&workspace);
         let forced = on_mirror(&workspace, &["install", "test/null", "--version", "1.0.0", &rebuilt, "--force"]).ok();
         workspace.plan().fails().says("checksums");
-        run_advised_lock_command(&workspace, &forced);
+        run_advised_command(&workspace, "module", &forced);
         workspace.assert_empty_plan();
     }
 
@@ -46,22 +43,28 @@ under_each_cli! {
         workspace.init();
         workspace.apply().ok().says("2 added");
         let sandboxed = || tree(workspace.dir().join(".terraform/providers")).keys().any(|file| file.ends_with("null.wasm"));
+        let native_hash = workspace.locked_hash();
+        workspace.shell(".", "cp -a module other");
 
         // With no configuration the default mirror is searched, and takes the registry's place.
         workspace.write("../cli.tfrc", "");
         let installed = workspace.tfwasm(&["install", "hashicorp/null", "--version", version, &text(guest("null"))]).ok();
-        fs::remove_dir_all(workspace.dir().join(".terraform/providers")).unwrap();
-        workspace.run(&["init"]).fails().says("checksums");
-        run_advised_lock_command(&workspace, &installed);
+        assert!(sandboxed() && workspace.locked_hash() != native_hash);
+        let check_other = || workspace.tfwasm(&["check", "../other"]);
+        check_other().exits(3);
+        run_advised_command(&workspace, "other", &installed);
+        check_other().ok();
+        // The rest of the first release's recipe changes nothing.
+        workspace.shell("module", &format!("{} providers lock -fs-mirror=\"$HOME/.terraform.d/plugins\" hashicorp/null", cli.program()));
         workspace.run(&["init", "-upgrade"]).ok();
-        assert!(sandboxed());
+        assert!(sandboxed() && workspace.locked_hash() != native_hash);
         workspace.assert_empty_plan();
         workspace.run(&["apply", "-auto-approve", "-replace=null_resource.it"]).ok().says("2 added");
 
         workspace.tfwasm(&["uninstall", "hashicorp/null"]).ok();
         install_from(&workspace, &native);
         workspace.init();
-        assert!(!sandboxed());
+        assert!(!sandboxed() && workspace.locked_hash() == native_hash);
         workspace.assert_empty_plan();
     }
 }

@@ -7,8 +7,11 @@ mod install;
 mod lock_files;
 mod mirrors;
 mod oci;
+mod provenance;
 mod requests;
 mod self_contained;
+mod settings;
+mod signatures;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -24,11 +27,11 @@ fn workspace() -> Workspace {
     Workspace::new(Cli::Terraform)
 }
 
-fn text(path: impl AsRef<Path>) -> String {
+pub fn text(path: impl AsRef<Path>) -> String {
     path.as_ref().to_str().unwrap().into()
 }
 
-fn digest(file: impl AsRef<Path>) -> String {
+pub fn digest(file: impl AsRef<Path>) -> String {
     Digest::of(&fs::read(file).unwrap()).to_string()
 }
 
@@ -44,7 +47,7 @@ fn package(workspace: &Workspace, folder: &str, more: &[&str]) -> Run {
 }
 
 /// The null example with other bytes, under the same file name.
-fn rebuilt_null(workspace: &Workspace) -> String {
+pub fn rebuilt_null(workspace: &Workspace) -> String {
     const CUSTOM_SECTION: &[u8] = b"\0\x08\x07rebuilt";
     workspace.write("../rebuilt/null.wasm", [&fs::read(guest("null")).unwrap(), CUSTOM_SECTION].concat());
     text(workspace.path("rebuilt/null.wasm"))
@@ -68,7 +71,7 @@ fn assert_null_applies(workspace: &Workspace) {
 }
 
 /// The digest of every file below `root`, by relative path. A missing folder has none.
-fn tree(root: impl AsRef<Path>) -> BTreeMap<PathBuf, String> {
+pub fn tree(root: impl AsRef<Path>) -> BTreeMap<PathBuf, String> {
     let mut files = BTreeMap::new();
     for entry in fs::read_dir(root).into_iter().flatten().map(Result::unwrap) {
         let name = PathBuf::from(entry.file_name());

@@ -13,14 +13,14 @@ use super::*;
 /// The user `ada`, with the password `sesame`.
 const HTPASSWD: &str = "ada:$2y$04$abcdefghijklmnopqrstuuinwY/tkBVrn3xrxQI/TgnMHhkvl85RW\n";
 
-struct Registry {
+pub struct Registry {
     port: u16,
     storage: PathBuf,
     _process: Background,
 }
 
 impl Registry {
-    fn start(workspace: &Workspace, with_password: bool) -> Registry {
+    pub fn start(workspace: &Workspace, with_password: bool) -> Registry {
         let storage = workspace.path("registry");
         let mut settings = json!({
             "version": "0.1",
@@ -42,7 +42,7 @@ impl Registry {
         format!("127.0.0.1:{}", self.port)
     }
 
-    fn tag(&self) -> String {
+    pub fn tag(&self) -> String {
         format!("oci://{}/acme/nothing:1.0.0", self.host())
     }
 

@@ -8,7 +8,6 @@ use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use tfwasm_contract::Request;
 use tfwasm_policy::Grant;
-use wasm_encoder::{ComponentSection, CustomSection};
 
 const FILE: &str = "tfwasm.toml";
 
@@ -44,12 +43,4 @@ fn read(path: &Path) -> Result<Vec<Request>> {
 fn checked(kind: String, target: String, reason: String) -> Result<Request> {
     let request = Request { kind: kind.to_lowercase(), target, reason };
     Grant::requested(&request).map(|_| request)
-}
-
-pub fn append(requests: &[Request], component: &mut Vec<u8>) -> Result<()> {
-    if !requests.is_empty() {
-        let data = serde_json::to_vec(requests)?.into();
-        CustomSection { name: Request::SECTION.into(), data }.append_to_component(component);
-    }
-    Ok(())
 }

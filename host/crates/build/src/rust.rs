@@ -1,11 +1,13 @@
 //! Builds a Rust crate with Cargo, whose linker for `wasm32-wasip2` already makes a component.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
+use tfwasm_contract::{Provenance, Revision};
 
 use super::{Options, names};
 
@@ -23,7 +25,7 @@ const RELATIVE_PATHS: &str = "-Clink-arg=--undefined=chdir";
 /// Makes the code a tenth smaller. It cannot be combined with debugging information.
 const SHORT_INDICES: &str = "-Clink-arg=--compress-relocations";
 
-pub fn build(dir: &Path, options: &Options) -> Result<Vec<u8>> {
+pub fn build(dir: &Path, options: &Options) -> Result<(Vec<u8>, Provenance)> {
     let mut cargo = cargo(dir);
     cargo.args([
         "rustc",
@@ -43,13 +45,15 @@ pub fn build(dir: &Path, options: &Options) -> Result<Vec<u8>> {
         true => format!("cannot build {}", dir.display()),
         false => format!("Rust lacks the {TARGET} target; add it with `rustup target add {TARGET}`"),
     })?;
-    let file =
-        last_wasm_file(&messages).with_context(|| format!("cargo built no .wasm file from {}", dir.display()))?;
+    let artifacts: Vec<Artifact> = messages.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+    // The crate that was asked for is built last.
+    let built = artifacts.iter().rev().find_map(|artifact| Some((artifact, artifact.wasm_file()?)));
+    let (own, file) = built.with_context(|| format!("cargo built no .wasm file from {}", dir.display()))?;
     let read = || {
-        let bytes = fs::read(&file)?;
+        let bytes = fs::read(file)?;
         if is_small { names::trim(&bytes) } else { Ok(bytes) }
     };
-    read().with_context(|| format!("cannot read {}", file.display()))
+    Ok((read().with_context(|| format!("cannot read {}", file.display()))?, provenance(dir, own, &artifacts)?))
 }
 
 /// Runs in the crate's folder, so that its toolchain file and its Cargo configuration apply.
@@ -83,14 +87,35 @@ fn has_target(dir: &Path) -> bool {
     })
 }
 
-/// The crate that was asked for is built last.
-fn last_wasm_file(messages: &str) -> Option<PathBuf> {
-    #[derive(Deserialize)]
-    struct Artifact {
-        filenames: Vec<PathBuf>,
+#[derive(Deserialize)]
+struct Artifact {
+    package_id: String,
+    filenames: Vec<PathBuf>,
+}
+
+impl Artifact {
+    fn wasm_file(&self) -> Option<&PathBuf> {
+        self.filenames.iter().find(|file| file.extension().is_some_and(|ending| ending == "wasm"))
     }
-    let artifacts = messages.lines().rev().filter_map(|line| serde_json::from_str::<Artifact>(line).ok());
-    artifacts
-        .flat_map(|artifact| artifact.filenames)
-        .find(|file| file.extension().is_some_and(|ending| ending == "wasm"))
+
+    /// From `URL#NAME@VERSION`, or `URL/NAME#VERSION`.
+    fn name_and_version(&self) -> (&str, &str) {
+        let (url, fragment) = self.package_id.rsplit_once('#').unwrap_or_default();
+        let last_step = url.split('?').next().and_then(|url| url.rsplit('/').next());
+        fragment.split_once('@').unwrap_or((last_step.unwrap_or_default(), fragment))
+    }
+}
+
+fn provenance(dir: &Path, own: &Artifact, all: &[Artifact]) -> Result<Provenance> {
+    let (module, version) = own.name_and_version();
+    let mut versions = BTreeMap::<_, BTreeSet<_>>::new();
+    for (name, version) in all.iter().filter(|it| it.package_id != own.package_id).map(Artifact::name_and_version) {
+        versions.entry(name).or_default().insert(version);
+    }
+    Ok(Provenance {
+        module: module.into(),
+        revision: Revision { version: Some(version.into()), ..Revision::default() },
+        toolchain: output(Command::new("rustc").current_dir(dir).arg("--version"))?.trim().into(),
+        dependencies: versions.into_iter().map(|(name, all)| (name.into(), Vec::from_iter(all).join(", "))).collect(),
+    })
 }

@@ -28,8 +28,8 @@ use self::environment::Environment;
 use self::invocation::Invocation;
 #[cfg(target_os = "linux")]
 use self::linux::run_confined;
-use tfwasm_machine::load_policy;
 use tfwasm_machine::locations::path_in;
+use tfwasm_machine::{load_policy, real_path};
 use tfwasm_package::Launcher;
 use tfwasm_policy::Policy;
 
@@ -73,13 +73,13 @@ pub async fn run(
 ) -> Result<ExitStatus> {
     let (program, arguments) = options.command.split_first().context("name the CLI to run, such as terraform")?;
     let invocation = Invocation::parse(arguments);
-    let policy = load_policy()?;
+    let policy = load_policy()?.at(&real_path(&env::current_dir()?.join(invocation.chdir.clone().unwrap_or_default())));
     let secrets = policy.secret_names();
-    let settings = Settings::read(Path::new(program), options.mirror.as_deref(), &secrets, &warn)?;
-    let places = Places::find(&options, &invocation, settings.mirrors())?;
+    let settings = Settings::read(Path::new(program), options.mirror.as_deref(), &policy, &warn)?;
+    let places = Places::find(&options, &invocation, &settings.mirror_folders())?;
     let cli = places.program(Path::new(program))?;
     let programs = options.programs.iter().map(|name| places.program(name)).collect::<Result<_>>()?;
-    let providers = Providers::find(settings.mirrors(), &places, &policy, invocation.installs(), &warn)?;
+    let providers = Providers::find(&settings.mirrors, &places, &policy, invocation.installs(), &warn)?;
 
     let private = Private::create().context("cannot make a temporary folder; set TMPDIR")?;
     fs::write(private.settings(), settings.render(&providers)).context("cannot write the CLI's settings")?;

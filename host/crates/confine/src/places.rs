@@ -184,6 +184,7 @@ impl OwnFiles {
             ("your home folder", dirs::home_dir()),
             ("the policy", locations::policy_file().ok()),
             ("the compile cache", locations::cache_dir().ok()),
+            ("the projects' providers", locations::data_dir().ok()),
             ("the audit log", path_in("TFWASM_AUDIT")),
             ("the CLI's settings", path_in("TF_CLI_CONFIG_FILE")),
             ("the temporary folder", Some(env::temp_dir())),

@@ -2,14 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-use base64::prelude::{BASE64_STANDARD, Engine};
-use sha2::{Digest, Sha256};
+use anyhow::Result;
 use tfwasm_contract::{Address, Platform};
-use tfwasm_package::{Launcher, Mirror};
+use tfwasm_package::cli_config::Method;
+use tfwasm_package::{Launcher, Mirror, lock_hash_of_folder as lock_hash};
 use tfwasm_policy::Policy;
 use walkdir::WalkDir;
 
@@ -18,9 +16,6 @@ use tfwasm_machine::paths::is_beneath_any;
 
 /// `host/namespace/type`.
 const ADDRESS_DEPTH: usize = 3;
-/// The checkout chooses what is hashed, so these bound the work.
-const MAX_PACKAGE_FILES: usize = 1000;
-const MAX_PACKAGE_BYTES: u64 = 4 << 30;
 const MAX_EXPLAINED: usize = 5;
 
 #[derive(Default)]
@@ -39,21 +34,20 @@ pub struct Providers {
 
 impl Providers {
     pub fn find(
-        mirrors: &[PathBuf],
+        mirrors: &[(PathBuf, Method)],
         places: &Places,
         policy: &Policy,
         installing: bool,
         warn: &impl Fn(String),
     ) -> Result<Providers> {
         let is_native = |address: &Address| !policy.native(address).is_empty();
-        let downloadable = policy.addresses().flat_map(Address::qualified).filter(is_native).collect();
+        let downloadable = policy.addresses().into_iter().flat_map(Address::qualified).filter(is_native).collect();
         let mut providers = Providers { downloadable, ..Providers::default() };
-        for mirror in mirrors {
+        for (mirror, method) in mirrors {
             let mut offered = BTreeSet::new();
-            for package in Mirror::at(Some(mirror))?.packages()? {
+            for package in Mirror::at(Some(mirror))?.packages()?.into_iter().filter(|it| method.applies(&it.address)) {
                 match package.launcher {
-                    // A standalone package brings a host binary of its own, which is native code like any other.
-                    Ok(launcher) if executable(launcher.folder()).is_some_and(|file| is_script(&file)) => {
+                    Ok(launcher) if launcher.needs_a_host() => {
                         offered.insert(package.address);
                         providers.components.push(launcher);
                     }
@@ -61,7 +55,7 @@ impl Providers {
                     Err(error) => warn(format!("{error:#}")),
                 }
             }
-            for (address, folder) in addresses_in(mirror) {
+            for (address, folder) in addresses_in(mirror).filter(|(address, _)| method.applies(address)) {
                 if is_native(&address) {
                     providers.downloadable.remove(&address);
                     offered.insert(address);
@@ -133,11 +127,6 @@ pub fn has_provider_name(file: &Path) -> bool {
     file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"terraform-provider-"))
 }
 
-fn is_script(file: &Path) -> bool {
-    let mut start = [0; 2];
-    fs::File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"#!"
-}
-
 fn addresses_in(root: &Path) -> impl Iterator<Item = (Address, PathBuf)> + use<> {
     let entries = WalkDir::new(root).min_depth(ADDRESS_DEPTH).max_depth(ADDRESS_DEPTH).follow_links(true);
     let folders = entries.sort_by_file_name().into_iter().flatten().filter(|entry| entry.file_type().is_dir());
@@ -155,29 +144,4 @@ fn packages_in(address_folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let packages =
         versions.filter_map(|version| version.path().join(Platform::current().to_string()).canonicalize().ok());
     packages.filter(|package| executable(package).is_some())
-}
-
-/// The `h1:` hash of a package, read as a stream: native providers run to hundreds of megabytes.
-fn lock_hash(package: &Path) -> Result<String> {
-    let (mut files, mut bytes) = (BTreeSet::new(), 0);
-    for (count, entry) in WalkDir::new(package).into_iter().enumerate() {
-        let entry = entry?;
-        if !entry.file_type().is_dir() {
-            let name = entry.path().strip_prefix(package)?.to_str().unwrap_or("\n");
-            // What a link leads to could change after it is hashed, and a line break could forge an entry.
-            ensure!(entry.file_type().is_file() && !name.contains('\n'), "it holds more than plain files");
-            bytes += entry.metadata()?.len();
-            files.insert(name.to_owned());
-        }
-        ensure!(count < MAX_PACKAGE_FILES && bytes <= MAX_PACKAGE_BYTES, "it is too large");
-    }
-    let (mut listing, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
-    for name in files {
-        let (mut file, mut content) = (fs::File::open(package.join(&name))?, Sha256::new());
-        while let length @ 1.. = file.read(&mut buffer)? {
-            content.update(&buffer[..length]);
-        }
-        listing.update(format!("{}  {name}\n", hex::encode(content.finalize())));
-    }
-    Ok(format!("h1:{}", BASE64_STANDARD.encode(listing.finalize())))
 }

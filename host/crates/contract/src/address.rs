@@ -47,6 +47,11 @@ impl Address {
         other.qualified().iter().all(|address| mine.contains(address))
     }
 
+    /// Whether some provider is meant by both.
+    pub fn overlaps(&self, other: &Address) -> bool {
+        self.covers(other) || other.covers(self)
+    }
+
     fn parse(text: &str) -> Result<Self> {
         let text = text.trim().to_ascii_lowercase();
         let (host, namespace, type_name) = match text.split('/').collect::<Vec<_>>()[..] {

@@ -1,6 +1,9 @@
 //! The identity of a component's bytes.
 
 use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
 use std::str::FromStr;
 
 use anyhow::{Error, Result, anyhow};
@@ -15,6 +18,22 @@ pub struct Digest([u8; 32]);
 impl Digest {
     pub fn of(bytes: &[u8]) -> Self {
         Digest(Sha256::digest(bytes).into())
+    }
+
+    /// Reads a regular file as a stream: a native provider runs to hundreds of megabytes.
+    pub fn of_file(path: &Path) -> io::Result<Self> {
+        if !path.metadata()?.is_file() {
+            return Err(io::Error::other("it is not a regular file"));
+        }
+        let (mut file, mut hash, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 16]);
+        while let length @ 1.. = file.read(&mut buffer)? {
+            hash.update(&buffer[..length]);
+        }
+        Ok(Digest(hash.finalize().into()))
+    }
+
+    pub fn as_bytes(&self) -> &[u8; 32] {
+        &self.0
     }
 
     pub fn hex(&self) -> String {

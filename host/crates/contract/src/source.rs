@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use bytesize::ByteSize;
+use serde::de::DeserializeOwned;
 use wasmparser::{KnownCustom, Parser, Payload};
 
-use crate::{Digest, Request, text, wit};
+use crate::{Digest, Provenance, Request, text, wit};
 
 pub const MAX_COMPONENT_SIZE: ByteSize = ByteSize::gib(1);
 
@@ -71,16 +72,25 @@ impl Source {
 
     /// The requests that its build added.
     pub fn requests(&self) -> Result<Vec<Request>> {
-        let (bytes, mut requests) = (self.bytes()?, Vec::new());
+        Ok(self.sections::<Vec<Request>>(Request::SECTION)?.concat())
+    }
+
+    /// `None` if it has none that can be read.
+    pub fn provenance(&self) -> Option<Provenance> {
+        self.sections(Provenance::SECTION).ok()?.pop()
+    }
+
+    fn sections<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<T>> {
+        let (bytes, mut found) = (self.bytes()?, Vec::new());
         for payload in Parser::new(0).parse_all(&bytes) {
             if let Payload::CustomSection(section) = payload?
-                && section.name() == Request::SECTION
+                && section.name() == name
             {
-                let damaged = || format!("the requests of component {:?} are damaged; build it again", self.name);
-                requests.extend(serde_json::from_slice::<Vec<Request>>(section.data()).with_context(damaged)?);
+                let damaged = || format!("the section {name} of component {:?} is damaged; build it again", self.name);
+                found.push(serde_json::from_slice(section.data()).with_context(damaged)?);
             }
         }
-        Ok(requests)
+        Ok(found)
     }
 
     /// What the component says it was compiled from.

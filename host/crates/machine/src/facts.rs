@@ -29,7 +29,13 @@ impl Machine {
         Ok(Machine { working_dir: working_dir.canonicalize().context("cannot find the working directory")? })
     }
 
-    fn data_dir(&self) -> PathBuf {
+    /// For a CLI that runs where this process does.
+    pub fn here() -> Result<Machine> {
+        Machine::at(Path::new("."))
+    }
+
+    /// `.terraform`, or what `TF_DATA_DIR` names.
+    pub fn data_dir(&self) -> PathBuf {
         self.working_dir.join(path_in("TF_DATA_DIR").unwrap_or_else(|| ".terraform".into()))
     }
 }
@@ -78,6 +84,7 @@ impl Facts for Machine {
             ("the policy", locations::policy_file().ok()),
             ("the compile cache", locations::cache_dir().ok()),
             ("the installed providers", locations::default_mirror().ok()),
+            ("the projects' providers", locations::data_dir().ok()),
             ("the installed providers", path_in("TF_PLUGIN_CACHE_DIR")),
             ("tfwasm itself", env::current_exe().ok()),
             ("the audit log", path_in("TFWASM_AUDIT").and_then(|path| std::path::absolute(path).ok())),
@@ -100,7 +107,7 @@ impl Facts for Machine {
         struct Module {
             dir: PathBuf,
         }
-        let text = policy_file::read(&self.data_dir().join("modules/modules.json")).unwrap_or_default();
+        let text = policy_file::read_text(&self.data_dir().join("modules/modules.json")).unwrap_or_default();
         let manifest: Manifest = serde_json::from_str(&text).unwrap_or_default();
         let folders = [PathBuf::new()].into_iter().chain(manifest.modules.into_iter().map(|module| module.dir));
         folders.map(|dir| self.working_dir.join(dir)).collect()

@@ -4,6 +4,8 @@ mod facts;
 pub mod locations;
 pub mod paths;
 mod policy_file;
+mod settling;
 
 pub use self::facts::{Machine, real_path};
-pub use self::policy_file::{PolicyEditor, load_policy};
+pub use self::policy_file::{PolicyEditor, load_policy, read_text};
+pub use self::settling::settle;

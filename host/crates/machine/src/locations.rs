@@ -1,9 +1,10 @@
 //! Where tfwasm keeps things on the operator's machine.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use tfwasm_contract::Digest;
 
 /// `TFWASM_POLICY`, or `tfwasm/policy.toml` in the platform's configuration folder.
 pub fn policy_file() -> Result<PathBuf> {
@@ -15,13 +16,42 @@ pub fn cache_dir() -> Result<PathBuf> {
     locate("TFWASM_CACHE_DIR", || Some(dirs::cache_dir()?.join("tfwasm")))
 }
 
-/// The mirror that both CLIs search when their configuration names none.
-pub fn default_mirror() -> Result<PathBuf> {
-    let base = match cfg!(windows) {
+/// `TFWASM_DATA_DIR`, or `tfwasm/data` in the platform's folder for data. It holds the projects' packages.
+pub fn data_dir() -> Result<PathBuf> {
+    locate("TFWASM_DATA_DIR", || Some(dirs::data_local_dir()?.join("tfwasm").join("data")))
+}
+
+/// The one-package mirror from which projects get the component `digest`.
+pub fn store(digest: &Digest) -> Result<PathBuf> {
+    Ok(data_dir()?.join("packages").join(digest.hex()))
+}
+
+/// Where the CLIs keep their logins and further settings.
+pub fn cli_folder() -> Option<PathBuf> {
+    match cfg!(windows) {
         true => dirs::config_dir().map(|dir| dir.join("terraform.d")),
         false => dirs::home_dir().map(|dir| dir.join(".terraform.d")),
-    };
-    Ok(base.context("cannot find the home folder; set HOME or pass --mirror")?.join("plugins"))
+    }
+}
+
+/// The mirror in the platform's folder for data, which both CLIs search too.
+pub fn data_mirror() -> Option<PathBuf> {
+    Some(dirs::data_dir()?.join(if cfg!(target_os = "macos") { "io.terraform/plugins" } else { "terraform/plugins" }))
+}
+
+/// Marks a mirror that tfwasm has written to.
+pub const MIRROR_LOCK: &str = ".tfwasm-lock";
+
+/// A mirror that both CLIs search when their configuration names none.
+pub fn default_mirror() -> Result<PathBuf> {
+    let (folder, other) =
+        cli_folder().zip(data_mirror()).context("cannot find the home folder; set HOME or pass --mirror")?;
+    let usual = folder.join("plugins");
+    // OpenTofu leaves its XDG folders, and the logins in them, once the other folder exists.
+    let xdg = [dirs::config_dir(), dirs::home_dir().map(|home| home.join(".config")), dirs::data_dir()];
+    let would_hide = || !folder.exists() && xdg.iter().flatten().any(|base| base.join("opentofu").exists());
+    let is_used = |mirror: &Path| mirror.join(MIRROR_LOCK).exists();
+    Ok(if !is_used(&usual) && (is_used(&other) || would_hide()) { other } else { usual })
 }
 
 /// The path in a variable. An empty one counts as unset.

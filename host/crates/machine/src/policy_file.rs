@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use tfwasm_contract::{Address, Digest};
-use tfwasm_policy::{Draft, Grant, Policy, Rule, Trait, vet};
+use tfwasm_policy::{Dialect, Draft, Entries, Facts, Grant, Place, Policy, Rule, vet};
 
 use crate::{Machine, locations, real_path};
 
@@ -15,7 +15,7 @@ const MAX_SIZE: u64 = 4 << 20;
 /// Reads the operator's policy. A missing file grants nothing.
 pub fn load_policy() -> Result<Policy> {
     let path = locations::policy_file()?;
-    Policy::parse(&read(&path)?, &path)
+    Policy::parse(&read(&path)?, &path, Dialect::Policy)
 }
 
 /// The policy, locked against other editors until it is dropped.
@@ -30,7 +30,7 @@ impl PolicyEditor {
         // A policy that is a link into someone's dotfiles stays one.
         let path = real_path(&locations::policy_file()?);
         let lock = lock(&path).with_context(|| format!("cannot lock the policy {} to change it", path.display()))?;
-        Ok(PolicyEditor { draft: Draft::parse(&read(&path)?, &path)?, path, _lock: lock })
+        Ok(PolicyEditor { draft: Draft::parse(&read(&path)?, &path, Dialect::Policy)?, path, _lock: lock })
     }
 
     /// The policy with the changes made so far.
@@ -38,22 +38,51 @@ impl PolicyEditor {
         self.draft.policy()
     }
 
-    /// Makes the grants of `address` apply to these components. Returns whether any of them was new.
-    pub fn trust(&mut self, address: &Address, digests: &[Digest]) -> Result<bool> {
-        digests.iter().try_fold(false, |new, digest| Ok(self.grant(address, &Rule::Component(*digest).into())? || new))
+    /// Makes the grants of `address` apply to these components.
+    pub fn trust(&mut self, address: &Address, digests: &[Digest]) -> Result<()> {
+        let listed = self.policy().grants(address, digests);
+        let mut new = listed.unlisted().iter().map(|digest| Rule::Component(*digest).into());
+        new.try_for_each(|grant| self.draft.grant(&Place::Everywhere, address, &grant).map(drop))
     }
 
-    /// Adds `grant`, unless it would undo the sandbox on this machine. Returns whether anything changed.
-    pub fn grant(&mut self, address: &Address, grant: &Grant) -> Result<bool> {
-        if grant.rule.kind().is(Trait::Force) {
-            vet(grant, &self.policy().grants_trusting(address), &Machine::at(Path::new("."))?)?;
+    /// Adds `grant`, unless it would undo the sandbox on `machine`. One that is relative holds only in its working
+    /// directory, as each does with `only_here`. Returns whether anything changed.
+    pub fn grant(&mut self, address: &Address, grant: &Grant, machine: &Machine, only_here: bool) -> Result<bool> {
+        let here = machine.working_dir();
+        vet(grant, &self.policy().clone().at(here).grants_trusting(address), machine)?;
+        let place =
+            if only_here || grant.is_relative(machine) { Place::Folder(here.into()) } else { Place::Everywhere };
+        self.add(&place, address, grant)
+    }
+
+    /// Makes these entries all that holds for the project in the real path `folder`.
+    pub fn approve(&mut self, folder: &Path, entries: &Entries) -> Result<()> {
+        let place = Place::Project(folder.into());
+        for (address, old) in self.policy().approval(folder) {
+            let new = entries.get(&address).map_or(&[][..], Vec::as_slice);
+            let gone: Vec<_> = old.iter().filter(|grant| !new.contains(grant)).map(|grant| &grant.rule).collect();
+            self.revoke(&place, &address, |rule| gone.contains(&rule))?;
         }
-        self.draft.grant(address, grant)
+        for (address, grants) in entries {
+            grants.iter().try_for_each(|grant| self.add(&place, address, grant).map(drop))?;
+        }
+        Ok(())
     }
 
-    /// Removes the `unwanted` rules from every entry that applies to `address`, and returns them.
-    pub fn revoke(&mut self, address: &Address, unwanted: impl Fn(&Rule) -> bool) -> Result<Vec<Grant>> {
-        self.draft.revoke(address, unwanted)
+    fn add(&mut self, place: &Place, address: &Address, grant: &Grant) -> Result<bool> {
+        if let Some(folder) = place.folder() {
+            ensure!(
+                folder.to_str().is_some(),
+                "the policy cannot name {}, which is not UTF-8; rename it",
+                folder.display()
+            );
+        }
+        self.draft.grant(place, address, grant)
+    }
+
+    /// Removes the `unwanted` rules from every entry of `place` that applies to `address`, and returns them.
+    pub fn revoke(&mut self, place: &Place, address: &Address, unwanted: impl Fn(&Rule) -> bool) -> Result<Vec<Grant>> {
+        self.draft.revoke(place, address, unwanted)
     }
 
     /// Replaces the file in one step, so a provider that starts meanwhile reads the old policy or the new one.
@@ -74,25 +103,27 @@ impl PolicyEditor {
     }
 }
 
-/// Locks a file beside the policy, because saving replaces the policy itself.
+/// Locks the policy's folder, because saving replaces the policy itself. That takes no right to write.
 fn lock(policy: &Path) -> Result<File> {
-    fs::create_dir_all(policy.parent().context("it has no folder")?)?;
-    let lock = File::options().append(true).create(true).open(policy.with_added_extension("lock"))?;
+    let folder = policy.parent().context("it has no folder")?;
+    fs::create_dir_all(folder)?;
+    let lock = File::open(folder)?;
     lock.lock()?;
     Ok(lock)
 }
 
-/// The text of a file, which is empty if there is none.
-pub(crate) fn read(path: &Path) -> Result<String> {
-    let read = || {
-        match path.metadata() {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(String::new()),
-            metadata => ensure!(metadata?.is_file() || path == Path::new("/dev/null"), "it is not a file"),
-        }
-        let mut bytes = Vec::new();
-        File::open(path)?.take(MAX_SIZE + 1).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() as u64 <= MAX_SIZE, "it is larger than {} MiB", MAX_SIZE >> 20);
-        String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')).context("it is not UTF-8; save it as UTF-8")
-    };
-    read().with_context(|| format!("cannot read the policy {}", path.display()))
+fn read(path: &Path) -> Result<String> {
+    read_text(path).with_context(|| format!("cannot read the policy {}", path.display()))
+}
+
+/// The text of a small file, which is empty if there is none.
+pub fn read_text(path: &Path) -> Result<String> {
+    match path.metadata() {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(String::new()),
+        metadata => ensure!(metadata?.is_file() || path == Path::new("/dev/null"), "it is not a file"),
+    }
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_SIZE + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= MAX_SIZE, "it is larger than {} MiB", MAX_SIZE >> 20);
+    String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')).context("it is not UTF-8; save it as UTF-8")
 }

@@ -1,21 +1,31 @@
-//! The files of a package, as a function of its address, version and components alone.
+//! The files of a package, as a function of its address, version, components and signatures alone.
+
+use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
-use sha2::{Digest as _, Sha256};
-use tfwasm_contract::{Address, Digest, Platform};
+use tfwasm_contract::{Address, Digest, Platform, Source};
+use walkdir::WalkDir;
 
 use super::launcher::{MAX_COMPONENTS, STANDALONE_MANIFEST, is_name_char};
-use super::{ComponentFile, EXECUTABLE_PREFIX, Launcher, Version};
+use super::{ComponentFile, EXECUTABLE_PREFIX, Launcher, Signatures, Version, signatures};
 
 const MAX_STEM_LENGTH: usize = 100;
+/// Of a provider that does not start, the CLIs show only its path. This sorts before `_v`, so they start this copy.
+const HINT: &str = "_install-tfwasm-on-PATH-to-run-this";
+/// A checkout chooses what is hashed, so these bound the work.
+const MAX_PACKAGE_FILES: usize = 1000;
+const MAX_PACKAGE_BYTES: u64 = 4 << 30;
 
 pub struct Package {
     pub address: Address,
     pub version: Version,
     components: Vec<File>,
+    signatures: Signatures,
+    has_hint: bool,
 }
 
 #[derive(Clone)]
@@ -50,7 +60,35 @@ impl Package {
             }
             components.push(File::new(path, bytes, false));
         }
-        Ok(Package { address, version, components })
+        Ok(Package { address, version, components, signatures: Signatures::default(), has_hint: false })
+    }
+
+    /// Components from before [`Source::provenance`] get no hint, so that the hashes in lock files still hold.
+    pub fn of(address: Address, version: Version, sources: &[Source]) -> Result<Package> {
+        let named = sources.iter().map(|source| Ok((source.name.clone(), Bytes::copy_from_slice(&source.bytes()?))));
+        let has_hint = sources.iter().any(|source| source.provenance().is_some());
+        Ok(Package { has_hint, ..Package::new(address, version, named.collect::<Result<_>>()?)? })
+    }
+
+    /// A project's package, whose lock hash follows from its address, version and digest.
+    pub fn for_project(address: &Address, version: &Version, component: Bytes) -> Result<Package> {
+        let named = vec![(address.type_name().into(), component)];
+        Ok(Package { has_hint: true, ..Package::new(address.clone(), version.clone(), named)? })
+    }
+
+    /// That hash, with no need of the component.
+    pub fn lock_hash_for_project(address: &Address, version: &Version, digest: Digest) -> Result<String> {
+        let mut package = Package::for_project(address, version, Bytes::new())?;
+        package.components[0].digest = digest;
+        Ok(package.lock_hash())
+    }
+
+    pub fn with_signatures(self, signatures: Signatures) -> Package {
+        Package { signatures, ..self }
+    }
+
+    pub fn lock_hash(&self) -> String {
+        lock_hash(&self.portable())
     }
 
     pub fn components(&self) -> Vec<ComponentFile> {
@@ -59,7 +97,8 @@ impl Package {
 
     /// The package for every Unix: the launcher and the components.
     pub fn portable(&self) -> Vec<File> {
-        self.with([File::new(self.executable_name(), self.manifest(), true)])
+        let hint = self.has_hint.then(|| format!("{EXECUTABLE_PREFIX}{}{HINT}", self.address.type_name()));
+        self.with(hint.into_iter().chain([self.executable_name()]).map(|name| File::new(name, self.manifest(), true)))
     }
 
     /// The package that needs no `tfwasm`, because it carries `host`.
@@ -69,7 +108,11 @@ impl Package {
     }
 
     fn with(&self, more: impl IntoIterator<Item = File>) -> Vec<File> {
-        let mut files: Vec<_> = self.components.iter().cloned().chain(more).collect();
+        let signatures =
+            self.signatures.0.iter().map(|(digest, bytes)| {
+                File::new(format!("{}/{}", signatures::FOLDER, digest.hex()), bytes.clone(), false)
+            });
+        let mut files: Vec<_> = self.components.iter().cloned().chain(signatures).chain(more).collect();
         files.sort_by(|a, b| a.path.cmp(&b.path));
         files
     }
@@ -85,8 +128,29 @@ impl Package {
 
 /// The `h1:` hash that a lock file records for these files, which are sorted by path.
 pub(super) fn lock_hash(files: &[File]) -> String {
-    let listing: String = files.iter().map(|file| format!("{}  {}\n", file.digest.hex(), file.path)).collect();
-    format!("h1:{}", BASE64_STANDARD.encode(Sha256::digest(listing)))
+    hash_listing(files.iter().map(|file| (&file.path, file.digest)))
+}
+
+/// The `h1:` hash of any unpacked package.
+pub fn lock_hash_of_folder(package: &Path) -> Result<String> {
+    let (mut files, mut bytes) = (BTreeMap::new(), 0);
+    for (count, entry) in WalkDir::new(package).min_depth(1).into_iter().enumerate() {
+        let entry = entry?;
+        bytes += entry.metadata()?.len();
+        ensure!(count < MAX_PACKAGE_FILES && bytes <= MAX_PACKAGE_BYTES, "it is too large");
+        if !entry.file_type().is_dir() {
+            let name = entry.path().strip_prefix(package)?.to_str().unwrap_or("\n");
+            // What a link leads to could change after it is hashed, and a line break could forge an entry.
+            ensure!(entry.file_type().is_file() && !name.contains('\n'), "it holds more than plain files");
+            files.insert(name.to_owned(), Digest::of_file(entry.path())?);
+        }
+    }
+    Ok(hash_listing(files.iter().map(|(name, digest)| (name, *digest))))
+}
+
+fn hash_listing<'a>(files: impl Iterator<Item = (&'a String, Digest)>) -> String {
+    let listing: String = files.map(|(path, digest)| format!("{}  {path}\n", digest.hex())).collect();
+    format!("h1:{}", BASE64_STANDARD.encode(Digest::of(listing.as_bytes()).as_bytes()))
 }
 
 /// A name that means the same on every file system, and in TOML.

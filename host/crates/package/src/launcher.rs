@@ -1,5 +1,6 @@
 //! The launcher: a script that the CLI runs, and the package's manifest in one.
 
+use std::cell::LazyCell;
 use std::ffi::OsStr;
 use std::fs;
 use std::io::Read;
@@ -10,8 +11,9 @@ use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 use serde::Deserialize;
 use tfwasm_contract::{Address, Digest, Source};
+use tfwasm_policy::{Grants, Policy};
 
-use super::{EXECUTABLE_PREFIX, Version};
+use super::{EXECUTABLE_PREFIX, Signatures, Version};
 
 /// To TOML this line is a comment.
 const INTERPRETER: &str = "#!/usr/bin/env tfwasm";
@@ -68,11 +70,7 @@ impl Launcher {
         if standalone.exists() {
             return Launcher::read(&standalone).map(Some);
         }
-        let entries = fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
-        let files = entries.filter_map(|entry| Some(entry.ok()?.path())).filter(|path| path.is_file());
-        let Some(executable) = files.filter(|path| has_executable_name(path.as_os_str())).min() else {
-            return Ok(None);
-        };
+        let Some(executable) = executable_in(folder)? else { return Ok(None) };
         let head = read_head(&executable).with_context(|| format!("cannot read {}", executable.display()))?;
         is_launcher(&String::from_utf8_lossy(&head)).then(|| Launcher::read(&executable)).transpose()
     }
@@ -126,6 +124,20 @@ impl Launcher {
         self.components.iter().map(|component| component.digest).collect()
     }
 
+    /// What `policy` gives this package. Its signatures are read only if the policy has a key to ask about.
+    pub fn grants(&self, policy: &Policy) -> Grants {
+        let signed = LazyCell::new(|| (Signatures::in_package(&self.folder), self.sources().unwrap_or_default()));
+        policy.grants_of_signed(&self.address, &self.digests(), |key, digest| {
+            let (signatures, sources) = &*signed;
+            sources.iter().find(|source| source.digest == *digest).is_some_and(|source| signatures.vouch(key, source))
+        })
+    }
+
+    /// Whether the CLIs would start the operator's tfwasm. A standalone package brings native code of its own.
+    pub fn needs_a_host(&self) -> bool {
+        executable_in(&self.folder).is_ok_and(|file| file.is_some_and(|file| Launcher::read(&file).is_ok()))
+    }
+
     /// The components, unread: one that is already compiled is never opened.
     pub fn sources(&self) -> Result<Vec<Source>> {
         let package = Dir::open_ambient_dir(&self.folder, ambient_authority())
@@ -146,6 +158,13 @@ impl Launcher {
 
 pub(super) fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-')
+}
+
+/// The file that the CLIs start.
+pub fn executable_in(folder: &Path) -> Result<Option<PathBuf>> {
+    let entries = fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
+    let files = entries.filter_map(|entry| Some(entry.ok()?.path())).filter(|path| path.is_file());
+    Ok(files.filter(|path| has_executable_name(path.as_os_str())).min())
 }
 
 fn has_executable_name(path: &OsStr) -> bool {

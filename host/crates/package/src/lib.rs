@@ -6,12 +6,14 @@ mod launcher;
 mod mirror;
 pub mod oci;
 pub mod release;
+pub mod signatures;
 mod version;
 
 use contents::File;
-pub use contents::Package;
-pub use launcher::{ComponentFile, Launcher};
+pub use contents::{Package, lock_hash_of_folder};
+pub use launcher::{ComponentFile, Launcher, executable_in};
 pub use mirror::{Installed, Mirror};
+pub use signatures::Signatures;
 pub use version::Version;
 
 /// The CLIs run the first file of a package whose name starts with this and the provider's type.

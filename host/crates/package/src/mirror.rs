@@ -10,11 +10,10 @@ use tfwasm_contract::{Address, Digest, Platform};
 use tfwasm_machine::locations;
 use walkdir::WalkDir;
 
-use super::{File, Launcher, Package, Version};
+use super::{EXECUTABLE_PREFIX, File, Launcher, Package, Version};
 
 /// Beside the versions, so on their file system. The CLIs skip it, since it is not a version.
 const SCRATCH: &str = ".tfwasm-scratch";
-const LOCK: &str = ".tfwasm-lock";
 
 pub struct Mirror {
     root: PathBuf,
@@ -57,6 +56,25 @@ impl Mirror {
         &self.root
     }
 
+    /// Where the package of a qualified `address` is, or would be, for this platform.
+    pub fn folder_of(&self, address: &Address, version: &Version) -> PathBuf {
+        self.root.join(format!("{address}/{version}/{}", Platform::current()))
+    }
+
+    /// A native package of that version, for any platform, packed or not.
+    pub fn native_package(&self, address: &Address, version: &Version) -> Option<PathBuf> {
+        let entries = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let zip = format!("{EXECUTABLE_PREFIX}{}_{version}_", address.type_name());
+        let is_zip = |file: &PathBuf| {
+            file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&zip))
+                && file.extension() == Some("zip".as_ref())
+        };
+        let mut platforms = entries(self.root.join(format!("{address}/{version}")));
+        platforms
+            .find(|folder| matches!(Launcher::find(folder), Ok(None)))
+            .or_else(|| entries(self.root.join(address.to_string())).find(is_zip))
+    }
+
     /// Every tfwasm package, by address and then version. Native providers are left out.
     pub fn packages(&self) -> Result<Vec<Installed>> {
         let mut packages = Vec::new();
@@ -87,7 +105,7 @@ impl Mirror {
     pub fn lock(&self) -> Result<Locked<'_>> {
         let lock = || {
             fs::create_dir_all(&self.root)?;
-            let file = fs::File::create(self.root.join(LOCK))?;
+            let file = fs::File::create(self.root.join(locations::MIRROR_LOCK))?;
             file.lock().map(|()| file)
         };
         let lock = lock().with_context(|| format!("cannot write to the mirror {}", self.root.display()))?;

@@ -1,4 +1,4 @@
-//! Changes the policy's text, and leaves its comments and layout alone.
+//! Changes the text of the policy or of a project's file, and leaves its comments and layout alone.
 
 use std::path::{Path, PathBuf};
 
@@ -6,8 +6,8 @@ use anyhow::{Context, Result, bail};
 use tfwasm_contract::Address;
 use toml_edit::{Array, Decor, DocumentMut, InlineTable, Item, RawString, Table, TableLike, Value};
 
-use crate::file::{self, APPLY_ONLY, FORCE, PROVIDERS, TARGET, VERSION};
-use crate::{Grant, Policy, Rule, RuleKind, Trait, overlap};
+use crate::file::{self, APPLY_ONLY, FORCE, TARGET, VERSION};
+use crate::{Dialect, Grant, ORIGIN_KEYS, Place, Policy, Rule, RuleKind, Trait};
 
 const INDENT: &str = "\n    ";
 
@@ -15,6 +15,7 @@ const INDENT: &str = "\n    ";
 pub struct Draft {
     /// Names the policy in messages.
     path: PathBuf,
+    dialect: Dialect,
     has_crlf: bool,
     document: DocumentMut,
     policy: Policy,
@@ -22,14 +23,14 @@ pub struct Draft {
 }
 
 impl Draft {
-    pub fn parse(original: &str, path: &Path) -> Result<Draft> {
-        let policy = file::parse(original, path)?;
+    pub fn parse(original: &str, path: &Path, dialect: Dialect) -> Result<Draft> {
+        let policy = file::parse(original, path, dialect)?;
         let mut document: DocumentMut = original.parse()?;
         if document.is_empty() {
             document =
                 format!("{original}{}version = {VERSION}\n", if original.is_empty() { "" } else { "\n" }).parse()?;
         }
-        Ok(Draft { path: path.into(), has_crlf: original.contains("\r\n"), document, policy, changed: false })
+        Ok(Draft { path: path.into(), dialect, has_crlf: original.contains("\r\n"), document, policy, changed: false })
     }
 
     /// The policy with the changes made so far.
@@ -38,12 +39,12 @@ impl Draft {
     }
 
     /// Adds `grant`, in place of the same rule with other marks. Returns whether anything changed.
-    pub fn grant(&mut self, address: &Address, grant: &Grant) -> Result<bool> {
-        if self.policy.entries.get(address).is_some_and(|grants| grants.contains(grant)) {
+    pub fn grant(&mut self, place: &Place, address: &Address, grant: &Grant) -> Result<bool> {
+        if self.policy.entries.get(&(place.clone(), address.clone())).is_some_and(|grants| grants.contains(grant)) {
             return Ok(false);
         }
         let kind = grant.rule.kind();
-        let entry = self.entry(address).context("the policy's providers are not a table")?;
+        let entry = self.entry(place, address)?;
         let empty = if kind.is(Trait::Limit) { Value::from("") } else { Array::new().into() };
         match entry.entry(kind.name()).or_insert(empty.into()).as_value_mut() {
             Some(Value::Array(list)) => {
@@ -66,14 +67,40 @@ impl Draft {
         Ok(true)
     }
 
-    /// Removes the `unwanted` rules from every entry that applies to `address`, and returns them.
-    pub fn revoke(&mut self, address: &Address, unwanted: impl Fn(&Rule) -> bool) -> Result<Vec<Grant>> {
-        let grants = self.policy.overlapping(address).flat_map(|(_, grants)| grants);
-        let removed: Vec<_> = grants.filter(|grant| unwanted(&grant.rule)).cloned().collect();
-        let providers = self.document.get_mut(PROVIDERS).and_then(Item::as_table_like_mut);
-        let Some(providers) = providers.filter(|_| !removed.is_empty()) else { return Ok(removed) };
+    /// Puts `origin` in the place of all [`ORIGIN_KEYS`] of a provider in a project's file.
+    pub fn set_origin(&mut self, address: &Address, mut origin: Table) -> Result<()> {
+        let entry = self.entry(&Place::Everywhere, address)?;
+        for key in ORIGIN_KEYS {
+            match (origin.remove(key), entry.get_mut(key).and_then(Item::as_value_mut)) {
+                (Some(Item::Value(mut new)), Some(old)) => {
+                    *new.decor_mut() = old.decor().clone();
+                    *old = new;
+                }
+                (Some(new), _) => _ = entry.insert(key, new),
+                (None, _) => _ = entry.remove(key),
+            }
+        }
+        self.reread()
+    }
+
+    /// Removes the whole entry, and returns its rules.
+    pub fn remove(&mut self, place: &Place, address: &Address) -> Result<Vec<Grant>> {
+        let removed = self.policy.entries.get(&(place.clone(), address.clone())).cloned().unwrap_or_default();
+        let name = self.name_of(place, address)?;
+        self.table(place)?.remove(&name);
+        self.reread().map(|()| removed)
+    }
+
+    /// Removes the `unwanted` rules from every entry of `place` that applies to `address`, and returns them.
+    pub fn revoke(&mut self, place: &Place, address: &Address, unwanted: impl Fn(&Rule) -> bool) -> Result<Vec<Grant>> {
+        let entries = self.policy.entries().filter(|(at, entry, _)| *at == place && entry.overlaps(address));
+        let removed: Vec<_> = entries.flat_map(|(.., list)| list).filter(|it| unwanted(&it.rule)).cloned().collect();
+        if removed.is_empty() {
+            return Ok(removed);
+        }
+        let providers = self.table(place)?;
         let (mut emptied, mut without_header) = (Vec::new(), String::new());
-        for (name, item) in providers.iter_mut().filter(|(name, _)| name.parse().is_ok_and(|it| overlap(&it, address)))
+        for (name, item) in providers.iter_mut().filter(|(name, _)| name.parse().is_ok_and(|it| address.overlaps(&it)))
         {
             let Some(entry) = item.as_table_like_mut() else { continue };
             let comments: String = RuleKind::ALL.iter().map(|kind| remove_rules(entry, *kind, &unwanted)).collect();
@@ -101,23 +128,44 @@ impl Draft {
         Some(if self.has_crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text })
     }
 
-    fn entry(&mut self, address: &Address) -> Option<&mut dyn TableLike> {
-        let mut implicit = Table::new();
-        implicit.set_implicit(true);
-        let providers = self.document.entry(PROVIDERS).or_insert(implicit.into());
-        let empty =
-            if providers.is_inline_table() { Item::Value(InlineTable::new().into()) } else { Table::new().into() };
-        let providers = providers.as_table_like_mut()?;
-        let existing = providers.iter().find(|(name, _)| name.parse().is_ok_and(|it: Address| it == *address));
-        let name = existing.map_or(address.to_string(), |(name, _)| name.into());
-        providers.entry(&name).or_insert(empty).as_table_like_mut()
+    /// Made if need be. One that stays empty is not written.
+    fn table(&mut self, place: &Place) -> Result<&mut dyn TableLike> {
+        let mut item = self.document.as_item_mut();
+        for key in place.keys() {
+            item = child(item, &key, true)?;
+        }
+        item.as_table_like_mut().context("the providers are not a table")
+    }
+
+    /// As the file spells it.
+    fn name_of(&mut self, place: &Place, address: &Address) -> Result<String> {
+        let mut names = self.table(place)?.iter().map(|(name, _)| name);
+        Ok(names
+            .find(|name| name.parse().is_ok_and(|it: Address| it == *address))
+            .map_or(address.to_string(), String::from))
+    }
+
+    fn entry(&mut self, place: &Place, address: &Address) -> Result<&mut dyn TableLike> {
+        let name = self.name_of(place, address)?;
+        let mut item = self.document.as_item_mut();
+        for key in place.keys().iter().chain([&name]) {
+            item = child(item, key, *key != name)?;
+        }
+        item.as_table_like_mut().with_context(|| format!("the entry of {address} is not a table"))
     }
 
     fn reread(&mut self) -> Result<()> {
         self.changed = true;
-        self.policy = file::parse(&self.document.to_string(), &self.path)?;
+        self.policy = file::parse(&self.document.to_string(), &self.path, self.dialect)?;
         Ok(())
     }
+}
+
+fn child<'a>(parent: &'a mut Item, key: &str, is_implicit: bool) -> Result<&'a mut Item> {
+    let mut table = Table::new();
+    table.set_implicit(is_implicit);
+    let empty = if parent.is_inline_table() { Item::Value(InlineTable::new().into()) } else { table.into() };
+    Ok(parent.as_table_like_mut().with_context(|| format!("{key} is not in a table"))?.entry(key).or_insert(empty))
 }
 
 fn to_value(grant: &Grant) -> Value {

@@ -1,4 +1,4 @@
-//! Reads the policy file. Anything that would not be enforced is an error with its line.
+//! Reads the policy, or the grants in a project's file. Anything that would not be enforced is an error with its line.
 
 use std::ops::Range;
 use std::path::Path;
@@ -7,19 +7,32 @@ use anyhow::{Result, anyhow};
 use tfwasm_contract::{Address, text};
 use toml_edit::{Document, Item, TableLike, Value};
 
-use super::{Grant, Policy, RuleKind, Trait};
+use super::place::{FOLDERS, PROJECTS, PROVIDERS};
+use super::{Grant, Place, Policy, RuleKind, Trait};
 
 pub(super) const VERSION: i64 = 1;
-pub(super) const PROVIDERS: &str = "providers";
 pub(super) const TARGET: &str = "target";
 pub(super) const APPLY_ONLY: &str = "apply-only";
 pub(super) const FORCE: &str = "force";
 
-pub(super) fn parse(source: &str, path: &Path) -> Result<Policy> {
-    parse_document(source).map_err(|Mistake { at, why }| {
+/// The keys of a provider in a project's file that say where it comes from. They are not this crate's to read.
+pub const ORIGIN_KEYS: [&str; 10] =
+    ["version", "native", "source", "commit", "modified", "folder", "tags", "set", "toolchain", "digest"];
+
+/// The two files that hold grants.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    Policy,
+    /// All of its entries count as [`Place::Everywhere`]. They hold nowhere until they are approved.
+    Project,
+}
+
+pub(super) fn parse(source: &str, path: &Path, dialect: Dialect) -> Result<Policy> {
+    parse_document(source, dialect).map_err(|Mistake { at, why }| {
         let before = &source.as_bytes()[..at.map_or(0, |span| span.start).min(source.len())];
-        let line = before.split(|byte| *byte == b'\n').count();
-        anyhow!("the policy {} has a mistake on line {line}: {}", path.display(), text::line(&text::clip(&why, 1000)))
+        let (line, why) = (before.split(|byte| *byte == b'\n').count(), text::clip(&why, 1000));
+        let what = if dialect == Dialect::Policy { "the policy " } else { "" };
+        anyhow!("{what}{} has a mistake on line {line}: {}", path.display(), text::line(&why))
     })
 }
 
@@ -32,7 +45,7 @@ fn mistake(at: Option<Range<usize>>, why: impl ToString) -> Mistake {
     Mistake { at, why: why.to_string() }
 }
 
-fn parse_document(source: &str) -> Result<Policy, Mistake> {
+fn parse_document(source: &str, dialect: Dialect) -> Result<Policy, Mistake> {
     let document = Document::parse(source).map_err(|error| mistake(error.span(), error.message()))?;
     let root = document.as_table();
     match root.get("version") {
@@ -41,14 +54,18 @@ fn parse_document(source: &str) -> Result<Policy, Mistake> {
         }
         _ => {}
     }
-    let mut policy = Policy::default();
+    let mut places = Vec::new();
     for (key, at, item) in entries(root) {
         match key {
             "version" => {}
-            PROVIDERS => {
-                for (name, at, entry) in entries(table(item, at)?) {
-                    let address: Address = name.parse().map_err(|why| mistake(at.clone(), why))?;
-                    policy.entries.entry(address).or_default().extend(parse_entry(table(entry, at)?)?);
+            PROVIDERS => places.push((Place::Everywhere, table(item, at)?)),
+            FOLDERS | PROJECTS if dialect == Dialect::Policy => {
+                for (folder, at, item) in entries(table(item, at)?) {
+                    if !Path::new(folder).is_absolute() {
+                        return Err(mistake(at, "write the folder's absolute path"));
+                    }
+                    let place = if key == FOLDERS { Place::Folder } else { Place::Project };
+                    places.push((place(folder.into()), table(item, at)?));
                 }
             }
             _ => {
@@ -59,28 +76,41 @@ fn parse_document(source: &str) -> Result<Policy, Mistake> {
             }
         }
     }
+    let mut policy = Policy::default();
+    for (place, providers) in places {
+        for (name, at, entry) in entries(providers) {
+            let address: Address = name.parse().map_err(|why| mistake(at.clone(), why))?;
+            let grants = parse_entry(table(entry, at)?, &place, dialect)?;
+            policy.entries.entry((place.clone(), address)).or_default().extend(grants);
+        }
+    }
     match root.is_empty() || root.contains_key("version") {
         true => Ok(policy),
         false => Err(mistake(None, format!("the file must start with `version = {VERSION}`"))),
     }
 }
 
-fn parse_entry(entry: &dyn TableLike) -> Result<Vec<Grant>, Mistake> {
+fn parse_entry(entry: &dyn TableLike, place: &Place, dialect: Dialect) -> Result<Vec<Grant>, Mistake> {
+    let others = if dialect == Dialect::Project { &ORIGIN_KEYS[..] } else { &[] };
     let mut grants = Vec::new();
-    for (key, at, item) in entries(entry) {
-        let Some(kind) = RuleKind::named(key) else {
-            let keys: Vec<_> = RuleKind::ALL.iter().map(|kind| kind.name()).collect();
+    for (key, at, item) in entries(entry).filter(|(key, ..)| !others.contains(key)) {
+        let Some(kind) = RuleKind::named(key).filter(|kind| place.is_project() || !kind.is(Trait::Recorded)) else {
+            let kinds = RuleKind::grantable().map(RuleKind::name).filter(|name| !others.contains(name));
+            let keys: Vec<_> = others.iter().copied().chain(kinds).collect();
             return Err(mistake(at, format!("unknown key {key:?}; the keys are {}", keys.join(", "))));
         };
-        match (item.as_value(), kind.is(Trait::Limit)) {
-            (Some(value @ Value::String(_)), true) => grants.push(parse_value(kind, value)?),
+        let values = match (item.as_value(), kind.is(Trait::Limit)) {
+            (Some(value @ Value::String(_)), true) => vec![value],
             (_, true) => return Err(mistake(at, format!("{key} takes one quoted value with a unit"))),
-            (Some(Value::Array(list)), false) => {
-                for value in list {
-                    grants.push(parse_value(kind, value)?);
-                }
-            }
+            (Some(Value::Array(list)), false) => list.iter().collect(),
             (_, false) => return Err(mistake(at, format!("{key} takes a list, as in {key} = [\"...\"]"))),
+        };
+        for value in values {
+            let grant = parse_value(kind, value)?;
+            if let (Some(why), Dialect::Policy) = (grant.rule.unsettled(), dialect) {
+                return Err(mistake(value.span(), why));
+            }
+            grants.push(grant);
         }
     }
     Ok(grants)

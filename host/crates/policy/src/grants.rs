@@ -25,6 +25,9 @@ pub struct Grants {
     pub(super) held: Vec<Grant>,
     pub(super) withheld: Vec<Grant>,
     pub(super) unlisted: Vec<Digest>,
+    /// What a project's approval holds for this provider, whether or not it applies to these components.
+    pub(super) approved: Vec<Grant>,
+    pub(super) is_watched: bool,
     pub(super) secret_names: BTreeSet<String>,
 }
 
@@ -40,6 +43,20 @@ impl Grants {
     /// The package's components that the policy does not list for its address.
     pub fn unlisted(&self) -> &[Digest] {
         &self.unlisted
+    }
+
+    /// Whether the project's file is the place for this provider's grants.
+    pub fn are_a_projects(&self) -> bool {
+        !self.approved.is_empty()
+    }
+
+    /// These grants, and for a plan that `adopt` watches, what only reads. The brokers note each use of that.
+    pub fn watched(self) -> Grants {
+        Grants { is_watched: true, ..self }
+    }
+
+    pub fn is_watched(&self) -> bool {
+        self.is_watched
     }
 
     /// The variables that hold a secret for this provider or any other.
@@ -66,6 +83,12 @@ impl Grants {
         self.iter().filter(strong_enough).any(|held| {
             held.rule.covers(&wanted.rule) || held.rule.implied().is_some_and(|implied| implied.covers(&wanted.rule))
         })
+    }
+}
+
+impl Extend<Grant> for Grants {
+    fn extend<I: IntoIterator<Item = Grant>>(&mut self, grants: I) {
+        self.held.extend(grants);
     }
 }
 

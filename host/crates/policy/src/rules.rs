@@ -9,7 +9,9 @@ use tfwasm_contract::Digest;
 
 use crate::capabilities::{secrets, tls};
 use crate::limits::{Size, Span};
-use crate::{Authority, Bound, CommandLine, GrantedPath, Pattern, PemFile, PostUrl, Secret, SocketPath, Variables};
+use crate::{
+    Authority, Bound, CommandLine, GrantedPath, Pattern, PemFile, Pin, PostUrl, Secret, Signer, SocketPath, Variables,
+};
 
 /// What sets a kind of rule apart.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,6 +24,8 @@ pub enum Trait {
     Limit,
     /// It says which code an address stands for, and gives no access.
     Identity,
+    /// Only the approval of a project writes it. It is no flag, and no key of a project's file.
+    Recorded,
     /// It reaches nothing outside the process, so it holds while a component gives its schema.
     Inert,
     /// The audit log may say that a run needed it. A log that was tampered with can propose no other kind.
@@ -72,7 +76,7 @@ macro_rules! rules {
             }
 
             pub(crate) fn parse(self, text: &str) -> Result<Rule> {
-                match self { $(RuleKind::$variant => $parse(text).map(Rule::$variant)),* }
+                match self { $(RuleKind::$variant => ($parse)(text).map(Rule::$variant)),* }
             }
         }
 
@@ -82,7 +86,7 @@ macro_rules! rules {
             }
 
             /// The flag's argument, in its normal spelling.
-            pub(crate) fn target(&self) -> String {
+            pub fn target(&self) -> String {
                 match self { $(Rule::$variant(target) => target.to_string()),* }
             }
 
@@ -101,6 +105,12 @@ rules! {
         "A component that the address's grants apply to";
     Native(String) = "native" "HASH", parse_native_hash, [Identity],
         "A native package that `tfwasm exec` may run, by its h1: hash from the lock file";
+    SignedBy(Signer) = "signed-by" "KEY.pub", Signer::parse, [Identity],
+        "A public key. The address's grants apply to any component that it signed with cosign";
+    Origin(String) = "origin" "TEXT", |text: &str| anyhow::Ok(text.to_owned()), [Identity, Recorded],
+        "Where a project's file says that the provider comes from";
+    Pin(Pin) = "pin" "DIGEST FILE", Pin::parse, [Identity, Recorded],
+        "What a key, a root or a script of a project's grants held";
     Http(Pattern) = "http" "ORIGIN", Pattern::parse_origin, [ApplyOnly, Audited, Requested],
         "HTTP requests to an origin, such as https://api.example.com or https://*.example.com:8443";
     PlanPost(PostUrl) = "plan-post" "URL", PostUrl::parse, [Audited],
@@ -114,7 +124,7 @@ rules! {
     Tcp(Pattern) = "tcp" "HOST:PORT", Pattern::parse_endpoint, [ApplyOnly, Audited, Requested],
         "Raw TCP connections, such as db.example.com:5432";
     Read(GrantedPath) = "read" "PATH", GrantedPath::parse, [Force, Audited, Requested],
-        "Reading a file, or a folder and all below it. A relative path follows Terraform's working directory";
+        "Reading a file, or a folder and all below it. A relative path holds only for a CLI that runs in this folder";
     Write(GrantedPath) = "write" "PATH", GrantedPath::parse, [ApplyOnly, Force, Audited, Requested],
         "Reading and writing a file, or a folder and all below it";
     HideFile(GrantedPath) = "hide-file" "PATH", GrantedPath::parse, [],
@@ -140,6 +150,11 @@ rules! {
 }
 
 impl RuleKind {
+    /// The kinds that a person can write.
+    pub fn grantable() -> impl Iterator<Item = RuleKind> {
+        RuleKind::ALL.iter().copied().filter(|kind| !kind.is(Trait::Recorded))
+    }
+
     pub(crate) fn named(name: &str) -> Option<RuleKind> {
         RuleKind::ALL.iter().copied().find(|kind| kind.name() == name)
     }

@@ -63,7 +63,7 @@ exports! {
         UpgradeResourceState "upgrade-resource-state" (UpgradeResourceStateRequest) -> UpgradeResourceStateResponse;
         UpgradeResourceIdentity "upgrade-resource-identity" (UpgradeResourceIdentityRequest)
             -> UpgradeResourceIdentityResponse;
-        ReadResource "read-resource" (ReadResourceRequest) -> ReadResourceResponse;
+        ReadResource "read-resource" (ReadResourceRequest) -> ReadResourceResponse, Refreshes;
         PlanResourceChange "plan-resource-change" (PlanResourceChangeRequest) -> PlanResourceChangeResponse;
         ApplyResourceChange "apply-resource-change" (ApplyResourceChangeRequest) -> ApplyResourceChangeResponse, Applies;
         ImportResourceState "import-resource-state" (ImportResourceStateRequest) -> ImportResourceStateResponse;

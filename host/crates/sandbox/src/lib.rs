@@ -20,6 +20,7 @@ mod secrets;
 mod streams;
 mod supervisor;
 mod threads;
+mod watch;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -39,6 +40,7 @@ pub use self::report::Report;
 pub use self::runnable::Runnable;
 pub use self::streams::{ChunkSource, Sink};
 pub use self::supervisor::{Called, Supervisor};
+pub use self::watch::Watch;
 
 /// The host's state for one instance.
 struct Guest {

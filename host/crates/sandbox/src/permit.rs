@@ -6,11 +6,12 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
-use tfwasm_contract::Address;
 use tfwasm_contract::wit::{Diagnostic, Value};
+use tfwasm_contract::{Address, Digest};
 use tfwasm_machine::Machine;
 use tfwasm_policy::{Destination, Grant, Grants, Proxies, Rule};
 
+use crate::Watch;
 use crate::audit_log::AuditLog;
 use crate::capabilities::files::Incidental;
 use crate::capabilities::network::check_pem_file;
@@ -26,6 +27,7 @@ pub struct Permit {
     pub(crate) proxies: Arc<Proxies>,
     pub(crate) audit: Option<AuditLog>,
     pub(crate) tally: Option<Arc<Tally>>,
+    pub(crate) watch: Option<Arc<Watch>>,
     /// Under `tfwasm exec`, the real paths at which a stranger could have put something.
     pub(crate) untrusted: Vec<PathBuf>,
     /// The instance only gives its schema.
@@ -59,6 +61,7 @@ impl Permit {
             proxies: Arc::new(Proxies::read(|name| env::var(name).ok())),
             audit: AuditLog::open()?,
             tally,
+            watch: None,
             untrusted: Vec::new(),
             is_describing: false,
         })
@@ -66,6 +69,19 @@ impl Permit {
 
     pub fn distrusting(self, untrusted: Vec<PathBuf>) -> Permit {
         Permit { untrusted, ..self }
+    }
+
+    pub fn watched_by(self, watch: Option<Arc<Watch>>) -> Permit {
+        Permit { watch, ..self }
+    }
+
+    /// Says why a project's `grant` no longer holds.
+    pub(crate) fn broken_pin(&self, grant: &Grant) -> Option<String> {
+        let file = self.grants.changed_file(grant, &self.machine, |file| Digest::of_file(file).ok())?;
+        Some(format!(
+            "{} is not as it was when this project was approved. Review it, and run `tfwasm sync`",
+            file.display()
+        ))
     }
 
     /// Only `tfwasm test` keeps a tally.
@@ -88,6 +104,7 @@ impl Permit {
             proxies: self.proxies.clone(),
             audit: None,
             tally: None,
+            watch: None,
             untrusted: Vec::new(),
             is_describing: true,
         }

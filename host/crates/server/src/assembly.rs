@@ -7,8 +7,8 @@ use anyhow::Result;
 use tfwasm_contract::Address;
 use tfwasm_machine::Machine;
 use tfwasm_package::Launcher;
-use tfwasm_policy::{Grants, Policy};
-use tfwasm_sandbox::{Permit, Runnable, Tally};
+use tfwasm_policy::{Facts, Grants, Policy};
+use tfwasm_sandbox::{Permit, Runnable, Tally, Watch};
 
 use crate::Provider;
 
@@ -17,44 +17,53 @@ pub struct Assembly {
     address: Address,
     components: Vec<Runnable>,
     grants: Grants,
-    working_dir: PathBuf,
+    /// As the CLI sees it.
+    machine: Machine,
     untrusted: Vec<PathBuf>,
     tally: Option<Arc<Tally>>,
+    watch: Option<Arc<Watch>>,
 }
 
 impl Assembly {
-    /// A package, which has its address's grants only if the policy lists its components.
-    pub fn of_package(launcher: &Launcher, policy: &Policy) -> Result<Assembly> {
+    /// A package, which has its address's grants only if the policy lists its components, or a key that signed them.
+    pub fn of_package(launcher: &Launcher, policy: Policy, machine: Machine) -> Result<Assembly> {
         let components = launcher.sources()?.into_iter().map(Runnable::from).collect();
-        let grants = policy.grants(&launcher.address, &launcher.digests());
-        Ok(Assembly { grants, ..Assembly::ungranted(&launcher.address, components) })
+        let grants = launcher.grants(&policy.at(machine.working_dir()));
+        Ok(Assembly { grants, ..Assembly::ungranted(&launcher.address, components, machine) })
     }
 
     /// Components that the operator named on the command line, and so trusts with the address's grants.
-    pub fn of_named(address: &Address, components: Vec<Runnable>, policy: &Policy) -> Assembly {
-        Assembly { grants: policy.grants_trusting(address), ..Assembly::ungranted(address, components) }
+    pub fn of_named(address: &Address, components: Vec<Runnable>, policy: Policy, machine: Machine) -> Assembly {
+        let grants = policy.at(machine.working_dir()).grants_trusting(address);
+        Assembly { grants, ..Assembly::ungranted(address, components, machine) }
     }
 
     /// A component under test, with grants that are in no policy. What it does goes into `tally`.
-    pub fn under_test(address: &Address, component: Runnable, grants: Grants, tally: Arc<Tally>) -> Assembly {
-        Assembly { grants, tally: Some(tally), ..Assembly::ungranted(address, vec![component]) }
+    pub fn under_test(
+        address: &Address,
+        component: Runnable,
+        grants: Grants,
+        tally: Arc<Tally>,
+        machine: Machine,
+    ) -> Assembly {
+        Assembly { grants, tally: Some(tally), ..Assembly::ungranted(address, vec![component], machine) }
+    }
+
+    /// A component on trial for a project, with the grants that the operator has agreed to so far.
+    pub fn on_trial(
+        address: &Address,
+        component: Runnable,
+        grants: Grants,
+        watch: Arc<Watch>,
+        machine: Machine,
+    ) -> Assembly {
+        Assembly { grants, watch: Some(watch), ..Assembly::ungranted(address, vec![component], machine) }
     }
 
     /// Components that get nothing, whatever the policy says.
-    pub fn ungranted(address: &Address, components: Vec<Runnable>) -> Assembly {
-        Assembly {
-            address: address.clone(),
-            components,
-            grants: Grants::nothing(),
-            working_dir: ".".into(),
-            untrusted: Vec::new(),
-            tally: None,
-        }
-    }
-
-    /// For a CLI that runs in another folder than this process does.
-    pub fn in_directory(self, working_dir: PathBuf) -> Assembly {
-        Assembly { working_dir, ..self }
+    pub fn ungranted(address: &Address, components: Vec<Runnable>, machine: Machine) -> Assembly {
+        let (address, grants) = (address.clone(), Grants::nothing());
+        Assembly { address, components, grants, machine, untrusted: Vec::new(), tally: None, watch: None }
     }
 
     /// For a configuration whose author could have put anything at these real paths.
@@ -64,7 +73,7 @@ impl Assembly {
 
     /// Describes the components, compiling those that the cache lacks, and checks that they fit together.
     pub async fn assemble(self) -> Result<Arc<Provider>> {
-        let permit = Permit::new(&self.address, self.grants, Machine::at(&self.working_dir)?, self.tally)?;
-        Provider::load(self.components, permit.distrusting(self.untrusted)).await
+        let permit = Permit::new(&self.address, self.grants, self.machine, self.tally)?;
+        Provider::load(self.components, permit.distrusting(self.untrusted).watched_by(self.watch)).await
     }
 }

@@ -18,21 +18,26 @@ pub struct Choice<'a> {
     pub excluded: Option<&'a Installed>,
 }
 
-/// Providers that are not installed, or are native, are left out.
-pub fn choose<'a>(modules: &[Module], packages: &'a [Installed]) -> Result<Vec<Choice<'a>>> {
+/// Each provider that the modules use, with its constraints.
+pub fn required(modules: &[Module]) -> BTreeMap<Address, Vec<&str>> {
     let mut required: BTreeMap<Address, Vec<&str>> = BTreeMap::new();
     for module in modules {
         let used = Declaration::all(module).into_iter().map(|declaration| declaration.provider);
-        for name in module.requirements.keys().map(String::as_str).chain(used) {
+        for name in module.requirements.keys().map(String::as_str).chain(used).chain(module.providers_in_json()) {
             let constraints = module.requirements.get(name).into_iter().flat_map(|entry| &entry.constraints);
             if let Some(address) = module.provider_address(name) {
                 required.entry(address).or_default().extend(constraints.map(String::as_str));
             }
         }
     }
-    let mut choices = Vec::new();
+    required
+}
+
+/// Providers that are not installed, or are native, are left out.
+pub fn choose<'a>(modules: &[Module], packages: &'a [Installed]) -> Result<Vec<Choice<'a>>> {
+    let (required, mut choices) = (required(modules), Vec::new());
     for address in required.keys() {
-        let spellings = required.iter().filter(|(other, _)| other.covers(address) || address.covers(other));
+        let spellings = required.iter().filter(|(other, _)| other.overlaps(address));
         let constraints: Vec<&str> = spellings.flat_map(|(_, constraints)| constraints.clone()).collect();
         let mut candidates: Vec<_> = packages.iter().filter(|package| address.covers(&package.address)).collect();
         // Stable, so that of equal versions the one in the first mirror wins.

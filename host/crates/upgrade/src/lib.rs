@@ -52,6 +52,13 @@ pub struct Note {
     text: String,
 }
 
+/// The providers that the module in `folder` and its local children use, less the built-in one.
+pub fn required_providers(folder: &Path) -> Result<Vec<Address>> {
+    let modules = module::read_tree(folder)?;
+    let required = installed::required(&modules).into_keys();
+    Ok(required.filter(|address| address.type_name() != "terraform").collect())
+}
+
 impl Upgrade {
     /// Upgrades the module in `folder`, and its local children, to the newest of `packages` that they allow.
     /// `start` runs the components of one provider.

@@ -94,6 +94,18 @@ impl Module {
         }
     }
 
+    /// The local names that its JSON files use.
+    pub fn providers_in_json(&self) -> Vec<&str> {
+        let typed = ["resource", "data", "ephemeral"].into_iter().flat_map(|kind| self.json_blocks(&[kind]));
+        let used = typed.flat_map(|(kind, named)| {
+            let bodies = json_members(named, &[]).into_iter();
+            bodies.filter_map(move |(_, body)| {
+                body["provider"].as_str().map_or(kind.split('_').next(), |it| it.split('.').next())
+            })
+        });
+        used.chain(self.json_blocks(&["provider"]).into_iter().map(|(name, _)| name)).collect()
+    }
+
     fn blocks(&self, keyword: &'static str) -> impl Iterator<Item = &Block> {
         self.files.iter().flat_map(move |(_, body)| body.get_blocks(keyword))
     }

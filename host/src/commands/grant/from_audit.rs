@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use tfwasm_contract::Address;
 use tfwasm_policy::audit::Record;
-use tfwasm_policy::{Grant, Grants, Policy, Rule, Trait};
+use tfwasm_policy::{Grant, Grants, Policy, Rule, Trait, fewest};
 
 use crate::terminal::warn;
 
@@ -20,7 +20,7 @@ pub fn propose(log: &Path, address: &Address, policy: &Policy) -> Result<Vec<Gra
     // A wildcard may be the very grant that fell short, as it does of a private address.
     let is_exact = |grant: &&Grant| !matches!(&grant.rule, Rule::Http(to) | Rule::Tcp(to) if to.is_wildcard());
     let exact: Grants = held.iter().filter(is_exact).cloned().collect();
-    let components = policy.components(address);
+    let components: Vec<_> = policy.components(address).into_iter().chain(policy.approved_components()).collect();
 
     let mut missing: Vec<Grant> = Vec::new();
     for (grant, was_allowed) in needs {
@@ -31,16 +31,7 @@ pub fn propose(log: &Path, address: &Address, policy: &Policy) -> Result<Vec<Gra
             _ => missing.push(grant),
         }
     }
-    let is_redundant = |grant: &Grant| {
-        let others: Grants = missing.iter().filter(|other| *other != grant).cloned().collect();
-        match &grant.rule {
-            Rule::PlanPost(url) => {
-                [&others, &held].iter().any(|it| it.covers(&Rule::Http((&url.origin).into()).into()))
-            }
-            _ => others.covers(grant),
-        }
-    };
-    Ok(missing.iter().filter(|grant| !is_redundant(grant)).cloned().collect())
+    Ok(fewest(&missing, &held))
 }
 
 /// Each grant that `address` needed, and whether the access was allowed.
@@ -59,7 +50,7 @@ fn read_needs(log: &Path, address: &Address) -> Result<Vec<(Grant, bool)>> {
         }
         let record: Record =
             serde_json::from_str(line).with_context(|| format!("line {number} is not an audit record"))?;
-        if !address.covers(&record.provider) && !record.provider.covers(address) {
+        if !address.overlaps(&record.provider) {
             continue;
         }
         is_mentioned = true;

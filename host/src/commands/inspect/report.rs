@@ -6,7 +6,7 @@ use std::fmt;
 use anyhow::Result;
 use bytesize::ByteSize;
 use serde::Serialize;
-use tfwasm_contract::{Digest, Request, TypeKind, text};
+use tfwasm_contract::{Digest, Provenance, Request, Revision, TypeKind, text};
 use tfwasm_policy::Grant;
 use tfwasm_server::Member;
 
@@ -16,6 +16,7 @@ pub struct Report<'a> {
     digest: Digest,
     size: u64,
     language: Option<String>,
+    provenance: Option<Provenance>,
     types: BTreeMap<String, Vec<&'a str>>,
     capabilities: Vec<&'static str>,
     access: Vec<&'static str>,
@@ -41,6 +42,7 @@ impl<'a> Report<'a> {
             digest: component.digest(),
             size: bytes.len() as u64,
             language: component.source().language(),
+            provenance: component.source().provenance(),
             types: TypeKind::ALL.map(sorted_names).into(),
             capabilities: capabilities.into_iter().filter_map(|(name, declared)| declared.then_some(name)).collect(),
             access: tfwasm_sandbox::reachable_capabilities(imports),
@@ -61,6 +63,8 @@ impl fmt::Display for Report<'_> {
         rows("digest", &[&self.digest.to_string()])?;
         rows("size", &[&ByteSize(self.size).to_string()])?;
         rows("language", &[self.language.as_deref().unwrap_or("unknown")])?;
+        let claims = self.provenance.iter().flat_map(claims).collect::<Vec<_>>();
+        rows("claims to be", &claims.iter().map(String::as_str).collect::<Vec<_>>())?;
         for kind in TypeKind::ALL {
             if let Some(names) = self.types.get(&json_key(kind)).filter(|names| !names.is_empty()) {
                 rows(&format!("{}s", kind.noun()), names)?;
@@ -74,6 +78,17 @@ impl fmt::Display for Report<'_> {
         });
         rows("requests", &requests.collect::<Vec<_>>().iter().map(String::as_str).collect::<Vec<_>>())
     }
+}
+
+fn claims(Provenance { module, revision, toolchain, dependencies }: &Provenance) -> Vec<String> {
+    let Revision { version, commit, clean } = revision;
+    let state = clean.map_or("", |clean| if clean { ", clean" } else { ", modified" });
+    let own = [
+        format!("{module} {}", version.as_deref().unwrap_or("of no version")),
+        commit.as_ref().map_or("from no known commit".into(), |commit| format!("from commit {commit}{state}")),
+        format!("built by {toolchain}"),
+    ];
+    own.into_iter().chain(dependencies.iter().map(|(name, version)| format!("with {name} {version}"))).collect()
 }
 
 fn json_key(kind: TypeKind) -> String {

@@ -3,21 +3,22 @@
 use std::path::Path;
 use std::{env, fs};
 
-use hcl_edit::expr::Expression;
-use tfwasm_contract::{Platform, text};
-use tfwasm_package::cli_config::{Cli, Finding};
+use tfwasm_contract::{Address, Platform, text};
+use tfwasm_package::cli_config::{Cli, Finding, quote};
 use tfwasm_package::{Mirror, Package};
 
 use crate::terminal::{note, warn};
 
-pub fn give(package: &Package, mirror: &Mirror, replaced: bool) {
+/// `again` is the command that moves a project to it.
+pub fn give(package: &Package, mirror: &Mirror, replaced: bool, again: &str) {
     check_path();
     let present: Vec<_> = Cli::ALL.into_iter().filter(|cli| which::which(cli.command()).is_ok()).collect();
     let clis = if present.is_empty() { Cli::ALL.into() } else { present };
-    if replaced {
-        let command = lock_command(clis[0].command(), package, mirror.root());
-        note(format_args!("a project that locked the replaced contents fails until you run this there:\n  {command}"));
-    }
+    let others = match replaced {
+        true => "a project that locked the replaced contents fails".into(),
+        false => format!("another project that has locked a native {} keeps running that", package.address),
+    };
+    note(format_args!("{others} until you run this there:\n  {again}"));
     let mut findings: Vec<_> =
         clis.iter().map(|cli| (cli.check(&package.address, mirror.root()), vec![cli.command()])).collect();
     findings.dedup_by(|later, earlier| {
@@ -29,13 +30,13 @@ pub fn give(package: &Package, mirror: &Mirror, replaced: bool) {
     });
     for (finding, commands) in findings {
         if let Some(finding) = finding {
-            explain(finding, &commands, package, mirror.root());
+            explain(finding, &commands, &package.address, mirror.root());
         }
     }
 }
 
 /// The launcher names `tfwasm`, and the system looks for it on PATH.
-fn check_path() {
+pub fn check_path() {
     let Some(this) = env::current_exe().ok().filter(|_| !Platform::current().is_windows()) else { return };
     let folder = text::shell_word(&this.parent().unwrap_or(&this).to_string_lossy());
     match which::which("tfwasm") {
@@ -49,18 +50,15 @@ fn check_path() {
     }
 }
 
-fn explain(finding: Finding, commands: &[&str], package: &Package, mirror: &Path) {
-    let (address, who) = (&package.address, commands.join(" and "));
-    let path = Expression::from(mirror.to_string_lossy().as_ref());
+pub fn explain(finding: Finding, commands: &[&str], address: &Address, mirror: &Path) {
+    let (who, path) = (commands.join(" and "), quote(&mirror.to_string_lossy()));
     let filesystem_mirror =
         format!("  filesystem_mirror {{\n    path    = {path}\n    include = [\"{address}\"]\n  }}");
     let exclude = format!("exclude = [\"{address}\"]");
     match finding {
         Finding::HidesRegistry => note(format_args!(
             "while it is in this mirror, {who} will not see any registry release of {address}; \
-             `tfwasm uninstall {address}` brings them back.\n\
-             If a project's lock file already names {address}, run this there before `init -upgrade`:\n  {}",
-            lock_command(commands[0], package, mirror)
+             `tfwasm uninstall {address}` brings them back"
         )),
         Finding::NotSearchedByDefault { file } => warn(format_args!(
             "{who} will not search this mirror. Add this to {}:\n\
@@ -81,14 +79,9 @@ fn explain(finding: Finding, commands: &[&str], package: &Package, mirror: &Path
             "{who} will not run this package while the dev_overrides block of {} names {address}",
             file.display()
         )),
-        Finding::Unreadable { file, why } => warn(format_args!(
-            "cannot tell from {} whether {who} will search this mirror: {why}. \
-             Its provider_installation block needs:\n{filesystem_mirror}",
-            file.display()
+        Finding::Unreadable { why } => warn(format_args!(
+            "cannot tell whether {who} will search this mirror: {why}. \
+             Its provider_installation block needs:\n{filesystem_mirror}"
         )),
     }
-}
-
-fn lock_command(cli: &str, package: &Package, mirror: &Path) -> String {
-    format!("{cli} providers lock -fs-mirror={} {}", text::shell_word(&mirror.to_string_lossy()), package.address)
 }

@@ -142,7 +142,7 @@ fn find_module(package: &Path) -> Result<(String, PathBuf)> {
 
 /// Each test runs the CLI in a folder of its own, so a relative path is fixed here.
 fn from_here(grant: Grant) -> Result<Grant> {
-    let (Some(path), here) = (grant.rule.path(), Machine::at(Path::new("."))?) else { return Ok(grant) };
+    let (Some(path), here) = (grant.rule.path(), Machine::here()?) else { return Ok(grant) };
     vet(&grant, &Grants::default(), &here)?;
     Ok(Grant::parse(grant.rule.kind(), &path.absolute(&here)?.to_string_lossy())?.marked(false, grant.force))
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use tfwasm_contract::wit::{BlockType, UpgradeBlockRequest, UpgradeBlockResponse, interface_name};
 use tfwasm_contract::{Address, Source};
+use tfwasm_machine::Machine;
 use tfwasm_sandbox::exports::{Export, GetUpgradedTypes, UpgradeBlock};
 use tfwasm_sandbox::{Instance, Runnable};
 use tfwasm_server::Assembly;
@@ -30,7 +31,9 @@ impl Guest for Running {
 
 /// The guests get no grants, whatever the policy says: what they are shown can go nowhere.
 pub async fn start(address: &Address, sources: Vec<Source>) -> Result<Upgrader<Running>> {
-    let provider = Assembly::ungranted(address, sources.into_iter().map(Runnable::from).collect()).assemble().await?;
+    let provider = Assembly::ungranted(address, sources.into_iter().map(Runnable::from).collect(), Machine::here()?)
+        .assemble()
+        .await?;
     let (mut guests, mut move_targets) = (Vec::new(), Vec::new());
     for component in provider.components() {
         if component.exports().contains(&interface_name(UpgradeBlock::INTERFACE)) {

@@ -26,6 +26,7 @@ use mends::Mends;
 use packages::{Packages, System};
 use patches::Patches;
 use scratch::Scratch;
+use tfwasm_contract::Provenance;
 use toolchain::Toolchain;
 
 use crate::{Assets, Options};
@@ -36,7 +37,7 @@ pub fn is_source(dir: &Path) -> bool {
 }
 
 /// Builds the main package in `dir`.
-pub fn build(dir: &Path, options: &Options, assets: Assets, warn: &impl Fn(String)) -> Result<Vec<u8>> {
+pub fn build(dir: &Path, options: &Options, assets: Assets, warn: &impl Fn(String)) -> Result<(Vec<u8>, Provenance)> {
     let go = Toolchain::find(dir)?;
     let flags = Flags::new(&go.flags, options);
     let lists = System::ALL.into_iter().map(|system| Ok((system, go.list(dir, &flags, system)?)));
@@ -74,14 +75,18 @@ pub fn build(dir: &Path, options: &Options, assets: Assets, warn: &impl Fn(Strin
     };
     drop(progress);
 
-    let adapted =
-        packages.iter().filter(|package| !package.standard && outcomes.imported.contains(&package.import_path));
-    let adapted = adapted.filter(|package| calls[&*package.import_path].1).map(|package| &*package.import_path);
+    let linked =
+        || packages.iter().filter(|package| !package.standard && outcomes.imported.contains(&package.import_path));
+    let adapted = linked().filter(|package| calls[&*package.import_path].1).map(|package| &*package.import_path);
     list("Adapted these packages, by compiling their files for Linux:", adapted.collect());
     list("Mended these packages with your patches:", mends.packages().collect());
 
     let module = fs::read(scratch.module()).context("cannot read what Go built")?;
-    component::wrap(module, assets, scratch.spare())
+    let own = &packages.main().module.path;
+    let others = linked().map(|package| &package.module).filter(|module| module.path != *own);
+    let dependencies = others.map(|module| (module.path.clone(), module.described_version())).collect();
+    let provenance = Provenance { module: own.clone(), toolchain: go.version, dependencies, ..Provenance::default() };
+    Ok((component::wrap(module, assets, scratch.spare())?, provenance))
 }
 
 fn list(title: &str, packages: Vec<&str>) {

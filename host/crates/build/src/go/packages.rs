@@ -80,6 +80,18 @@ pub struct Module {
     /// Empty for the main module and the others of its workspace.
     pub version: String,
     pub go_version: String,
+    pub replace: Option<Box<Module>>,
+}
+
+impl Module {
+    /// A folder's path is left out, since it is the machine's.
+    pub fn described_version(&self) -> String {
+        match self.replace.as_deref().unwrap_or(self) {
+            Module { version, .. } if version.is_empty() => "a local folder".into(),
+            Module { path, version, .. } if *path != self.path => format!("{path} {version}"),
+            Module { version, .. } => version.clone(),
+        }
+    }
 }
 
 #[derive(Deserialize)]

@@ -352,7 +352,9 @@ impl Grants {
     pub fn reaches(&self, to: &Destination, ip: IpAddr, phase: Phase) -> bool {
         let naming =
             |to: &Destination, phase| self.check(|pattern| !pattern.is_wildcard() && pattern.matches(to), phase);
-        let is_named = |to| naming(to, Phase::Apply).is_ok();
+        // A watched plan may read wherever a grant of the name alone would let it, less this machine's link.
+        let is_watched = self.is_watched && to.protocol != Protocol::Tcp;
+        let is_named = |to| is_watched || naming(to, Phase::Apply).is_ok();
         let by_name = match Scope::of(ip) {
             Scope::Public => true,
             Scope::Private => is_named(to),

@@ -17,7 +17,7 @@ pub enum Authority {
     Fingerprint(Digest),
 }
 
-/// Absolute, since the working directory is not trusted.
+/// In the policy it is absolute, since the working directory is not trusted.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PemFile(pub PathBuf);
 
@@ -65,7 +65,7 @@ pub fn server_name_needs_grant(address: Option<IpAddr>) -> bool {
 }
 
 impl Authority {
-    pub fn is_fingerprint(text: &str) -> bool {
+    fn is_fingerprint(text: &str) -> bool {
         text.get(..FINGERPRINT.len()).is_some_and(|start| start.eq_ignore_ascii_case(FINGERPRINT))
     }
 
@@ -82,7 +82,7 @@ impl Authority {
 
 impl PemFile {
     fn parse(text: &str) -> Result<PemFile> {
-        ensure!(Path::new(text).is_absolute(), "write the file's absolute path");
+        ensure!(!text.is_empty(), "name a file");
         Ok(PemFile(text.into()))
     }
 }

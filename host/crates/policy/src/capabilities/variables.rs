@@ -53,6 +53,8 @@ pub enum Sight {
     Granted,
     /// It is shown with no grant, less any password, but a scan leaves it out.
     Harmless,
+    /// It is shown to a watched plan, whose proposal will name it.
+    Watched,
     Unset,
     UnsetWithWarning,
     StopsTheRun,
@@ -80,6 +82,7 @@ impl Grants {
             None if is_in(HARMLESS) => Sight::Harmless,
             // No grant could name these.
             None if is_in(PROBED) || check_name(name).is_err() => Sight::Unset,
+            None if self.is_watched && !self.secret_names.contains(name) => Sight::Watched,
             None if is_in(SHARED_WITH_THE_CLI) => Sight::UnsetWithWarning,
             None => Sight::StopsTheRun,
         }

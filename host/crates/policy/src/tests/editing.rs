@@ -21,10 +21,12 @@ memory = "1GB" # c12
 /// Applies each change with a draft of its own, and gives the text. `-` in front revokes.
 fn edited(text: &str, changes: &[&str]) -> String {
     changes.iter().fold(text.to_owned(), |text, change| {
-        let mut draft = Draft::parse(&text, Path::new("policy.toml")).unwrap();
+        let mut draft = Draft::parse(&text, Path::new("policy.toml"), Dialect::Policy).unwrap();
         match change.strip_prefix('-').map(grant) {
-            Some(unwanted) => drop(draft.revoke(&address("acme/db"), |rule| *rule == unwanted.rule).unwrap()),
-            None => drop(draft.grant(&address("acme/db"), &grant(change)).unwrap()),
+            Some(unwanted) => {
+                drop(draft.revoke(&Place::Everywhere, &address("acme/db"), |rule| *rule == unwanted.rule).unwrap())
+            }
+            None => drop(draft.grant(&Place::Everywhere, &address("acme/db"), &grant(change)).unwrap()),
         }
         draft.changed_text().unwrap_or(text)
     })

@@ -2,6 +2,7 @@ mod editing;
 mod files;
 mod network;
 mod parsing;
+mod places;
 mod programs;
 mod proxies;
 mod secrets;
@@ -13,10 +14,10 @@ use std::path::Path;
 use anyhow::Result;
 use tfwasm_contract::Address;
 
-use super::{Destination, Grant, Grants, Policy, RuleKind, file};
+use super::{Destination, Dialect, Grant, Grants, Place, Policy, RuleKind, file};
 
 fn parse(text: &str) -> Result<Policy> {
-    file::parse(text, Path::new("policy.toml"))
+    file::parse(text, Path::new("policy.toml"), Dialect::Policy)
 }
 
 fn address(text: &str) -> Address {

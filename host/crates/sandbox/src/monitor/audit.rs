@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 use tfwasm_policy::audit::{Entry, Event, Record};
-use tfwasm_policy::{Phase, Rule};
+use tfwasm_policy::{Grant, Phase, Rule, Usage};
 
 use super::{Denial, Monitor};
 
@@ -20,11 +20,29 @@ impl Monitor {
 
     /// Records an access. False means that it could not be recorded, and so must not happen.
     pub fn audit(&self, event: impl FnOnce() -> Event) -> bool {
-        let written = self.write_audit(event);
+        let written = match &self.permit().watch {
+            None => self.write_audit(event),
+            Some(watch) => {
+                let event = event();
+                let usage = if event.allowed == Some(true) { Usage::Allowed } else { Usage::Refused };
+                // Until a request comes, a connection could be for any protocol.
+                if event.event != "connect" || usage == Usage::Refused {
+                    watch.note(event.needs.iter().filter_map(|entry| entry.to_grant().ok()), usage);
+                }
+                self.write_audit(|| event)
+            }
+        };
         if let Err(why) = &written {
             self.deny(Denial::new("anything outside", "reach outside the sandbox", format!("tfwasm {why:#}")));
         }
         written.is_ok()
+    }
+
+    /// Notes a need that the audit log has no record for.
+    pub fn note_need(&self, grants: impl IntoIterator<Item = Grant>, usage: Usage) {
+        if let Some(watch) = &self.permit().watch {
+            watch.note(grants, usage);
+        }
     }
 
     fn write_audit(&self, event: impl FnOnce() -> Event) -> Result<()> {

@@ -27,6 +27,8 @@ pub enum Role {
     Configures,
     /// It switches on the `--apply-only` grants, until the next run configures the instance again.
     Applies,
+    /// It reads a managed resource.
+    Refreshes,
     Other,
 }
 
@@ -37,6 +39,7 @@ pub(crate) struct Effects {
     pub denials: Vec<Denial>,
     /// It looked up a hidden variable, or may be working by another call's lookup of one.
     pub is_stopped: bool,
+    is_refresh: bool,
     /// It has been allowed a write or a request.
     has_acted: bool,
     /// The refusals that could make it take an object for gone.
@@ -90,7 +93,7 @@ impl Monitor {
         self.permit().tally.iter().for_each(|tally| _ = tally.calls.fetch_add(1, Relaxed));
         let calls = &mut *lock(&self.0.calls);
         calls.last = calls.last % (SOME_CALL - 1) + 1;
-        calls.running.insert(calls.last, calls.lasting.clone());
+        calls.running.insert(calls.last, Effects { is_refresh: role == Role::Refreshes, ..calls.lasting.clone() });
         if role == Role::Configures {
             calls.configured_by = calls.last;
         }
@@ -116,6 +119,10 @@ impl Monitor {
 
     pub(super) fn is_running(&self, call: CallId) -> bool {
         lock(&self.0.calls).running.contains_key(&call)
+    }
+
+    pub fn is_refreshing(&self) -> bool {
+        lock(&self.0.calls).running.get(&self.acting_for()).is_some_and(|effects| effects.is_refresh)
     }
 
     pub(super) fn note_denied(&self, call: CallId, denial: &Denial) {

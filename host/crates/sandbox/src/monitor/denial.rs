@@ -1,8 +1,12 @@
 //! A refusal, and the words in which the operator is told of it.
 
+use std::env;
+
 use tfwasm_contract::text;
 use tfwasm_contract::wit::Diagnostic;
-use tfwasm_policy::{Grant, Objection, Refusal};
+use tfwasm_machine::locations::path_in;
+use tfwasm_machine::real_path;
+use tfwasm_policy::{Facts, Grant, Objection, PROJECT_FILE, Refusal};
 
 use super::{Claim, Monitor};
 
@@ -79,6 +83,10 @@ impl Monitor {
             needs.retain(|grant| !withheld.covers(grant));
             needs.splice(..0, self.unlisted());
         }
+        let is_unapproved = !self.grants().are_a_projects() || !self.grants().unlisted().is_empty();
+        if !needs.is_empty() && is_unapproved && self.permit().machine.working_dir().join(PROJECT_FILE).exists() {
+            detail += &format!("\n\nIf the {PROJECT_FILE} here asks for this, `tfwasm sync` shows it for approval.");
+        }
         if !needs.is_empty() {
             detail += &format!("\n\nTo allow it, run:\n\n{}", self.command(&needs));
         }
@@ -121,9 +129,19 @@ impl Monitor {
     }
 
     /// Indented, because the CLIs do not wrap a line that starts with a space.
-    fn command(&self, grants: &[Grant]) -> String {
-        let command = tfwasm_policy::command(self.permit().address(), grants).replace('\n', "\n  ");
-        format!("  {}", self.permit().redact(command))
+    pub(super) fn command(&self, grants: &[Grant]) -> String {
+        let (machine, command) = (&self.permit().machine, tfwasm_policy::command(self.permit().address(), grants));
+        // With -chdir, the shell that the line is pasted into is in another folder.
+        let shell = path_in("PWD").or_else(|| env::current_dir().ok()).map(|folder| real_path(&folder));
+        let folder = Some(machine.working_dir()).filter(|folder| Some(*folder) != shell.as_deref());
+        let place = match (self.grants().are_a_projects(), folder.map(|it| text::shell_word(&it.to_string_lossy()))) {
+            (true, None) => " --project".into(),
+            (true, Some(folder)) => format!(" --project {folder}"),
+            (false, Some(folder)) if grants.iter().any(|grant| grant.is_relative(machine)) => format!(" --in {folder}"),
+            (false, _) => String::new(),
+        };
+        let lines: Vec<_> = command.lines().map(|line| format!("  {line}{place}")).collect();
+        self.permit().redact(lines.join("\n"))
     }
 
     pub(super) fn warning(&self, summary: &str, detail: String) -> Diagnostic {

@@ -1,11 +1,12 @@
 //! The variables that an instance has looked for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::env;
 use std::sync::MutexGuard;
 
 use serde::{Deserialize, Serialize};
 use tfwasm_contract::wit::{Diagnostic, Severity};
-use tfwasm_policy::{Grant, RuleKind};
+use tfwasm_policy::{Destination, Grant, Rule, RuleKind, Sight, fewest, looks_meant_for};
 
 use super::{Denial, Monitor, lock};
 
@@ -64,6 +65,29 @@ impl Monitor {
         let mut diagnostic = self.describe(Denial { needs: each(RuleKind::Env), ..denial }, true);
         let occasion = format!("to have it told that {they_are} unset");
         diagnostic.detail += &self.offer_to_waive(&occasion, &each(RuleKind::HideEnv));
+        let likely = self.likely_needs(&names);
+        if !likely.is_empty() && self.grants().unlisted().is_empty() {
+            diagnostic.detail +=
+                &format!("\n\nGoing by your variables, it may need these next:\n\n{}", self.command(&likely));
+        }
         Diagnostic { severity: Severity::Error, ..diagnostic }
+    }
+
+    /// A stopped provider never comes to the server that a `hidden` variable names, or to the rest of its variables.
+    fn likely_needs(&self, hidden: &[String]) -> Vec<Grant> {
+        let (permit, mut likely) = (self.permit(), Vec::new());
+        let set =
+            env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        for (name, value) in BTreeMap::from_iter(set) {
+            let is_meant = looks_meant_for(permit.address(), &name) && permit.grants.sight(&name) == Sight::StopsTheRun;
+            if !is_meant || permit.grants.secret_names().any(|secret| *secret == name) {
+                continue;
+            }
+            likely.extend(Grant::parse(RuleKind::Env, &name).ok().filter(|_| !hidden.contains(&name)));
+            let origin = value.parse().ok().and_then(|url| Destination::of_uri(&url).ok());
+            likely.extend(origin.map(|to| Grant::from(Rule::Http((&to).into())).marked(true, false)));
+        }
+        likely.retain(|grant| !permit.grants.covers(grant));
+        fewest(&likely, &permit.grants)
     }
 }

@@ -1,9 +1,10 @@
-//! The files that the grant of a folder does not reach: states, saved plans, variable files and `.git`.
+//! The files that the grant of a folder does not reach: states, saved plans, variable files, `.git`, and
+//! a project's file.
 
 use std::path::Path;
 
 const SUFFIXES: [&str; 5] = [".tfstate", ".tfplan", ".tfvars", ".tfvars.json", ".tofuvars"];
-const NAMES: [&str; 2] = [".git", "tfplan"];
+const NAMES: [&str; 3] = [".git", "tfplan", crate::PROJECT_FILE];
 
 /// How much of a file [`is_confidential`] needs.
 pub const CONFIDENTIAL_HEAD: usize = 128;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Facts;
-use crate::{Grant, Rule};
+use crate::{Grant, PROJECT_FILE, Rule};
 
 const CONFIGURATION_SUFFIXES: [&str; 10] = [
     ".tf",
@@ -39,6 +39,9 @@ pub fn objection(grant: &Grant, folder: &Path, facts: &impl Facts) -> Option<Obj
     }
     if !matches!(grant.rule, Rule::Write(_)) {
         return None;
+    }
+    if folder.file_name().is_some_and(|name| name.eq_ignore_ascii_case(PROJECT_FILE)) {
+        return Some(forbidden("what a project asks for", folder));
     }
     if let Some((what, path)) = facts.own_files().into_iter().find(|(_, path)| can_change(folder, path, facts)) {
         return Some(forbidden(what, &path));

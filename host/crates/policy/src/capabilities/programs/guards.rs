@@ -55,21 +55,41 @@ struct Case<'a, F> {
 impl Launch {
     /// Checks a start under `grant`, whose line allows it.
     pub fn objection(&self, grant: &Grant, around: Surroundings, facts: &impl Facts) -> Option<Objection> {
+        let case = self.case(around, facts);
+        let prohibition = case.folder_fault().or_else(|| case.variable_fault()).or_else(|| case.code_fault());
+        let risk = || case.risk(grant).filter(|_| !grant.force).map(Objection::NeedsForce);
+        prohibition.map(Objection::Forbidden).or_else(risk)
+    }
+
+    /// The files of code that it names, less what is installed on PATH.
+    pub(super) fn scripts(&self, around: Surroundings, facts: &impl Facts) -> Vec<PathBuf> {
+        let case = self.case(around, facts);
+        let installed: Vec<_> = facts.program_folders().iter().map(|folder| facts.real_path(folder)).collect();
+        let is_installed = |path: &Path| path.parent().is_some_and(|up| installed.contains(&facts.real_path(up)));
+        let code = case.program().into_iter().chain(&case.mentioned).filter(|path| case.is_code(path));
+        let files = code.map(|path| self.folder.join(path).components().collect::<PathBuf>());
+        files.filter(|path| facts.exists(path) && !facts.is_folder(path) && !is_installed(path)).collect()
+    }
+
+    /// Whether an argument names a file from the folder in which it starts.
+    pub(super) fn names_a_file_from_its_folder(&self, around: Surroundings, facts: &impl Facts) -> bool {
+        let case = self.case(around, facts);
+        let mut relative = case.mentioned.iter().filter(|path| path.is_relative());
+        relative.any(|path| case.is_code(path) || facts.exists(&self.folder.join(path)))
+    }
+
+    fn case<'a, F: Facts>(&'a self, around: Surroundings<'a>, facts: &'a F) -> Case<'a, F> {
         let real_program = facts.real_path(&self.program);
         let [as_called, by_target] = [&self.program, &real_program].map(|program| {
             let arguments = self.arguments.iter().map(String::as_str).take(WORDS_LOOKED_AT);
-            code_of(&Vec::from_iter([program.to_str().unwrap_or_default()].into_iter().chain(arguments)))
+            code_of(program.to_str().unwrap_or_default(), &Vec::from_iter(arguments))
         });
         // A link to busybox is whatever its name says, and one to a shell is a shell.
         let code = if as_called != Code::None || real_program.ends_with("busybox") { as_called } else { by_target };
         let modules = self.arguments.windows(2).filter(|pair| pair[0] == "-m").map(|pair| pair[1].replace('.', "/"));
         let modules = modules.flat_map(|module| [format!("{module}.py"), module]).filter(|_| code == Code::Inline);
         let mentioned = self.arguments.iter().cloned().chain(modules).flat_map(|text| paths_in(&text, facts)).collect();
-        let case = Case { launch: self, code, mentioned, writable: around.writable(facts), around, facts };
-
-        let prohibition = case.folder_fault().or_else(|| case.variable_fault()).or_else(|| case.code_fault());
-        let risk = || case.risk(grant).filter(|_| !grant.force).map(Objection::NeedsForce);
-        prohibition.map(Objection::Forbidden).or_else(risk)
+        Case { launch: self, code, mentioned, writable: around.writable(facts), around, facts }
     }
 
     /// [`Launch::objection`], for a grant that is not in the policy yet. A `--write` cannot have been forced for its sake.
@@ -126,17 +146,21 @@ impl<F: Facts> Case<'_, F> {
         })
     }
 
+    fn program(&self) -> Option<&PathBuf> {
+        Some(&self.launch.program).filter(|program| program.has_root())
+    }
+
+    fn is_code(&self, path: &PathBuf) -> bool {
+        Some(path) == self.program()
+            || has_script_suffix(path)
+            || is_configuration(&path.to_string_lossy())
+            || self.facts.is_program(&self.launch.folder.join(path))
+            || self.code == Code::Inline && path.iter().count() > 1
+            || matches!(self.code, Code::Script(script) if Path::new(script) == path)
+    }
+
     fn code_fault(&self) -> Option<String> {
-        let program = Some(&self.launch.program).filter(|program| program.has_root());
-        let is_code = |path: &PathBuf| {
-            Some(path) == program
-                || has_script_suffix(path)
-                || is_configuration(&path.to_string_lossy())
-                || self.facts.is_program(&self.launch.folder.join(path))
-                || self.code == Code::Inline && path.iter().count() > 1
-                || matches!(self.code, Code::Script(script) if Path::new(script) == path)
-        };
-        program.into_iter().chain(&self.mentioned).find_map(|path| {
+        self.program().into_iter().chain(&self.mentioned).find_map(|path| {
             let shown = path.display();
             Some(match () {
                 () if path.starts_with(SCRATCH) => {
@@ -145,7 +169,7 @@ impl<F: Facts> Case<'_, F> {
                 () if self.is_untrusted(path) => {
                     format!("under `tfwasm exec` nothing in the checkout can be run or loaded, and it names {shown}")
                 }
-                () if self.is_writable(path) && is_code(path) => {
+                () if self.is_writable(path) && self.is_code(path) => {
                     format!("the provider can write {shown}, and so could make it run anything")
                 }
                 () => return None,

@@ -40,9 +40,8 @@ pub(super) enum Code<'a> {
     Inline,
 }
 
-/// `words` start with the program.
-pub(super) fn code_of<'a>(words: &[&'a str]) -> Code<'a> {
-    let Some((program, rest)) = words.split_first() else { return Code::None };
+pub(super) fn code_of<'a>(program: &str, rest: &[&'a str]) -> Code<'a> {
+    let words = [&[program], rest].concat();
     let is_in = |names: &str| is_among(program, names);
     if let Some((names, gives_code, takes_value)) = INTERPRETERS.into_iter().find(|(names, ..)| is_in(names)) {
         let rest = rest.strip_prefix(&["run"]).filter(|_| is_in("deno bun")).unwrap_or(rest);
@@ -66,7 +65,7 @@ pub(super) fn code_of<'a>(words: &[&'a str]) -> Code<'a> {
     let rest: Vec<_> = rest.take(words.len() + 64).collect();
     // Looking into a second wrapper would find nothing new, and take a time that doubles with each.
     let inner = (0..rest.len()).filter(|start| rest[*start] != "." && !is_wrapper(rest[*start]));
-    inner.map(|start| code_of(&rest[start..])).find(|code| *code != Code::None).unwrap_or(Code::None)
+    inner.map(|start| code_of(rest[start], &rest[start + 1..])).find(|code| *code != Code::None).unwrap_or(Code::None)
 }
 
 fn is_wrapper(program: &str) -> bool {
@@ -117,7 +116,8 @@ fn inline(code: &str, is_shell: bool) -> Code<'static> {
         let words = command.split_whitespace().take(256).map(|word| word.trim_matches(['"', '\'']));
         match &words.collect::<Vec<_>>()[..] {
             ["." | "source", file @ ..] => file.first().is_none_or(|file| INPUT.contains(file) || *file == "<"),
-            words => code_of(words) == Code::Input,
+            [program, rest @ ..] => code_of(program, rest) == Code::Input,
+            [] => false,
         }
     };
     let mut names = code.split(|c: char| !c.is_alphanumeric() && c != '_');

@@ -137,6 +137,22 @@ impl CommandLine {
         is_allowed.then(|| Launch { folder: own.folder, ..asked.clone() })
     }
 
+    pub(crate) fn scripts(&self, around: Surroundings, facts: &impl Facts) -> Vec<PathBuf> {
+        self.launch(around, facts).map(|launch| launch.scripts(around, facts)).unwrap_or_default()
+    }
+
+    /// Whether it would run other code, or on other files, in another working directory.
+    pub(crate) fn is_relative(&self, facts: &impl Facts) -> bool {
+        let around = Surroundings { grants: &Grants::default(), untrusted: &[] };
+        self.folder.as_ref().map_or_else(
+            || {
+                self.program.contains('/') && !self.program.starts_with(['/', '~'])
+                    || self.launch(around, facts).is_ok_and(|it| it.names_a_file_from_its_folder(around, facts))
+            },
+            GrantedPath::is_relative,
+        )
+    }
+
     pub(crate) fn objection_to_new(
         &self,
         grant: &Grant,

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use rustix::io::Errno;
 use tfwasm_policy::audit::Event;
-use tfwasm_policy::{Grant, GrantedPath, Objection, Phase, Refusal, Rule, objection_to_new};
+use tfwasm_policy::{
+    Grant, GrantedPath, Objection, Phase, Refusal, Rule, Usage, has_confidential_name, objection_to_new,
+};
 
 use super::failure::Failure;
 use super::mounts::Verdict;
@@ -72,6 +74,32 @@ impl Files {
         failure
     }
 
+    /// A watched plan may read what a grant without `--force` could name, less what is confidential or incidental.
+    pub(super) fn lets_watched_plan(&mut self, attempt: Attempt) -> bool {
+        let Attempt { named, real, intent, verdict, exists } = attempt;
+        if !self.monitor.grants().is_watched() || intent.writes() || verdict != Verdict::Refused(Refusal::NotGranted) {
+            return false;
+        }
+        let is_refreshing = self.monitor.is_refreshing();
+        let is_incidental = self.cache_holding(named).is_some() || self.incidental().is_often_probed(named);
+        if is_incidental || has_confidential_name(real) || !(exists || is_refreshing) {
+            return false;
+        }
+        let needs = self.explain_once(attempt).0.needs;
+        let is_harmless = matches!(needs[..], [Grant { rule: Rule::Read(_), force: false, .. }]);
+        if is_harmless {
+            let usage = match intent {
+                Intent::Inspect if real.is_dir() => Usage::Looked,
+                _ if is_refreshing && !real.is_dir() => Usage::Refreshed { exists },
+                _ => Usage::Allowed,
+            };
+            // By itself, since the advice would soon name its folder.
+            let file = self.grant_for(real, Intent::Read).filter(|_| matches!(usage, Usage::Refreshed { .. }));
+            self.monitor.note_need(file.map_or(needs, |(grant, _)| vec![grant]), usage);
+        }
+        is_harmless && exists
+    }
+
     /// Refuses what no grant allows.
     pub(super) fn forbid(&self, subject: &str, attempt: String, reason: &str) -> Failure {
         self.monitor.deny_change(Denial::new(subject, attempt, reason));
@@ -129,8 +157,7 @@ impl Files {
                 "tfwasm holds that file for TLS, so the grant of a folder does not reach it",
             ),
             _ => {
-                let reason =
-                    "the grant of a folder does not reach the states, saved plans, variable files and .git in it";
+                let reason = "the grant of a folder does not reach the states, saved plans, variable files, .git and .tfwasm.toml in it";
                 Denial::new(subject, attempt, reason)
             }
         };

@@ -116,6 +116,9 @@ impl Files {
             }
         }
         let attempt = Attempt { named: &named, real: &place.path, intent, verdict, exists };
+        if self.monitor.grants().is_watched() && intent == Intent::Read && looks_confidential() {
+            return if verdict == Verdict::Allowed { Ok(place) } else { Err(self.refuse(attempt)) };
+        }
         if intent == Intent::MakeFolder && verdict != Verdict::Allowed && place.is(FileType::Directory) {
             return Err(self.learn(attempt));
         }
@@ -132,6 +135,7 @@ impl Files {
         match attempt.verdict {
             Verdict::Allowed if attempt.intent.writes() => self.check_not_stopped(attempt.real),
             Verdict::Allowed => Ok(()),
+            _ if self.lets_watched_plan(attempt) => Ok(()),
             _ => Err(self.refuse(attempt)),
         }
     }

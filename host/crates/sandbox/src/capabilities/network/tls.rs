@@ -112,6 +112,10 @@ pub(crate) async fn secure(
     }
     let offered = std::mem::take(&mut wishes.roots);
     let verifier = Arc::new(Verifier::new(wishes.check, &monitor.grants().authorities(to), offered).map_err(refuse)?);
+    let mut files = monitor.grants().iter().filter(|grant| grant.rule.pem_file().is_some());
+    if let Some(why) = files.find_map(|grant| monitor.permit().broken_pin(grant)) {
+        return Err(refuse(anyhow::Error::msg(why)));
+    }
     let settings = wishes.settings(verifier.clone());
     let settings =
         settings.map_err(|_| Mishap::Shortfall("the provider allows no version or cipher that tfwasm has".into()))?;

@@ -159,6 +159,9 @@ fn judge(monitor: &Monitor, asked: Launch) -> Result<Launch, Failure> {
     let sound = granted.filter(|(grant, launch)| launch.objection(grant, around, machine).is_none());
     let refused = |refusal| Denial::refused(format!("the program {shown}"), format!("run {shown}"), refusal);
     let denial = match sound.min_by_key(|(grant, _)| grant.apply_only) {
+        Some((grant, _)) if let Some(reason) = permit.broken_pin(grant) => {
+            Denial { reason, ..refused(Refusal::NotGranted) }
+        }
         Some((grant, launch)) => match grant.check_phase(phase) {
             Ok(()) if record(true, Some(grant)) => return Ok(launch),
             Ok(()) => return Err(denied("because it could not be recorded")),

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use tfwasm_contract::Digest;
-use tfwasm_policy::{Facts, Grant, Proxy, Refusal, RuleKind, Sight, looks_meant_for};
+use tfwasm_policy::{Facts, Grant, Proxy, Refusal, RuleKind, Sight, Usage, looks_meant_for};
 use wasmtime_wasi::WasiCtxBuilder;
 
 use super::files::SCRATCH;
@@ -57,6 +57,10 @@ impl Variables {
         let (monitor, permit) = (&self.0, self.0.permit());
         monitor.lookups().read.is_scanned = true;
         let mut missed: Vec<_> = set_names().filter(|name| looks_meant_for(permit.address(), name)).collect();
+        missed
+            .iter()
+            .filter(|name| sight(permit, name) == Sight::Watched)
+            .for_each(|name| report_if_hidden(monitor, name));
         missed.retain(|name| sight(permit, name) == Sight::StopsTheRun);
         if !missed.is_empty() {
             missed.sort();
@@ -88,7 +92,7 @@ pub(super) fn value(permit: &Permit, name: &str) -> Option<Vec<u8>> {
         (Sight::Harmless, _) if let Some(proxy) = permit.proxies.iter().find(|proxy| proxy.variable == name) => {
             Some(proxy.url.clone().into())
         }
-        (Sight::Granted | Sight::Harmless, _) => set,
+        (Sight::Granted | Sight::Harmless | Sight::Watched, _) => set,
         (_, "TMPDIR") => Some(SCRATCH.into()),
         (_, "PWD") => set.filter(is_working_dir),
         (Sight::StopsTheRun, _) if permit.is_describing => return set.map(|_| STAND_IN.into()),
@@ -99,7 +103,11 @@ pub(super) fn value(permit: &Permit, name: &str) -> Option<Vec<u8>> {
 
 /// Sorted by name.
 fn scanned(permit: &Permit) -> Vec<(String, Vec<u8>)> {
-    let mut names: Vec<_> = set_names().filter(|name| sight(permit, name) == Sight::Granted).collect();
+    let is_shown = |name: &String| match sight(permit, name) {
+        Sight::Watched => looks_meant_for(permit.address(), name),
+        sight => sight == Sight::Granted,
+    };
+    let mut names: Vec<_> = set_names().filter(is_shown).collect();
     names.extend(ALWAYS_SCANNED.map(String::from));
     names.sort();
     names.dedup();
@@ -114,8 +122,10 @@ fn report_if_hidden(monitor: &Monitor, name: &str) {
     match env::var_os(name).map(|_| sight(monitor.permit(), name)) {
         Some(Sight::StopsTheRun) => monitor.stop_for(name),
         Some(Sight::UnsetWithWarning) => monitor.deny(denial(name, format!("look up the variable {name}"))),
-        _ => {}
+        Some(Sight::Watched) => return monitor.note_need(Grant::parse(RuleKind::Env, name), Usage::Allowed),
+        _ => return,
     }
+    monitor.note_need(Grant::parse(RuleKind::Env, name), Usage::Refused);
 }
 
 fn denial(name: &str, attempt: String) -> Denial {

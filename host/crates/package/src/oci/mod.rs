@@ -1,5 +1,7 @@
 //! Components in OCI registries, in the CNCF layout for wasm artifacts.
 
+mod signatures;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::net::Ipv4Addr;

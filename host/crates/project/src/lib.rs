@@ -1,0 +1,90 @@
+//! A root module with its lock file, its `.tfwasm.toml` and its installed providers. `docs/projects.md` describes them.
+
+mod approval;
+mod change;
+mod check;
+mod differences;
+mod file;
+mod lock_file;
+mod plans;
+mod proposal;
+mod recipe;
+mod source;
+mod switch;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tfwasm_contract::{Address, Platform};
+use tfwasm_machine::{Machine, real_path};
+use tfwasm_package::{Launcher, Version};
+use tfwasm_policy::{Facts, Grant, GrantedPath, Rule};
+
+pub use self::approval::Review;
+pub use self::differences::{Difference, differences};
+pub use self::file::{Origin, ProjectFile};
+pub use self::lock_file::LockFile;
+pub use self::plans::{Plan, Planner};
+pub use self::proposal::Proposal;
+pub use self::source::Location;
+pub use self::switch::{Placed, Switch};
+
+/// As it was when it was opened, with the edits made since. Only a [`Switch`] writes.
+pub struct Project {
+    pub machine: Machine,
+    pub lock: LockFile,
+    pub file: ProjectFile,
+}
+
+impl Project {
+    pub fn open(folder: &Path) -> Result<Project> {
+        let machine = Machine::at(folder).with_context(|| format!("cannot open {}", folder.display()))?;
+        let folder = machine.working_dir();
+        Ok(Project { lock: LockFile::read(folder)?, file: ProjectFile::read(folder)?, machine })
+    }
+
+    /// A real path.
+    pub fn folder(&self) -> &Path {
+        self.machine.working_dir()
+    }
+
+    /// The package that `init` has put in `.terraform`.
+    pub fn installed(&self, address: &Address, version: &Version) -> Option<PathBuf> {
+        Some(self.versions_of(address).join(format!("{version}/{}", Platform::current()))).filter(|it| it.is_dir())
+    }
+
+    fn versions_of(&self, address: &Address) -> PathBuf {
+        self.machine.data_dir().join("providers").join(address.to_string())
+    }
+
+    /// The way from here to `path`, if every checkout of this repository has it.
+    pub fn relative(&self, path: &Path) -> Option<PathBuf> {
+        let (here, home) = (self.folder(), self.machine.home().map(|home| real_path(&home)));
+        let is_repository = |folder: &&Path| folder.join(".git").exists() && Some(*folder) != home.as_deref();
+        path.strip_prefix(here.ancestors().find(is_repository).unwrap_or(here)).ok()?;
+        let (levels, rest) =
+            here.ancestors().enumerate().find_map(|(up, base)| Some((up, path.strip_prefix(base).ok()?)))?;
+        let way: PathBuf = std::iter::repeat_n("..".as_ref(), levels).chain(rest).collect();
+        Some(if way.as_os_str().is_empty() { ".".into() } else { way })
+    }
+
+    /// `grant`, spelt so that it means the same to a teammate.
+    pub fn portable(&self, grant: Grant) -> Grant {
+        let spell = |path: &Path| {
+            let relative = self.relative(path).and_then(|way| GrantedPath::parse(way.to_str()?).ok());
+            relative.or_else(|| GrantedPath::naming(path, &self.machine))
+        };
+        let respell = |path: &GrantedPath| spell(&path.absolute(&self.machine).ok()?);
+        let rule = match &grant.rule {
+            Rule::Read(path) => respell(path).map(Rule::Read),
+            Rule::Write(path) => respell(path).map(Rule::Write),
+            rule => rule.pem_file().and_then(spell).map(|file| rule.clone().with_pem_file(file.to_string().into())),
+        };
+        Grant { rule: rule.unwrap_or(grant.rule), ..grant }
+    }
+}
+
+/// Whether the CLIs would start the operator's tfwasm for the package in `folder`.
+pub fn is_sandboxed(folder: &Path) -> bool {
+    Launcher::find(folder).is_ok_and(|found| found.is_some_and(|launcher| launcher.needs_a_host()))
+}

@@ -1,0 +1,137 @@
+//! Gets a provider's Go source and builds it, running none of its code.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use tfwasm_build::{Assets, Options};
+use tfwasm_contract::{Address, DEFAULT_HOSTS, Revision, Source};
+use tfwasm_machine::real_path;
+
+use crate::{Origin, Project};
+
+/// Leaves out `ext::`, whose address is a command line.
+const GIT_PROTOCOLS: &str = "file:git:http:https:ssh";
+
+pub enum Location {
+    /// A `.wasm` file, or `oci://REFERENCE`.
+    Component(PathBuf),
+    Folder(PathBuf),
+    /// With `#REF` at its end, if that is not the version's tag.
+    Git(String),
+}
+
+impl Location {
+    /// A relative path starts in `base`.
+    pub fn parse(text: &str, base: &Path) -> Result<Location> {
+        let (path, is_scp_like) = (base.join(text), text.split_once(':').is_some_and(|(host, _)| !host.contains('/')));
+        Ok(match () {
+            () if text.to_ascii_lowercase().starts_with("oci://") => Location::Component(text.into()),
+            () if path.is_file() => Location::Component(real_path(&path)),
+            () if path.join("HEAD").is_file() && path.join("objects").is_dir() => {
+                Location::Git(real_path(&path).to_string_lossy().into())
+            }
+            () if path.is_dir() => Location::Folder(real_path(&path)),
+            () if is_scp_like => Location::Git(text.trim_start_matches("git::").into()),
+            () => bail!(
+                "{} does not exist. A source is a .wasm file, oci://REF, a folder of Go source, or a git URL",
+                path.display()
+            ),
+        })
+    }
+
+    /// The repository that the public registries require of their providers.
+    pub fn by_convention(address: &Address) -> Result<Location> {
+        let is_public = address.host().is_some_and(|host| DEFAULT_HOSTS.contains(&host));
+        ensure!(
+            is_public,
+            "its registry has no convention for where the source is; name it with --from {address}=SOURCE"
+        );
+        Ok(Location::Git(format!(
+            "https://github.com/{}/terraform-provider-{}",
+            address.namespace(),
+            address.type_name()
+        )))
+    }
+
+    /// For the project's file, which is committed: a URL loses its password.
+    pub fn recorded(&self, project: &Project) -> String {
+        match self {
+            Location::Component(path) | Location::Folder(path) => {
+                project.relative(path).unwrap_or(path.clone()).to_string_lossy().into()
+            }
+            Location::Git(url) => match url.split_once("://") {
+                Some((scheme @ ("http" | "https"), rest)) => {
+                    let host = rest[..rest.find('/').unwrap_or(rest.len())].rfind('@').map_or(0, |at| at + 1);
+                    format!("{scheme}://{}", &rest[host..])
+                }
+                _ => url.clone(),
+            },
+        }
+    }
+
+    /// The folder of its source, which for a repository is made in `scratch`.
+    pub fn check_out(&self, origin: &Origin, scratch: &Path) -> Result<PathBuf> {
+        let url = match self {
+            Location::Component(path) | Location::Folder(path) => return Ok(path.clone()),
+            Location::Git(url) => url,
+        };
+        let tag = format!("refs/tags/v{}", origin.version.as_ref().context("it has no version")?);
+        let (url, wanted) = url.rsplit_once('#').unwrap_or((url, &tag));
+        let (wanted, folder) = (origin.commit.as_deref().unwrap_or(wanted), tempfile::tempdir_in(scratch)?.keep());
+        let steps: [&[&str]; 3] = [
+            &["init", "--quiet", "--template="],
+            &["fetch", "--quiet", "--depth=1", "--no-tags", "--", url, wanted],
+            // The operator's habits must not reach the bytes.
+            &["-c", "core.autocrlf=false", "-c", "core.eol=lf", "checkout", "--quiet", "--detach", "FETCH_HEAD"],
+        ];
+        for arguments in steps {
+            let mut git = Command::new("git");
+            // A hook that runs tfwasm sets these, for its own repository.
+            ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].iter().for_each(|name| _ = git.env_remove(name));
+            git.current_dir(&folder).args(arguments).env("GIT_ALLOW_PROTOCOL", GIT_PROTOCOLS).stdin(Stdio::null());
+            let output = git.output().context("cannot run git; install it")?;
+            ensure!(
+                output.status.success(),
+                "git cannot get {wanted}: {}",
+                String::from_utf8_lossy(&output.stderr).trim()
+            );
+        }
+        Ok(folder)
+    }
+}
+
+impl Origin {
+    /// Notes the state of `source`, and how the executable `native` was built from its like.
+    /// Returns the version that git gives it.
+    pub fn learn(&mut self, source: &Path, native: Option<&Path>) -> Option<String> {
+        if let Some((native, version)) = native.zip(self.version.clone()) {
+            self.imitate(native, source, &version);
+        }
+        let Revision { version, commit, clean } = tfwasm_build::revision_of(source);
+        (self.modified, self.commit) = (commit.is_some() && clean != Some(true), commit);
+        version
+    }
+
+    /// The component claims what is recorded here, so that a later commit beside the source leaves its digest alone.
+    pub fn build(&self, source: &Path, assets: Assets, warn: impl Fn(String)) -> Result<Source> {
+        let folder = source.join(self.folder.as_deref().unwrap_or("."));
+        ensure!(
+            !tfwasm_build::is_rust(&folder),
+            "its source is Rust, whose build scripts would run outside the sandbox. If you trust them, run `tfwasm build` \
+             and give the .wasm file as the source"
+        );
+        let options = Options {
+            // Even empty, these take the place of those in GOFLAGS.
+            ldflags: Some(self.set.iter().map(|setting| format!("-X {setting} ")).collect()),
+            tags: Some(self.tags.clone().unwrap_or_default()),
+            revision: Some(Revision {
+                version: self.version.as_ref().map(ToString::to_string),
+                commit: self.commit.clone(),
+                clean: self.commit.as_ref().map(|_| !self.modified),
+            }),
+            ..Options::default()
+        };
+        tfwasm_build::component(&folder, &options, assets, warn)
+    }
+}

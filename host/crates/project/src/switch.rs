@@ -1,0 +1,168 @@
+//! Points a project at tfwasm's packages, and back at those that it had.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use tfwasm_contract::{Address, Digest, Platform};
+use tfwasm_machine::{PolicyEditor, locations, read_text};
+use tfwasm_package::Version;
+use tfwasm_package::cli_config::LOCAL_MIRROR;
+use tfwasm_policy::Entries;
+use walkdir::WalkDir;
+
+use crate::change::{Change, clear, duplicate, exists, link};
+use crate::{Project, is_sandboxed};
+
+/// Keeps the links out of git, and marks their folder as ours.
+const IGNORE: (&str, &str) = (".gitignore", "# Made by `tfwasm sync`, for this machine.\n*\n");
+
+/// A package that is ready for a project.
+pub struct Placed {
+    pub address: Address,
+    pub version: Version,
+    pub hash: String,
+    pub folder: PathBuf,
+    /// It is in a mirror that the CLI is told of, so the project needs none of its own.
+    pub is_shared: bool,
+}
+
+/// Nothing in the project changes before `commit`. What is replaced is kept in tfwasm's data folder.
+pub struct Switch {
+    project: Project,
+    change: Change,
+    kept: PathBuf,
+}
+
+impl Switch {
+    pub fn of(project: Project) -> Result<Switch> {
+        let name = Digest::of(project.folder().as_os_str().as_encoded_bytes()).hex();
+        Ok(Switch { project, change: Change::default(), kept: locations::data_dir()?.join("replaced").join(name) })
+    }
+
+    /// Leaves only the package's hash in the lock file, and only the package in `.terraform`. With both there, `init`
+    /// keeps it, whatever its sources offer under that version.
+    pub fn to(&mut self, Placed { address, version, hash, folder, is_shared }: &Placed) -> Result<()> {
+        self.keep_native(address, hash)
+            .with_context(|| format!("cannot keep a copy of {address} in {}", self.kept.display()))?;
+        self.project.lock.set(address, version, std::slice::from_ref(hash))?;
+        let place = |versions: &Path| link(folder, &versions.join(format!("{version}/{}", Platform::current())));
+        self.change.put(&self.project.machine.data_dir(), &self.project.versions_of(address), place)?;
+        if *is_shared {
+            return self.unmirror(address);
+        }
+        let mirrored = self.mirrored(address);
+        if exists(&mirrored) && !is_ours(&mirrored) {
+            keep(&mirrored, &self.kept.join(address.to_string()).join("mirrored"))?;
+        }
+        self.change.put(self.project.folder(), &mirrored, |new| {
+            place(new).and_then(|()| fs::write(new.join(IGNORE.0), IGNORE.1))
+        })
+    }
+
+    fn keep_native(&self, address: &Address, ours: &str) -> Result<()> {
+        let Some(locked) = self.project.lock.providers.get(address) else { return Ok(()) };
+        let (installed, kept) =
+            (self.project.installed(address, &locked.version), self.kept_of(address, &locked.version));
+        let hashes: Vec<_> = locked.hashes.iter().filter(|hash| *hash != ours).collect();
+        if installed.as_deref().is_some_and(is_sandboxed) || hashes.is_empty() && installed.is_none() {
+            return Ok(());
+        }
+        fs::create_dir_all(&kept)?;
+        fs::write(kept.join("hashes.json"), serde_json::to_vec(&hashes)?)?;
+        keep(&self.project.versions_of(address), &kept.join("installed"))
+    }
+
+    /// Whether this machine holds what `back` would put back.
+    pub fn has_kept(&self, address: &Address) -> bool {
+        self.project
+            .lock
+            .providers
+            .get(address)
+            .is_some_and(|it| self.kept_of(address, &it.version).join("hashes.json").exists())
+    }
+
+    /// Undoes `to`. Returns whether the native package is back. If not, `init` fetches it, and records its hashes.
+    pub fn back(&mut self, address: &Address) -> Result<bool> {
+        self.unmirror(address)?;
+        let Some(version) = self.project.lock.providers.get(address).map(|it| it.version.clone()) else {
+            return Ok(true);
+        };
+        let kept = self.kept_of(address, &version);
+        let hashes: Vec<String> = serde_json::from_str(&read_text(&kept.join("hashes.json"))?).unwrap_or_default();
+        self.project.lock.set(address, &version, &hashes)?;
+        let installed = Some(kept.join("installed")).filter(|folder| exists(folder) && !hashes.is_empty());
+        let restore = |new: &Path| installed.iter().try_for_each(|folder| duplicate(folder, new));
+        self.change.put(&self.project.machine.data_dir(), &self.project.versions_of(address), restore)?;
+        Ok(installed.is_some())
+    }
+
+    /// Takes the providers that the file no longer pins out of the project's own mirror.
+    pub fn tidy(&mut self) -> Result<()> {
+        let root = self.project.folder().join(LOCAL_MIRROR);
+        for entry in WalkDir::new(&root).min_depth(3).max_depth(3).into_iter().flatten() {
+            if let Ok(address) = entry.path().strip_prefix(&root)?.to_string_lossy().parse()
+                && self.project.file.find(&address).is_none_or(|(_, origin)| origin.pinned().is_none())
+            {
+                self.unmirror(&address)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns where its copy is.
+    pub fn remove_file(&mut self) -> Result<PathBuf> {
+        let (file, copy) = (&self.project.file, self.kept.join("tfwasm.toml"));
+        fs::create_dir_all(&self.kept)
+            .and_then(|()| fs::write(&copy, &file.original))
+            .with_context(|| format!("cannot write {}", copy.display()))?;
+        self.change.put(self.project.folder(), &file.path, |_| Ok(()))?;
+        Ok(copy)
+    }
+
+    /// Writes the project's edits, and with them `approval` if there is one. The editor's lock keeps other commands out.
+    pub fn commit(mut self, editor: &mut PolicyEditor, approval: Option<&Entries>) -> Result<()> {
+        let Project { lock, file, .. } = &self.project;
+        let edits =
+            [(&file.path, &file.original, file.changed_text()), (&lock.path, &lock.original, Some(lock.text.clone()))];
+        for (path, original, text) in edits {
+            ensure!(
+                read_text(path)? == *original,
+                "{} was changed meanwhile, so nothing was written; run this again",
+                path.display()
+            );
+            text.filter(|text| text != original).iter().try_for_each(|text| self.change.write(path, text))?;
+        }
+        let (folder, before) = (self.project.folder(), editor.policy().approval(self.project.folder()));
+        let mut approve = |entries| editor.approve(folder, entries).and_then(|()| editor.save());
+        approve(approval.unwrap_or(&before))?;
+        self.change.commit().inspect_err(|_| _ = approve(&before))
+    }
+
+    fn unmirror(&mut self, address: &Address) -> Result<()> {
+        let (mirrored, kept) = (self.mirrored(address), self.kept.join(address.to_string()).join("mirrored"));
+        match is_ours(&mirrored) {
+            true => self.change.put(self.project.folder(), &mirrored, |new| {
+                if exists(&kept) { duplicate(&kept, new) } else { Ok(()) }
+            }),
+            false => Ok(()),
+        }
+    }
+
+    fn mirrored(&self, address: &Address) -> PathBuf {
+        self.project.folder().join(LOCAL_MIRROR).join(address.to_string())
+    }
+
+    fn kept_of(&self, address: &Address, version: &Version) -> PathBuf {
+        self.kept.join(format!("{address}/{version}"))
+    }
+}
+
+fn is_ours(mirrored: &Path) -> bool {
+    read_text(&mirrored.join(IGNORE.0)).is_ok_and(|text| text == IGNORE.1)
+}
+
+fn keep(folder: &Path, copy: &Path) -> Result<()> {
+    let copied = clear(copy).and_then(|()| if exists(folder) { duplicate(folder, copy) } else { Ok(()) });
+    copied.with_context(|| format!("cannot copy {} to {}", folder.display(), copy.display()))
+}

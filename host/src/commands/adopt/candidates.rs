@@ -1,0 +1,192 @@
+//! Gets a component for each provider that is to move, and holds it to the native schema.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use tfwasm_contract::{Address, Source};
+use tfwasm_package::{Version, executable_in};
+use tfwasm_policy::Grants;
+use tfwasm_project::{Location, Origin, Planner, Project, differences, is_sandboxed};
+use tfwasm_sandbox::Runnable;
+
+use super::Args;
+use super::trial::{serve, shortened};
+use crate::commands::diff;
+use crate::commands::sync::shelf::Shelf;
+use crate::terminal::{note, spinner, warn};
+use crate::{ASSETS, sources};
+
+pub struct Candidate {
+    pub address: Address,
+    pub component: Runnable,
+    /// It is of another version than the installed provider, so nothing holds it to that one.
+    pub is_upgrade: bool,
+}
+
+/// Notes each provider's origin in the project's file. Fails with every provider that cannot move.
+pub fn gather(
+    project: &mut Project,
+    args: &Args,
+    shelf: &Shelf,
+    planner: &Planner,
+    scratch: &Path,
+) -> Result<Vec<Candidate>> {
+    let named = args.from.iter().map(|it| &it.0).chain(args.upgrade.iter().map(|it| &it.0)).chain(&args.native);
+    named.into_iter().try_for_each(|address| project.lock.find(address).map(drop))?;
+    let (mut candidates, mut failures) = (Vec::new(), Vec::new());
+    for address in Vec::from_iter(project.lock.providers.keys().cloned()) {
+        match consider(project, &address, args, shelf, scratch) {
+            Ok(candidate) => candidates.extend(candidate),
+            Err(error) => failures.push((address, error)),
+        }
+    }
+    failures.extend(compare_schemas(project, planner, &candidates)?);
+    let reports = failures.iter().map(|(address, error)| format!("{address} cannot move: {error:#}\n"));
+    let flags = failures.iter().map(|(address, _)| format!(" --native {address}"));
+    ensure!(
+        failures.is_empty(),
+        "{}Name another source with --from, or keep native code running with{}",
+        String::from_iter(reports),
+        String::from_iter(flags)
+    );
+    Ok(candidates)
+}
+
+/// `None` for a provider that stays as it is.
+fn consider(
+    project: &mut Project,
+    address: &Address,
+    args: &Args,
+    shelf: &Shelf,
+    scratch: &Path,
+) -> Result<Option<Candidate>> {
+    let locked = project.lock.providers[address].version.clone();
+    let old = project.file.find(address).map(|(_, origin)| origin.clone()).unwrap_or_default();
+    let (from, upgrade) = (only(&args.from, address)?, only(&args.upgrade, address)?);
+    let (installed, is_asked_for) = (project.installed(address, &locked), from.is_some() || upgrade.is_some());
+    let has_moved = installed.as_deref().is_none_or(is_sandboxed) && old.pinned().is_some_and(|(it, _)| *it == locked);
+    if args.native.iter().any(|named| named.covers(address)) || old.native && !is_asked_for {
+        ensure!(!is_asked_for, "--native names it too");
+        ensure!(!has_moved, "it is in the sandbox already; `tfwasm adopt --undo` goes back");
+        return project
+            .file
+            .set_origin(address, Origin { version: Some(locked), native: true, ..Origin::default() })
+            .map(|()| None);
+    }
+    if has_moved && !is_asked_for {
+        return Ok(None);
+    }
+    if let Some(bypass) = project.bypass(address)? {
+        bail!("it {bypass}");
+    }
+    let version = upgrade.unwrap_or(&locked).clone();
+    let is_upgrade = version != locked;
+    ensure!(
+        is_upgrade || installed.is_some(),
+        "it is not installed; run `{} init` first",
+        project.lock.cli().command()
+    );
+    shelf.ensure_room(address, &version)?;
+
+    let location = match (from, old.source.as_deref()) {
+        (Some(source), _) => Location::parse(source, &std::env::current_dir()?)?,
+        (None, None) => Location::by_convention(address)?,
+        (None, Some(source)) => match Location::parse(source, project.folder())? {
+            location @ Location::Git(_) if !source.contains('#') => location,
+            location if old.version.as_ref() == Some(&version) => location,
+            _ => bail!("{source} was for another version"),
+        },
+    };
+    let native = installed.filter(|folder| !is_sandboxed(folder)).and_then(|folder| executable_in(&folder).ok()?);
+    let (origin, component) =
+        obtain(project, address, &location, carried_over(&old, &version), native.as_deref(), scratch)?;
+    sources::check(std::slice::from_ref(&component))?;
+    shelf.find(address, &old).iter().try_for_each(|before| diff::show(before, &component))?;
+    project.file.set_origin(address, origin)?;
+    Ok(Some(Candidate { address: address.clone(), component: component.into(), is_upgrade }))
+}
+
+fn only<'a, T>(pairs: &'a [(Address, T)], address: &Address) -> Result<Option<&'a T>> {
+    let mut values = pairs.iter().filter(|(named, _)| named.covers(address)).map(|(_, value)| value);
+    let first = values.next();
+    ensure!(values.next().is_none(), "one flag names it twice");
+    Ok(first)
+}
+
+/// How the last version was built, for when there is no native one to go by.
+fn carried_over(old: &Origin, version: &Version) -> Origin {
+    let renumber = |setting: &String| {
+        old.version.iter().fold(setting.clone(), |it, old| it.replace(&old.to_string(), &version.to_string()))
+    };
+    let (folder, tags, set) = (old.folder.clone(), old.tags.clone(), old.set.iter().map(renumber).collect());
+    Origin { version: Some(version.clone()), folder, tags, set, ..Origin::default() }
+}
+
+fn obtain(
+    project: &Project,
+    address: &Address,
+    location: &Location,
+    mut origin: Origin,
+    native: Option<&Path>,
+    scratch: &Path,
+) -> Result<(Origin, Source)> {
+    let mut source = location.recorded(project);
+    let mut component = if let Location::Component(place) = location {
+        let (found, grants) = (sources::find(place)?, project.settled_grants(address)?);
+        let keys: Vec<_> = grants.iter().filter_map(|grant| grant.rule.signing_key()).collect();
+        if !keys.is_empty() {
+            found.verify(&keys)?;
+        }
+        source = found.pinned().map_or(source, ToString::to_string);
+        origin = Origin { version: origin.version, ..Origin::default() };
+        found.source
+    } else {
+        let fetching = spinner(format_args!("Getting {address} from {source}"));
+        let folder =
+            location.check_out(&origin, scratch).with_context(|| format!("its source is taken to be {source}"))?;
+        drop(fetching);
+        let wanted = origin.version.as_ref().map(Version::to_string);
+        if let Some(tagged) = origin.learn(&folder, native).filter(|tagged| Some(tagged) != wanted.as_ref()) {
+            warn(format_args!(
+                "{source} is at version {tagged}, and will stand for {address} {}",
+                wanted.unwrap_or_default()
+            ));
+        }
+        let component = origin.build(&folder, ASSETS, warn)?;
+        origin.toolchain = component.provenance().map(|provenance| provenance.toolchain);
+        component
+    };
+    if Path::new(&source).is_absolute() {
+        note(format_args!(
+            "{source} is outside the repository. On another machine, `tfwasm sync` needs it there too, or --from"
+        ));
+    }
+    component.name = address.type_name().into();
+    Ok((Origin { source: Some(source), digest: Some(component.digest), ..origin }, component))
+}
+
+/// The components are granted nothing for this.
+fn compare_schemas(
+    project: &Project,
+    planner: &Planner,
+    candidates: &[Candidate],
+) -> Result<Vec<(Address, anyhow::Error)>> {
+    if candidates.iter().all(|candidate| candidate.is_upgrade) {
+        return Ok(Vec::new());
+    }
+    let _comparing = spinner("Comparing schemas");
+    let served = |candidates: Vec<&Candidate>| {
+        let ungranted = candidates.into_iter().map(|candidate| (candidate, Grants::default())).collect();
+        serve(project, ungranted, |served| planner.schemas(served))?.0
+    };
+    let (native, ours) =
+        (served(candidates.iter().filter(|it| it.is_upgrade).collect())?, served(candidates.iter().collect())?);
+    let differing = candidates.iter().filter_map(|Candidate { address, .. }| {
+        let mut found = differences(&native[address.to_string()], &ours[address.to_string()]);
+        found.retain(|difference| !difference.only_reorders_a_description());
+        (!found.is_empty()).then(|| {
+            (address.clone(), anyhow!("its schema differs from the installed provider's:\n{}", shortened(&found)))
+        })
+    });
+    Ok(differing.collect())
+}
