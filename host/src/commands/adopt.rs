@@ -16,9 +16,9 @@ use tfwasm_project::{Planner, Project, Review};
 
 use self::trial::Trial;
 use super::sync::shelf::Shelf;
-use super::sync::{parse_pair, settle};
+use super::sync::{needs_force, parse_pair, settle, weighty};
 use crate::signals::interruptible;
-use crate::terminal::{ask, is_attended};
+use crate::terminal::{ask, is_attended, warn};
 
 const EXAMPLES: &str = "\
 SOURCE is a .wasm file, oci://REFERENCE, a folder of Go source, or a git URL, which may end in #REF.
@@ -61,6 +61,9 @@ pub struct Args {
     /// Let the plan be watched, and approve what it reads. All else is refused
     #[arg(long, short)]
     yes: bool,
+    /// With --yes, let a new release inherit the programs, sockets and forced grants of the last
+    #[arg(long, requires = "yes")]
+    force: bool,
     /// Go back to the native providers
     #[arg(long, conflicts_with_all = ["from", "native", "upgrade", "plan_flags"])]
     undo: bool,
@@ -87,6 +90,9 @@ pub fn run(args: Args) -> Result<()> {
     which::which("tfwasm")
         .context("tfwasm is not on PATH, so the CLI could not start the components; add its folder")?;
     project.ensure_approved(&load_policy()?)?;
+    if project.may_plan_remotely() {
+        warn("a remote run has no tfwasm, and will fail on the new lock file. This workspace needs local execution");
+    }
 
     let (shelf, scratch) =
         (Shelf::new(args.mirror.as_deref())?, tempfile::Builder::new().prefix("tfwasm-adopt-").tempdir()?);
@@ -118,8 +124,12 @@ fn prepare(
         writeln!(out, "\n{EXPOSURE}")?;
         for candidate in &candidates {
             let held = project.settled_grants(&candidate.address)?;
-            held.iter().try_for_each(|grant| writeln!(out, "{} also keeps {grant}", candidate.address))?;
+            held.iter().try_for_each(|grant| writeln!(out, "Beyond that, {} has {grant}", candidate.address))?;
         }
+        // What was granted before any component was named was granted for this move.
+        let review = project.review(&load_policy()?)?;
+        let inherited = weighty(project, &review, |address| review.had_a_component(address));
+        ensure!(!args.yes || args.force || inherited.is_empty(), needs_force(&inherited));
         ensure!(
             args.yes || ask("Watch one plan?"),
             "without a plan, nothing shows that the components do as the native providers do"

@@ -109,7 +109,7 @@ fn approve(address: &Address, found: &[Found], policy: &Policy, is_approved: boo
             anyhow!("{why:#}\nNothing was installed. To trust these bytes all the same, first run:\n{command}")
         });
     }
-    if new.is_empty() || held.is_empty() {
+    if new.is_empty() || held.is_empty() || !policy.has_had_code(address) {
         return Ok(());
     }
     warn(format_args!("these new bytes would inherit the grants of {address}:\n{held}"));

@@ -49,7 +49,12 @@ pub fn parse_pair<T: std::str::FromStr<Err: Into<anyhow::Error>>>(text: &str) ->
 
 pub fn run(args: Args) -> Result<()> {
     let project = Project::open(&args.dir)?;
-    ensure!(project.file.exists(), "there is no {}; `tfwasm adopt` writes one", project.file.path.display());
+    ensure!(
+        project.file.exists(),
+        "there is no {}. `tfwasm adopt` writes one. If the project has left the sandbox, `tfwasm adopt --undo` clears what \
+         this machine still has of it",
+        project.file.path.display()
+    );
     for (address, _) in &args.from {
         ensure!(
             project.file.find(address).is_some(),
@@ -97,24 +102,27 @@ fn approve(project: &Project, review: &Review, args: &Args) -> Result<bool> {
         "New in {}:\n\n{review}\n",
         tfwasm_contract::text::line(&project.file.path.to_string_lossy())
     )?;
-    let weighty: Vec<_> =
-        project.weighty(review).iter().map(|(of, it)| format!("{of} {}", Review::describe(it))).collect();
-    match args.yes {
-        true if !args.force && !weighty.is_empty() => bail!(
-            "these reach outside the sandbox, so --yes approves them only with --force. Nothing was changed.\n{}",
-            weighty.join("\n")
-        ),
-        true => {}
-        false if review.is_only_releases_of_known_signers() => return Ok(true),
-        false => {
-            weighty.iter().for_each(|grant| warn(format_args!("this reaches outside the sandbox: {grant}")));
-            ensure!(
-                ask("Approve all of it, for this project?"),
-                "nothing was approved. Answer on a terminal, or add --yes"
-            );
-        }
+    let weighty = weighty(project, review, |_| true);
+    if args.yes && (args.force || weighty.is_empty()) {
+        return Ok(false);
     }
+    if review.is_only_releases_of_known_signers() {
+        return Ok(true);
+    }
+    ensure!(!args.yes, needs_force(&weighty));
+    weighty.iter().for_each(|grant| warn(format_args!("this reaches outside the sandbox: {grant}")));
+    ensure!(ask("Approve all of it, for this project?"), "nothing was approved. Answer on a terminal, or add --yes");
     Ok(false)
+}
+
+/// One to a line.
+pub fn weighty(project: &Project, review: &Review, is_meant: impl Fn(&Address) -> bool) -> Vec<String> {
+    let all = project.weighty(review).into_iter().filter(|(address, _)| is_meant(address));
+    all.map(|(address, grant)| format!("{address} {}", Review::describe(grant))).collect()
+}
+
+pub fn needs_force(weighty: &[String]) -> String {
+    format!("these reach outside the sandbox, so --yes approves them only with --force:\n{}", weighty.join("\n"))
 }
 
 /// Those of the file, if its component is new to this machine.
@@ -139,7 +147,7 @@ fn obtain(
             found.source
         }
         _ if must_be_signed && !keys.is_empty() => {
-            bail!("what is built from source has no signature. Approve it with --yes")
+            bail!("what is built from source has no signature. Approve it with --yes --force")
         }
         _ => origin.build(&location.check_out(origin, scratch)?, ASSETS, warn)?,
     };
@@ -165,9 +173,16 @@ pub fn settle(project: Project, review: &Review, shelf: &Shelf, components: &BTr
     let place = |(address, component)| shelf.place(address, &project.file.providers[address], component);
     let placed = components.iter().map(place).collect::<Result<Vec<_>>>()?;
     let (cli, folder, mut editor) = (project.lock.cli(), project.folder().to_owned(), PolicyEditor::open()?);
+    let pinned: Vec<_> = project
+        .file
+        .providers
+        .iter()
+        .filter(|(_, it)| it.pinned().is_some())
+        .map(|(address, _)| address.clone())
+        .collect();
     let mut switch = Switch::of(project)?;
     placed.iter().try_for_each(|package| switch.to(package))?;
-    switch.tidy()?;
+    switch.tidy(|address| pinned.contains(address))?;
     switch.commit(&mut editor, Some(&review.request))?;
 
     super::install::advice::check_path();

@@ -35,8 +35,10 @@ fn publish(workspace: &mut Workspace) {
             "git config --global url.\"file://$PWD/\".insteadOf https://github.com/test/
             git init -q terraform-provider-fixture && cd terraform-provider-fixture
             for part in go.mod go.sum framework internal; do cp -R '{fixtures}'/$part .; done
+            mkdir hooks && echo 'touch ~/ran' >hooks/post-checkout && chmod +x hooks/*
             git add . && git commit -qm one && git tag -am release v1.0.0
-            echo broken >framework/main.go && git commit -qam two"
+            echo broken >framework/main.go && git commit -qam two
+            git config --global core.hooksPath hooks"
         ),
     );
 }
@@ -63,7 +65,8 @@ under_each_cli! {
         assert_eq!((workspace.read("terraform.tfstate"), workspace.read(LOCK_FILE).matches("h1:").count()), (state, 2));
         let commit = workspace.shell("hub/terraform-provider-fixture", "git rev-parse v1.0.0^{}").stdout;
         let file = workspace.read(FILE);
-        assert!(file.contains(commit.trim()) && file.contains("source = \"vendored/other.wasm\""), "{file}");
+        assert!(file.contains(commit.trim()) && file.contains("source = \"./vendored/other.wasm\""), "{file}");
+        assert!(!workspace.path("home/ran").exists());
 
         // From here on, a native provider could not start.
         workspace.shell("mirror", "find . -type f -exec chmod a-x {} +");
@@ -81,6 +84,10 @@ under_each_cli! {
         second.plan().fails();
         second.use_go();
         second.write("../home/.gitconfig", workspace.read("../home/.gitconfig") + "[core]\nautocrlf = true\n");
+        second.write("https:/github.com/test/terraform-provider-fixture/go.mod", "");
+        second.write(FILE, file.replace(commit.trim(), workspace.shell("hub/terraform-provider-fixture", "git rev-parse HEAD").stdout.trim()));
+        second.tfwasm(&["sync", "--yes"]).fails().says("who moved the tag");
+        second.write(FILE, &file);
         second.tfwasm(&["sync"]).fails().says("--write out/note").says("nothing was approved");
         second.tfwasm(&["sync", "--yes"]).ok().says("Compiling example.com/terraform-provider-fixture/framework");
         second.init();
@@ -183,6 +190,21 @@ under_each_cli! {
         second.tfwasm(&["check", "--mirror", &text(workspace.mirror())]).exits(3);
     }
 
+    fn a_move_that_a_colleague_takes_back_leaves_no_link_behind(cli: Cli) {
+        let workspace = applied(cli, |workspace| workspace.config(probe(&[])));
+        let lock = workspace.read(LOCK_FILE);
+        adopt(&workspace, &[]).ok();
+        for (file, command) in [("version = 1\nproviders.'test/fixture'.native = true", ["sync", "--yes"]), ("", ["adopt", "--undo"])] {
+            let second = teammate(&workspace);
+            second.tfwasm(&["sync", "--yes"]).ok();
+            [(FILE, file), (LOCK_FILE, &lock)].iter().for_each(|(name, text)| second.write(name, text));
+            second.tfwasm(&command).ok();
+            assert_eq!((tree(second.dir()).len(), second.read(LOCK_FILE)), (5, lock.clone()), "{:?}", tree(second.dir()));
+            second.init();
+            second.assert_empty_plan();
+        }
+    }
+
     fn an_upgrade_shows_what_changes_and_keeps_the_grants(cli: Cli) {
         let workspace = Workspace::new(cli);
         workspace.install("null", &["null"]);
@@ -193,7 +215,14 @@ under_each_cli! {
         workspace.grant("null", &["--env", "KEPT", "--project"]);
         workspace.tfwasm(&["adopt", "--yes", "--upgrade", "test/null=1.1.0"]).fails().says("was for another version");
         let from = format!("--from=test/null={}", rebuilt_null(&workspace));
-        workspace.tfwasm(&["adopt", "--yes", "--upgrade", "test/null=1.1.0", &from]).ok().says("Schemas: no change").says("= --env KEPT");
+        let upgrade = |more: &[&str]| workspace.tfwasm(&[&["adopt", "--yes", "--upgrade", "test/null=1.1.0", &from], more].concat());
+        let versions = workspace.read("versions.tf");
+        workspace.write("versions.tf", versions.replace("source =", "version = \"~> 1.0.0\"\nsource ="));
+        upgrade(&[]).fails().says("rules out 1.1.0");
+        workspace.write("versions.tf", versions);
+        workspace.grant("null", &["--run", "true", "--project"]);
+        upgrade(&[]).fails().says("only with --force");
+        upgrade(&["--force"]).ok().says("Schemas: no change").says("= --env KEPT");
         assert!(workspace.read(LOCK_FILE).contains("1.1.0") && workspace.read(FILE).contains(&digest(rebuilt_null(&workspace))));
         workspace.assert_empty_plan();
         workspace.tfwasm(&["check"]).ok();

@@ -39,7 +39,7 @@ under_each_cli! {
     fn a_relative_grant_stays_in_its_folder(cli: Cli) {
         let mut workspace = Workspace::new(cli);
         workspace.install("fixture", &["go-framework"]);
-        workspace.config(probe(&["save|made", "run|sh|tool.sh"]));
+        workspace.config(probe(&["save|made", "run||sh|tool.sh"]));
         workspace.write("tool.sh", "");
         workspace.init();
         workspace.shell(".", "cp -a module other");
@@ -69,16 +69,17 @@ under_each_cli! {
     fn scripts_and_roots_are_pinned_and_programs_need_force(cli: Cli) {
         let (workspace, authority) = (adopted(cli), Authority::generate());
         let server = Server::https(authority.tls("127.0.0.1"), |_| Reply::ok("served"));
+        let origin = format!("https://{}", server.address());
         workspace.write("certs/ca.pem", authority.pem());
         workspace.write("tool.sh", "echo approved");
-        workspace.grant("fixture", &["--http", &server.origin(), "--ca", "certs/ca.pem", "--run", "sh tool.sh", "--project"]);
+        workspace.grant("fixture", &["--http", &origin, "--ca", "certs/ca.pem", "--run", "sh tool.sh", "--project"]);
         assert!(workspace.read(FILE).contains("\"certs/ca.pem for "));
 
         let second = teammate(&workspace);
         second.tfwasm(&["sync", "--yes"]).fails().says("only with --force").says("--run 'sh tool.sh'");
         second.tfwasm(&["sync", "--yes", "--force"]).ok();
-        let get = format!("http|GET|{}", server.origin());
-        let run = || attempt(&second, &["run|sh|tool.sh", &get]);
+        let get = format!("http|GET|{}", origin);
+        let run = || attempt(&second, &["run||sh|tool.sh", &get]);
         let results = run().1.concat();
         assert!(results.contains("approved") && results.contains("served"), "{results}");
 
@@ -121,6 +122,7 @@ fn sync_installs_only_the_bytes_that_the_file_names() {
     with(&source, "ext::sh -c touch% ran").says("not allowed");
     with("digest =", "set = [\"a=b -extld=ran\"]\ndigest =").says("with no spaces");
     with("digest =", "folder = \"../..\"\ndigest =").says("within the source");
+    with("digest =", &format!("component = [{:?}]\ndigest =", digest(guest("null")))).says("its one component");
     with("digest =", "htp = []\ndigest =").says("mistake on line").says("unknown key \"htp\"");
     with("digest =", "read = [\"/proc\"]\ndigest =").says("cannot be granted");
     with(&source, &text(guest("null"))).says(&digest(guest("null"))).says("and the file says");

@@ -33,6 +33,9 @@ under_each_cli! {
             before.map_or_else(|_| fs::remove_file(workspace.dir().join(name)).unwrap(), |text| workspace.write(name, text));
         }
 
+        workspace.write(LOCK_FILE, lock.replace("hashes = [", &format!("hashes = [({native_hash:?}),")));
+        workspace.tfwasm(&["check"]).fails().says("plain strings");
+
         let installed = workspace.dir().join(".terraform/providers").join(workspace.package("test/fixture", "1.0.0"));
         workspace.shell(".", &format!("rm '{0}'; cp -R '{1}' '{0}'", text(&installed), text(&native)));
         workspace.write(LOCK_FILE, lock.replace("hashes = [", &format!("hashes = [{native_hash:?},")));
@@ -53,5 +56,13 @@ under_each_cli! {
         workspace.shell("module", "rm -r .terraform");
         workspace.tfwasm(&["check"]).ok();
         workspace.tfwasm(&["check", "--mirror", "../tmp"]).exits(3);
+
+        // A launcher that the CLI would pass over, for the native program beside it.
+        let launcher = workspace.launcher("null");
+        fs::copy(&launcher, launcher.with_file_name("terraform-provider-a")).unwrap();
+        fs::copy(native_null(), launcher.with_file_name("terraform-provider-null")).unwrap();
+        workspace.shell("module", "rm .terraform.lock.hcl");
+        workspace.init();
+        workspace.tfwasm(&["check"]).exits(3).says("would run natively");
     }
 }

@@ -36,7 +36,7 @@ under_each_cli! {
             workspace.write("prod.tfvars", "");
         });
         workspace.shell("module", "cp terraform.tfstate disguised");
-        let steps = ["run|echo|hello", &post, "read|prod.tfvars", "read|disguised", "save|made"];
+        let steps = ["run||echo|hello", &post, "read|prod.tfvars", "read|disguised", "save|made"];
         workspace.config(probe(&steps) + "output \"it\" { value = length(regexall(\"error\", data.fixture_probe.it.result)) }");
         let posts = || api.server.received().iter().filter(|request| request.starts_with("POST")).count();
         let wanted = [format!("--plan-post {}/login", api.origin()), "--read disguised".into(), "--read prod.tfvars".into(), "--run 'echo hello'".into(), "--write made".into()];

@@ -21,8 +21,10 @@ fn the_json_keeps_its_shape() {
     assert!(component["access"].take().as_array().unwrap().contains(&json!("http")));
     assert!(component["requested_grants"][0]["reason"].take().is_string());
     assert!(component["capabilities"].take().is_array());
+    assert_eq!(component["provenance"].take()["module"], "example-rest");
     let expected = json!({
         "name": "rest",
+        "provenance": null,
         "digest": digest(guest("rest")),
         "size": guest("rest").metadata().unwrap().len(),
         "language": "Rust",

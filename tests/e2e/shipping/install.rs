@@ -197,6 +197,7 @@ fn list_shows_grants_and_uninstall_ends_them_for_those_bytes() {
     assert!(!workspace.read(workspace.policy()).contains(&old));
     on_mirror(&workspace, &["uninstall", "test/null"]).ok().says("keeps its grants");
     list().says("No provider is installed").says("test/null (not in this mirror) granted --http");
+    workspace.try_install("null", "4.0.0", &["null"]).fails().says("would inherit");
 }
 
 #[test]

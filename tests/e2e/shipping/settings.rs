@@ -14,9 +14,9 @@ under_each_cli! {
         for (form, is_found) in [
             ("provider_installation { filesystem_mirror { path = MIRROR, include = [\"test/*\",] } }", true),
             ("disable_checkpoint = true,\r\n\"provider_installation\"\r\n{\r\nfilesystem_mirror\r\n{ /* } */ PATH = MIRROR }, }", true),
-            (r#"{"provider_installation": {"filesystem_mirror": {"path": MIRROR, "include": ["test/null"]}}}"#, true),
-            (r#"{"provider_installation": {"filesystem_mirror": [{"path": MIRROR, "exclude": ["a/b"]}]}}"#, true),
-            (r#"{"provider_installation": {"filesystem_mirror": {"path": MIRROR, "exclude": ["test/*"]}}}"#, false),
+            (r#"{"provider_installation": [{"filesystem_mirror": [{"path": MIRROR, "include": ["test/null"]}]}]}"#, true),
+            (r#"{"provider_installation": [{"filesystem_mirror": [{"path": MIRROR, "exclude": ["a/b"]}, {"path": MIRROR, "include": ["c/d"]}]}]}"#, true),
+            (r#"{"provider_installation": [{"filesystem_mirror": [{"path": MIRROR, "exclude": ["test/*"]}]}]}"#, false),
             ("provider_installation { filesystem_mirror { path = MIRROR include = [\"a/b\"] } }", false),
         ] {
             workspace.write("../cli.tfrc", form.replace("MIRROR", &format!("{:?}", workspace.mirror())));

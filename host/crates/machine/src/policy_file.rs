@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use tfwasm_contract::{Address, Digest};
-use tfwasm_policy::{Dialect, Draft, Entries, Facts, Grant, Place, Policy, Rule, vet};
+use tfwasm_policy::{ASK, Dialect, Draft, Entries, Facts, Grant, Place, Policy, Rule, vet};
 
 use crate::{Machine, locations, real_path};
 
@@ -82,7 +82,14 @@ impl PolicyEditor {
 
     /// Removes the `unwanted` rules from every entry of `place` that applies to `address`, and returns them.
     pub fn revoke(&mut self, place: &Place, address: &Address, unwanted: impl Fn(&Rule) -> bool) -> Result<Vec<Grant>> {
-        self.draft.revoke(place, address, unwanted)
+        let had_code = self.policy().has_had_code(address);
+        let revoked = self.draft.revoke(place, address, unwanted)?;
+        if self.policy().inheritance(address).is_empty() {
+            self.draft.revoke(&Place::Everywhere, address, |rule| matches!(rule, Rule::NewBytes(_)))?;
+        } else if had_code && !self.policy().has_had_code(address) {
+            self.draft.grant(&Place::Everywhere, address, &Rule::NewBytes(ASK.into()).into())?;
+        }
+        Ok(revoked)
     }
 
     /// Replaces the file in one step, so a provider that starts meanwhile reads the old policy or the new one.

@@ -135,7 +135,9 @@ impl Launcher {
 
     /// Whether the CLIs would start the operator's tfwasm. A standalone package brings native code of its own.
     pub fn needs_a_host(&self) -> bool {
-        executable_in(&self.folder).is_ok_and(|file| file.is_some_and(|file| Launcher::read(&file).is_ok()))
+        // Which of several they start depends on the address that the package is installed under.
+        executables_in(&self.folder)
+            .is_ok_and(|all| !all.is_empty() && all.iter().all(|file| Launcher::read(file).is_ok()))
     }
 
     /// The components, unread: one that is already compiled is never opened.
@@ -162,9 +164,13 @@ pub(super) fn is_name_char(c: char) -> bool {
 
 /// The file that the CLIs start.
 pub fn executable_in(folder: &Path) -> Result<Option<PathBuf>> {
+    Ok(executables_in(folder)?.into_iter().min())
+}
+
+fn executables_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
     let files = entries.filter_map(|entry| Some(entry.ok()?.path())).filter(|path| path.is_file());
-    Ok(files.filter(|path| has_executable_name(path.as_os_str())).min())
+    Ok(files.filter(|path| has_executable_name(path.as_os_str())).collect())
 }
 
 fn has_executable_name(path: &OsStr) -> bool {

@@ -23,7 +23,7 @@ pub(super) const MAX_DOCUMENT_BYTES: usize = 256 << 10;
 
 pub(super) const LAYER_SIGNATURE: &str = "dev.cosignproject.cosign/signature";
 /// Any other statement is an attestation, such as a scan's result, and vouches for nothing.
-const SIGNING_PREDICATE: &str = "https://sigstore.dev/cosign/sign/v1";
+pub(super) const SIGNING_PREDICATE: &str = "https://sigstore.dev/cosign/sign/v1";
 
 /// cosign 2 hashes with SHA-256 whatever the key, and cosign 3 by the key's size.
 const SCHEMES: [(&dyn VerificationAlgorithm, &Algorithm); 6] = [

@@ -80,7 +80,7 @@ fn parse_document(source: &str, dialect: Dialect) -> Result<Policy, Mistake> {
     for (place, providers) in places {
         for (name, at, entry) in entries(providers) {
             let address: Address = name.parse().map_err(|why| mistake(at.clone(), why))?;
-            let grants = parse_entry(table(entry, at)?, &place, dialect)?;
+            let grants = parse_entry(table(entry, at)?, dialect)?;
             policy.entries.entry((place.clone(), address)).or_default().extend(grants);
         }
     }
@@ -90,11 +90,12 @@ fn parse_document(source: &str, dialect: Dialect) -> Result<Policy, Mistake> {
     }
 }
 
-fn parse_entry(entry: &dyn TableLike, place: &Place, dialect: Dialect) -> Result<Vec<Grant>, Mistake> {
+fn parse_entry(entry: &dyn TableLike, dialect: Dialect) -> Result<Vec<Grant>, Mistake> {
     let others = if dialect == Dialect::Project { &ORIGIN_KEYS[..] } else { &[] };
     let mut grants = Vec::new();
     for (key, at, item) in entries(entry).filter(|(key, ..)| !others.contains(key)) {
-        let Some(kind) = RuleKind::named(key).filter(|kind| place.is_project() || !kind.is(Trait::Recorded)) else {
+        let Some(kind) = RuleKind::named(key).filter(|kind| dialect == Dialect::Policy || !kind.is(Trait::Recorded))
+        else {
             let kinds = RuleKind::grantable().map(RuleKind::name).filter(|name| !others.contains(name));
             let keys: Vec<_> = others.iter().copied().chain(kinds).collect();
             return Err(mistake(at, format!("unknown key {key:?}; the keys are {}", keys.join(", "))));
@@ -106,6 +107,9 @@ fn parse_entry(entry: &dyn TableLike, place: &Place, dialect: Dialect) -> Result
             (_, false) => return Err(mistake(at, format!("{key} takes a list, as in {key} = [\"...\"]"))),
         };
         for value in values {
+            if kind == RuleKind::Component && dialect == Dialect::Project {
+                return Err(mistake(at, "a project names its one component with `digest`"));
+            }
             let grant = parse_value(kind, value)?;
             if let (Some(why), Dialect::Policy) = (grant.rule.unsettled(), dialect) {
                 return Err(mistake(value.span(), why));

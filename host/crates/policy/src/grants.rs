@@ -27,6 +27,7 @@ pub struct Grants {
     pub(super) unlisted: Vec<Digest>,
     /// What a project's approval holds for this provider, whether or not it applies to these components.
     pub(super) approved: Vec<Grant>,
+    pub(super) is_for_other_code: bool,
     pub(super) is_watched: bool,
     pub(super) secret_names: BTreeSet<String>,
 }
@@ -48,6 +49,11 @@ impl Grants {
     /// Whether the project's file is the place for this provider's grants.
     pub fn are_a_projects(&self) -> bool {
         !self.approved.is_empty()
+    }
+
+    /// Whether the project's approval names other components than these.
+    pub fn are_for_other_code(&self) -> bool {
+        self.is_for_other_code
     }
 
     /// These grants, and for a plan that `adopt` watches, what only reads. The brokers note each use of that.

@@ -88,14 +88,6 @@ impl Rule {
 }
 
 impl Grant {
-    /// The keys, roots and scripts that it names.
-    pub fn files_to_pin(&self, facts: &impl Facts) -> Vec<PathBuf> {
-        match &self.rule {
-            Rule::Run(line) => line.scripts(Surroundings { grants: &Grants::default(), untrusted: &[] }, facts),
-            rule => rule.pem_file().into_iter().map(Path::to_owned).collect(),
-        }
-    }
-
     /// Whether it would mean something else in another working directory.
     pub fn is_relative(&self, facts: &impl Facts) -> bool {
         match &self.rule {
@@ -107,6 +99,11 @@ impl Grant {
 }
 
 impl Grants {
+    /// The keys, roots and scripts that `grant`, which is one of these, names.
+    pub fn files_to_pin(&self, grant: &Grant, facts: &impl Facts) -> Vec<PathBuf> {
+        self.files_of(grant, facts).into_iter().map(|(file, _)| file).collect()
+    }
+
     /// A file of `grant` that is not as it was when a project was approved. `digest` reads one.
     pub fn changed_file(
         &self,
@@ -114,10 +111,24 @@ impl Grants {
         facts: &impl Facts,
         digest: impl Fn(&Path) -> Option<Digest>,
     ) -> Option<PathBuf> {
-        let is_pinned = |file: &PathBuf| {
-            digest(file)
-                .is_some_and(|digest| self.approved.contains(&Rule::Pin(Pin { file: file.clone(), digest }).into()))
+        let pinned = |file: &Path| {
+            self.approved.iter().find_map(|it| {
+                if let Rule::Pin(pin) = &it.rule { (pin.file == file).then_some(pin.digest) } else { None }
+            })
         };
-        self.approved.contains(grant).then(|| grant.files_to_pin(facts).into_iter().find(|file| !is_pinned(file)))?
+        // A file that came later may be the program's own output, unless it is plainly code.
+        let has_changed =
+            |(file, is_code): &(PathBuf, bool)| pinned(file).map_or(*is_code, |pinned| digest(file) != Some(pinned));
+        self.approved
+            .contains(grant)
+            .then(|| self.files_of(grant, facts).into_iter().find(has_changed))?
+            .map(|(file, _)| file)
+    }
+
+    fn files_of(&self, grant: &Grant, facts: &impl Facts) -> Vec<(PathBuf, bool)> {
+        match &grant.rule {
+            Rule::Run(line) => line.scripts(Surroundings { grants: self, untrusted: &[] }, facts),
+            rule => rule.pem_file().into_iter().map(|file| (file.into(), true)).collect(),
+        }
     }
 }

@@ -42,7 +42,7 @@ pub use self::grants::{Grants, Phase, Refusal};
 pub use self::identity::{Pin, Signer};
 pub use self::needs::{Need, Usage, fewest};
 pub use self::place::{PROJECT_FILE, Place};
-pub use self::rules::{Rule, RuleKind, Trait};
+pub use self::rules::{ASK, Rule, RuleKind, Trait};
 pub use self::vetting::vet;
 
 /// The rules of each provider in one [`Place`].
@@ -103,13 +103,13 @@ impl Policy {
             Vec::from_iter(digests.iter().filter(|digest| !is_listed(digest)).copied())
         };
         let mut grants = self.ungranted();
-        let project = self.overlapping(address).find(|(place, _, list)| names_its_own_code(place, list));
-        let unapproved = project.map(|(.., list)| unlisted(&Vec::from_iter(list.iter().map(|grant| &grant.rule))));
-        let is_approved = unapproved.as_ref().is_some_and(Vec::is_empty);
+        let lists_them = |list: &[Grant]| unlisted(&Vec::from_iter(list.iter().map(|grant| &grant.rule))).is_empty();
+        let own_entries = || self.overlapping(address).filter(|(place, _, list)| names_its_own_code(place, list));
+        let is_approved = own_entries().any(|(.., list)| lists_them(list));
         for (place, entry, list) in self.overlapping(address) {
             let holds = match place {
-                _ if names_its_own_code(place, list) => is_approved,
-                Place::Folder(_) if is_approved => true,
+                _ if names_its_own_code(place, list) => lists_them(list),
+                Place::Folder(_) if own_entries().any(|(_, own, list)| own.overlaps(entry) && lists_them(list)) => true,
                 // Digests are looked up from each entry's own address. Otherwise a package listed for one registry
                 // could claim the address without a host, and get what was granted to its namesake in the other.
                 _ => unlisted(&self.shared_rules(entry)).is_empty(),
@@ -122,7 +122,10 @@ impl Policy {
             }
             grants.approved.extend(list.iter().filter(|_| place.is_project()).cloned());
         }
-        grants.unlisted = unapproved.unwrap_or_else(|| unlisted(&self.shared_rules(address)));
+        if !is_approved {
+            grants.unlisted = unlisted(&self.shared_rules(address));
+            grants.is_for_other_code = own_entries().next().is_some();
+        }
         grants
     }
 
@@ -141,6 +144,12 @@ impl Policy {
         let entries =
             self.entries().filter(|(place, entry, list)| entry.overlaps(address) && !names_its_own_code(place, list));
         entries.flat_map(|(.., list)| list).filter(|grant| grant.rule.is_access()).cloned().collect()
+    }
+
+    /// Whether those grants were given to any code. Until then they can only be meant for the first to be installed.
+    pub fn has_had_code(&self, address: &Address) -> bool {
+        let mut rules = self.entries().filter(|(_, entry, _)| entry.overlaps(address)).flat_map(|(.., list)| list);
+        rules.any(|grant| matches!(grant.rule, Rule::Component(_) | Rule::SignedBy(_) | Rule::NewBytes(_)))
     }
 
     /// The components that the grants of `address` apply to, outside of projects.

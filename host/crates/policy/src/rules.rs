@@ -13,6 +13,8 @@ use crate::{
     Authority, Bound, CommandLine, GrantedPath, Pattern, PemFile, Pin, PostUrl, Secret, Signer, SocketPath, Variables,
 };
 
+pub const ASK: &str = "ask";
+
 /// What sets a kind of rule apart.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Trait {
@@ -24,7 +26,7 @@ pub enum Trait {
     Limit,
     /// It says which code an address stands for, and gives no access.
     Identity,
-    /// Only the approval of a project writes it. It is no flag, and no key of a project's file.
+    /// Only tfwasm writes it. It is no flag, and no key of a project's file.
     Recorded,
     /// It reaches nothing outside the process, so it holds while a component gives its schema.
     Inert,
@@ -107,6 +109,8 @@ rules! {
         "A native package that `tfwasm exec` may run, by its h1: hash from the lock file";
     SignedBy(Signer) = "signed-by" "KEY.pub", Signer::parse, [Identity],
         "A public key. The address's grants apply to any component that it signed with cosign";
+    NewBytes(String) = "new-bytes" "ask", parse_ask, [Identity, Recorded, Limit],
+        "The grants were given to a component that is no longer listed";
     Origin(String) = "origin" "TEXT", |text: &str| anyhow::Ok(text.to_owned()), [Identity, Recorded],
         "Where a project's file says that the provider comes from";
     Pin(Pin) = "pin" "DIGEST FILE", Pin::parse, [Identity, Recorded],
@@ -169,6 +173,11 @@ impl Rule {
 
 impl Target for Digest {}
 impl Target for String {}
+
+fn parse_ask(text: &str) -> Result<String> {
+    ensure!(text == ASK, "its only value is {ASK:?}");
+    Ok(text.into())
+}
 
 fn parse_native_hash(text: &str) -> Result<String> {
     let hash = text.strip_prefix("h1:").and_then(|hash| BASE64_STANDARD.decode(hash).ok());

@@ -44,13 +44,14 @@ impl Project {
         let (origin, grants) = (&self.file.providers[address], self.settled_grants(address)?);
         let identity = [origin.summary().map(Rule::Origin), origin.digest.map(Rule::Component)];
         let mut entry: Vec<Grant> = identity.into_iter().flatten().map(Grant::from).collect();
+        let held = Grants::from_iter(grants.clone());
         for grant in grants {
             grant.rule.signing_key().map(check_key).transpose()?;
             let pin = |file: std::path::PathBuf| {
                 let digest = Digest::of_file(&file).with_context(|| format!("cannot read {}", file.display()))?;
                 Grant::parse(RuleKind::Pin, &Pin { file, digest }.to_string())
             };
-            let pins = grant.files_to_pin(&self.machine).into_iter().map(pin).collect::<Result<Vec<_>>>()?;
+            let pins = held.files_to_pin(&grant, &self.machine).into_iter().map(pin).collect::<Result<Vec<_>>>()?;
             for rule in [grant].into_iter().chain(pins) {
                 // As in the policy, a later spelling of a rule takes the place of an earlier one.
                 entry.retain(|earlier| earlier.rule != rule.rule);
@@ -82,18 +83,19 @@ impl Project {
         Ok(())
     }
 
-    /// The new grants that `--yes` alone does not approve: programs, their scripts, sockets, and what is forced.
+    /// What `--yes` alone does not approve or hand to new code: programs, their scripts, sockets, and what is forced.
     pub fn weighty<'a>(&self, review: &'a Review) -> Vec<(&'a Address, &'a Grant)> {
         let is_script = |address: &Address, pin: &Pin| {
-            let mut programs = review.request[address].iter().filter(|grant| matches!(grant.rule, Rule::Run(_)));
-            programs.any(|grant| grant.files_to_pin(&self.machine).contains(&pin.file))
+            let held: Grants = review.request[address].iter().cloned().collect();
+            let mut programs = held.iter().filter(|grant| matches!(grant.rule, Rule::Run(_)));
+            programs.any(|grant| held.files_to_pin(grant, &self.machine).contains(&pin.file))
         };
         let is_weighty = |(address, grant): &(&Address, &Grant)| match &grant.rule {
             Rule::Run(_) | Rule::Unix(_) => true,
             Rule::Pin(pin) => is_script(address, pin),
             _ => grant.force,
         };
-        review.added().filter(is_weighty).collect()
+        review.added().chain(review.inherited()).filter(is_weighty).collect()
     }
 }
 
@@ -106,9 +108,26 @@ impl Review {
         only_in(&self.request, &self.approved)
     }
 
+    pub fn had_a_component(&self, address: &Address) -> bool {
+        self.approved.get(address).into_iter().flatten().any(|grant| matches!(grant.rule, Rule::Component(_)))
+    }
+
     /// It takes approval too, since a rule such as `ca` or `hide-file` narrows the others.
     fn removed(&self) -> impl Iterator<Item = (&Address, &Grant)> {
         only_in(&self.approved, &self.request)
+    }
+
+    /// The grants that stay, of each provider whose code would be other than it was.
+    fn inherited(&self) -> impl Iterator<Item = (&Address, &Grant)> {
+        let has_other_code = |address: &Address| {
+            let mut changes = self.added().chain(self.removed());
+            changes.any(|(of, grant)| of == address && matches!(grant.rule, Rule::Component(_) | Rule::SignedBy(_)))
+        };
+        self.request.iter().filter(move |(address, _)| has_other_code(address)).flat_map(|(address, asked)| {
+            let kept = self.approved.get(address).into_iter().flatten().filter(|it| asked.contains(it));
+            let own = self.own.iter().filter(|(other, _)| other.overlaps(address)).map(|(_, grant)| grant);
+            kept.chain(own).filter(|grant| grant.rule.is_access()).map(move |grant| (address, grant))
+        })
     }
 
     /// Whether all that changed is which release a provider is, and each such provider has an approved key.
@@ -142,11 +161,7 @@ fn only_in<'a>(these: &'a Entries, others: &'a Entries) -> impl Iterator<Item = 
 impl fmt::Display for Review {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let mut lines: Vec<_> = self.removed().map(|it| (it, '-')).chain(self.added().map(|it| (it, '+'))).collect();
-        for (address, _) in self.added().filter(|(_, grant)| matches!(grant.rule, Rule::Component(_))) {
-            let kept = self.approved.get(address).into_iter().flatten().filter(|it| self.request[address].contains(it));
-            let own = self.own.iter().filter(|(other, _)| other.overlaps(address)).map(|(_, grant)| grant);
-            lines.extend(kept.chain(own).filter(|grant| grant.rule.is_access()).map(|grant| ((address, grant), '=')));
-        }
+        lines.extend(self.inherited().map(|it| (it, '=')));
         lines.sort_by_key(|((address, _), _)| *address);
         for provider in lines.chunk_by(|((a, _), _), ((b, _), _)| a == b) {
             writeln!(f, "{}", provider[0].0.0)?;

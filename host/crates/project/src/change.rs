@@ -40,12 +40,15 @@ impl Change {
         prepared.with_context(|| format!("cannot write {}", target.display()))
     }
 
+    /// It goes ahead of all steps so far, since a file says what the rest is to be.
     pub fn write(&mut self, file: &Path, text: &str) -> Result<()> {
         self.put(file.parent().unwrap_or(file), file, |new| {
             let mut new = fs::File::create_new(new)?;
             file.metadata().into_iter().try_for_each(|old| new.set_permissions(old.permissions()))?;
             new.write_all(text.as_bytes()).and_then(|()| new.sync_all())
-        })
+        })?;
+        self.steps.rotate_right(1);
+        Ok(())
     }
 
     /// After an error all is as it was.

@@ -15,9 +15,12 @@ impl Project {
     /// Each fault, with what mends it. It runs no provider, and needs no `init`.
     pub fn faults(&self, mirror: Option<&Mirror>) -> Result<Vec<String>> {
         let (cli, mut faults) = (self.lock.cli(), Vec::new());
-        let is_locked = |address: &Address| self.lock.providers.keys().any(|locked| address.covers(locked));
+        let is_locked = |address: &Address| {
+            let host = address.host().unwrap_or(cli.registry());
+            self.lock.providers.keys().any(|locked| address.covers(locked) && locked.host() == Some(host))
+        };
         for address in tfwasm_upgrade::required_providers(self.folder())? {
-            if !is_locked(&address) && self.file.find(&address).is_none() {
+            if !is_locked(&address) {
                 faults.push(format!(
                     "{address} is used but not in {LOCK_FILE}, so `init` would take a native release. Run `{} init` and `tfwasm adopt`",
                     cli.command()

@@ -11,6 +11,8 @@ use tfwasm_machine::read_text;
 use tfwasm_package::Version;
 use tfwasm_policy::{Dialect, Draft, Grant, PROJECT_FILE, Place, Rule};
 
+use crate::source::is_url;
+
 const HEADER: &str = "\
 # The providers of this project, and what they may do. Commit it beside the lock file.
 # It grants nothing until `tfwasm sync` has shown it to you for approval.
@@ -101,8 +103,8 @@ impl ProjectFile {
     /// Returns whether anything changed.
     pub fn grant(&mut self, address: &Address, grant: &Grant) -> Result<bool> {
         ensure!(
-            !matches!(grant.rule, Rule::Native(_)),
-            "--native is for `tfwasm exec` on this machine; leave out --project"
+            !matches!(grant.rule, Rule::Native(_) | Rule::Component(_)),
+            "{grant} is for this machine alone; leave out --project"
         );
         let address = self.find(address).map_or(address, |(listed, _)| listed).clone();
         self.providers.entry(address.clone()).or_default();
@@ -154,7 +156,9 @@ impl Origin {
         let parts = [
             self.version.as_ref().map(|version| format!("version {version}")),
             self.native.then(|| "native, outside the sandbox".into()),
-            with("from", &self.source),
+            self.source
+                .as_ref()
+                .map(|it| format!("from {}{it}", if is_url(it) || it.starts_with(['.', '/']) { "" } else { "./" })),
             with("commit", &self.commit),
             self.modified.then(|| "modified".into()),
             with("folder", &self.folder),

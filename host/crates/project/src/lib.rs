@@ -15,8 +15,9 @@ mod switch;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use serde_json::Value;
 use tfwasm_contract::{Address, Platform};
-use tfwasm_machine::{Machine, real_path};
+use tfwasm_machine::{Machine, read_text, real_path};
 use tfwasm_package::{Launcher, Version};
 use tfwasm_policy::{Facts, Grant, GrantedPath, Rule};
 
@@ -51,6 +52,13 @@ impl Project {
     /// The package that `init` has put in `.terraform`.
     pub fn installed(&self, address: &Address, version: &Version) -> Option<PathBuf> {
         Some(self.versions_of(address).join(format!("{version}/{}", Platform::current()))).filter(|it| it.is_dir())
+    }
+
+    /// Whether its backend is one that can run plans on another machine.
+    pub fn may_plan_remotely(&self) -> bool {
+        let text = read_text(&self.machine.data_dir().join("terraform.tfstate")).unwrap_or_default();
+        serde_json::from_str::<Value>(&text)
+            .is_ok_and(|it| ["cloud", "remote"].iter().any(|kind| it["backend"]["type"] == *kind))
     }
 
     fn versions_of(&self, address: &Address) -> PathBuf {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use hcl_edit::Span;
+use hcl_edit::expr::Expression;
 use hcl_edit::structure::{Block, Body};
 use tfwasm_contract::Address;
 use tfwasm_machine::read_text;
@@ -95,11 +96,13 @@ fn providers_in(text: &str) -> Result<BTreeMap<Address, Locked>> {
     let read = |block: &Block| {
         let address: Address = block.labels.first().context("a provider block has no address")?.parse()?;
         let version = block.body.get_attribute("version").and_then(|it| it.value.as_str());
-        let hashes = block.body.get_attribute("hashes").and_then(|it| it.value.as_array());
+        // The CLIs would evaluate anything else, and so could find a hash that is not seen here.
+        let plain = |list: &Expression| list.as_array()?.iter().map(|hash| hash.as_str().map(String::from)).collect();
+        let hashes = block.body.get_attribute("hashes").map_or(Some(Vec::new()), |it| plain(&it.value));
         let others = block.body.attributes().filter(|it| !["version", "hashes"].contains(&it.key.as_str()));
         let locked = Locked {
             version: version.with_context(|| format!("{address} has no version"))?.parse()?,
-            hashes: hashes.into_iter().flatten().filter_map(|hash| hash.as_str().map(String::from)).collect(),
+            hashes: hashes.with_context(|| format!("the hashes of {address} are not a list of plain strings"))?,
             others: others.filter_map(|it| Some(text.get(it.span()?)?.into())).collect(),
             block: block.span().context("a block has no place")?,
         };

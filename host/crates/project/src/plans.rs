@@ -37,8 +37,11 @@ impl Planner {
 
     /// By address. `served` is for `TF_REATTACH_PROVIDERS`: the providers that take the place of the installed ones.
     pub fn schemas(&self, served: Option<&str>) -> Result<Value> {
-        Ok(serde_json::from_slice::<Value>(&self.run(&["providers", "schema", "-json"], served)?)?["provider_schemas"]
-            .take())
+        Ok(self
+            .read(&["providers", "schema", "-json"], &[], served)?
+            .get_mut("provider_schemas")
+            .map(Value::take)
+            .unwrap_or_default())
     }
 
     pub fn plan(&self, served: Option<&str>) -> Result<Plan> {
@@ -50,11 +53,27 @@ impl Planner {
             ),
             served,
         )?;
-        Ok(Plan(serde_json::from_slice(&self.run(&["show", "-json", &file], served)?).context("cannot read the plan")?))
+        self.read(&["show", "-json"], &[&file], served).map(Plan)
+    }
+
+    /// Encryption and a module's source may need the variables, which older CLIs take only for a plan.
+    fn read(&self, command: &[&str], operands: &[&str], served: Option<&str>) -> Result<Value> {
+        let is_variable = |flag: &str| flag.starts_with("-var") || flag.starts_with("--var");
+        let takes_next = |index: usize| is_variable(&self.flags[index]) && !self.flags[index].contains('=');
+        let flags =
+            self.flags.iter().enumerate().filter(|(at, flag)| is_variable(flag) || *at > 0 && takes_next(at - 1));
+        let variables: Vec<_> = flags.map(|(_, flag)| flag.as_str()).collect();
+        let output = match self.run(&[command, operands].concat(), served) {
+            Err(_) if !variables.is_empty() => self.run(&[command, &variables, operands].concat(), served),
+            output => output,
+        };
+        serde_json::from_slice(&output?).with_context(|| format!("cannot read the output of `{}`", command.join(" ")))
     }
 
     fn run(&self, arguments: &[&str], served: Option<&str>) -> Result<Vec<u8>> {
         let mut command = Command::new(&self.program);
+        // A remote run would use the native providers, and leave a plan that could be applied.
+        command.env("TF_FORCE_LOCAL_BACKEND", "1");
         command.current_dir(&self.folder).env("PWD", &self.folder).args(arguments).stdin(Stdio::null());
         let output = command.envs(served.map(|entries| ("TF_REATTACH_PROVIDERS", entries))).output();
         let output = output.with_context(|| format!("cannot run {}", self.program.display()))?;

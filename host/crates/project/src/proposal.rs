@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use tfwasm_machine::real_path;
-use tfwasm_policy::{Destination, Grant, GrantedPath, Grants, Host, Need, Rule, Scope, Usage, fewest, vet};
+use tfwasm_policy::{Destination, Facts, Grant, GrantedPath, Grants, Need, Rule, Usage, fewest, vet};
 
 use crate::Project;
 
@@ -20,7 +20,7 @@ pub struct Proposal {
 }
 
 impl Project {
-    /// `texts` are the strings in the provider's managed resources.
+    /// `texts` are the strings in its managed resources, as the installed provider planned them.
     pub fn propose(&self, needs: &[Need], held: &Grants, texts: &BTreeSet<&str>) -> Proposal {
         let place = |grant: &Grant| grant.rule.path()?.absolute(&self.machine).ok();
         let spellings = texts.iter().filter_map(|text| GrantedPath::parse(text).ok()?.absolute(&self.machine).ok());
@@ -34,7 +34,8 @@ impl Project {
                 (Usage::Looked, Some(folder)) if places.iter().any(|it| *it != folder && it.starts_with(&folder)) => {}
                 (Usage::Refreshed { exists }, Some(file)) => {
                     // A provider chooses what it reads, so elsewhere that alone must not earn it a write.
-                    let is_its_own = named.contains(&file) || *exists && file.starts_with(self.folder());
+                    let is_its_own = named.contains(&file)
+                        || *exists && file.starts_with(self.folder()) && !self.machine.is_program(&file);
                     match self.write_of(&file, held).filter(|_| is_its_own) {
                         Some(write) => written.entry(file.parent().map(PathBuf::from)).or_default().push(write),
                         None => routine.extend(exists.then(|| grant.clone())),
@@ -66,6 +67,5 @@ impl Project {
 /// As the watched plan may, though it was refused along with something else.
 fn is_reading_an_origin(grant: &Grant) -> bool {
     let (Rule::Http(origin), true) = (&grant.rule, grant.apply_only) else { return false };
-    Destination::parse_origin(&origin.to_string())
-        .is_ok_and(|to| !matches!(to.host, Host::Ip(ip) if Scope::of(ip) == Scope::Local && !ip.is_loopback()))
+    Destination::parse_origin(&origin.to_string()).is_ok_and(|to| !to.host.is_on_the_link())
 }

@@ -12,6 +12,9 @@ use crate::{Origin, Project};
 
 /// Leaves out `ext::`, whose address is a command line.
 const GIT_PROTOCOLS: &str = "file:git:http:https:ssh";
+/// The operator's habits must neither reach the bytes, nor run a hook that the source brings.
+const GIT_SETTINGS: [&str; 4] =
+    ["core.autocrlf=false", "core.eol=lf", "core.hooksPath=/dev/null", "core.fsmonitor=false"];
 
 pub enum Location {
     /// A `.wasm` file, or `oci://REFERENCE`.
@@ -24,15 +27,16 @@ pub enum Location {
 impl Location {
     /// A relative path starts in `base`.
     pub fn parse(text: &str, base: &Path) -> Result<Location> {
-        let (path, is_scp_like) = (base.join(text), text.split_once(':').is_some_and(|(host, _)| !host.contains('/')));
+        let path = base.join(text);
         Ok(match () {
             () if text.to_ascii_lowercase().starts_with("oci://") => Location::Component(text.into()),
+            // Before the disk is asked, or a folder in the checkout could pass for the URL.
+            () if is_url(text) => Location::Git(text.trim_start_matches("git::").into()),
             () if path.is_file() => Location::Component(real_path(&path)),
             () if path.join("HEAD").is_file() && path.join("objects").is_dir() => {
                 Location::Git(real_path(&path).to_string_lossy().into())
             }
             () if path.is_dir() => Location::Folder(real_path(&path)),
-            () if is_scp_like => Location::Git(text.trim_start_matches("git::").into()),
             () => bail!(
                 "{} does not exist. A source is a .wasm file, oci://REF, a folder of Go source, or a git URL",
                 path.display()
@@ -57,9 +61,11 @@ impl Location {
     /// For the project's file, which is committed: a URL loses its password.
     pub fn recorded(&self, project: &Project) -> String {
         match self {
-            Location::Component(path) | Location::Folder(path) => {
-                project.relative(path).unwrap_or(path.clone()).to_string_lossy().into()
-            }
+            Location::Component(path) | Location::Folder(path) => match project.relative(path) {
+                Some(way) if !way.starts_with(".") && !way.starts_with("..") => format!("./{}", way.display()),
+                way => way.unwrap_or(path.clone()).to_string_lossy().into(),
+            },
+
             Location::Git(url) => match url.split_once("://") {
                 Some((scheme @ ("http" | "https"), rest)) => {
                     let host = rest[..rest.find('/').unwrap_or(rest.len())].rfind('@').map_or(0, |at| at + 1);
@@ -77,28 +83,42 @@ impl Location {
             Location::Git(url) => url,
         };
         let tag = format!("refs/tags/v{}", origin.version.as_ref().context("it has no version")?);
-        let (url, wanted) = url.rsplit_once('#').unwrap_or((url, &tag));
-        let (wanted, folder) = (origin.commit.as_deref().unwrap_or(wanted), tempfile::tempdir_in(scratch)?.keep());
-        let steps: [&[&str]; 3] = [
-            &["init", "--quiet", "--template="],
-            &["fetch", "--quiet", "--depth=1", "--no-tags", "--", url, wanted],
-            // The operator's habits must not reach the bytes.
-            &["-c", "core.autocrlf=false", "-c", "core.eol=lf", "checkout", "--quiet", "--detach", "FETCH_HEAD"],
-        ];
-        for arguments in steps {
+        // Some hosts serve any fork's commits under a repository's URL, so a commit alone is fetched only by choice.
+        let (url, wanted) = match url.rsplit_once('#') {
+            Some((url, reference)) => (url, origin.commit.as_deref().unwrap_or(reference)),
+            None => (url.as_str(), tag.as_str()),
+        };
+        let folder = tempfile::tempdir_in(scratch)?.keep();
+        let git = |arguments: &[&str]| {
             let mut git = Command::new("git");
             // A hook that runs tfwasm sets these, for its own repository.
             ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].iter().for_each(|name| _ = git.env_remove(name));
-            git.current_dir(&folder).args(arguments).env("GIT_ALLOW_PROTOCOL", GIT_PROTOCOLS).stdin(Stdio::null());
+            git.args(GIT_SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(arguments);
+            git.current_dir(&folder).env("GIT_ALLOW_PROTOCOL", GIT_PROTOCOLS).stdin(Stdio::null());
             let output = git.output().context("cannot run git; install it")?;
             ensure!(
                 output.status.success(),
                 "git cannot get {wanted}: {}",
                 String::from_utf8_lossy(&output.stderr).trim()
             );
+            Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+        };
+        git(&["init", "--quiet", "--template="])?;
+        git(&["fetch", "--quiet", "--depth=1", "--no-tags", "--", url, wanted])?;
+        git(&["checkout", "--quiet", "--detach", "FETCH_HEAD"])?;
+        let found = git(&["rev-parse", "HEAD"])?;
+        if let Some(commit) = origin.commit.as_ref().filter(|commit| !commit.eq_ignore_ascii_case(&found)) {
+            bail!(
+                "{wanted} is the commit {found}, and the file says {commit}. Find out who moved the tag, or changed the file"
+            );
         }
         Ok(folder)
     }
+}
+
+/// By git's own rule, which takes in `host:path`.
+pub(crate) fn is_url(text: &str) -> bool {
+    text.split_once(':').is_some_and(|(start, _)| !start.contains('/'))
 }
 
 impl Origin {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use tfwasm_contract::{Address, Digest, Platform};
 use tfwasm_machine::{PolicyEditor, locations, read_text};
-use tfwasm_package::Version;
 use tfwasm_package::cli_config::LOCAL_MIRROR;
+use tfwasm_package::{Version, lock_hash_of_folder};
 use tfwasm_policy::Entries;
 use walkdir::WalkDir;
 
@@ -65,12 +65,16 @@ impl Switch {
         let (installed, kept) =
             (self.project.installed(address, &locked.version), self.kept_of(address, &locked.version));
         let hashes: Vec<_> = locked.hashes.iter().filter(|hash| *hash != ours).collect();
-        if installed.as_deref().is_some_and(is_sandboxed) || hashes.is_empty() && installed.is_none() {
+        let component = installed.as_deref().filter(|folder| is_sandboxed(folder));
+        // `install --force` can put a component where `.terraform` linked to the native package.
+        let was_swapped =
+            |folder| lock_hash_of_folder(folder).is_ok_and(|it| !locked.hashes.contains(&it)) && !kept.exists();
+        if component.is_some_and(|it| !was_swapped(it)) || hashes.is_empty() && installed.is_none() {
             return Ok(());
         }
         fs::create_dir_all(&kept)?;
         fs::write(kept.join("hashes.json"), serde_json::to_vec(&hashes)?)?;
-        keep(&self.project.versions_of(address), &kept.join("installed"))
+        if component.is_some() { Ok(()) } else { keep(&self.project.versions_of(address), &kept.join("installed")) }
     }
 
     /// Whether this machine holds what `back` would put back.
@@ -97,14 +101,17 @@ impl Switch {
         Ok(installed.is_some())
     }
 
-    /// Takes the providers that the file no longer pins out of the project's own mirror.
-    pub fn tidy(&mut self) -> Result<()> {
-        let root = self.project.folder().join(LOCAL_MIRROR);
-        for entry in WalkDir::new(&root).min_depth(3).max_depth(3).into_iter().flatten() {
-            if let Ok(address) = entry.path().strip_prefix(&root)?.to_string_lossy().parse()
-                && self.project.file.find(&address).is_none_or(|(_, origin)| origin.pinned().is_none())
-            {
-                self.unmirror(&address)?;
+    /// Takes away the links of each provider that is not `settled`. OpenTofu would unpack a native package through one.
+    pub fn tidy(&mut self, is_settled: impl Fn(&Address) -> bool) -> Result<()> {
+        let (data_dir, store) = (self.project.machine.data_dir(), locations::data_dir()?);
+        for address in addresses_in(&self.project.folder().join(LOCAL_MIRROR)).filter(|it| !is_settled(it)) {
+            self.unmirror(&address)?;
+        }
+        for address in addresses_in(&data_dir.join("providers")).filter(|it| !is_settled(it)) {
+            let versions = self.project.versions_of(&address);
+            let mut packages = WalkDir::new(&versions).max_depth(2).into_iter().flatten();
+            if packages.any(|entry| fs::read_link(entry.path()).is_ok_and(|target| target.starts_with(&store))) {
+                self.change.put(&data_dir, &versions, |_| Ok(()))?;
             }
         }
         Ok(())
@@ -124,7 +131,7 @@ impl Switch {
     pub fn commit(mut self, editor: &mut PolicyEditor, approval: Option<&Entries>) -> Result<()> {
         let Project { lock, file, .. } = &self.project;
         let edits =
-            [(&file.path, &file.original, file.changed_text()), (&lock.path, &lock.original, Some(lock.text.clone()))];
+            [(&lock.path, &lock.original, Some(lock.text.clone())), (&file.path, &file.original, file.changed_text())];
         for (path, original, text) in edits {
             ensure!(
                 read_text(path)? == *original,
@@ -156,6 +163,11 @@ impl Switch {
     fn kept_of(&self, address: &Address, version: &Version) -> PathBuf {
         self.kept.join(format!("{address}/{version}"))
     }
+}
+
+fn addresses_in(root: &Path) -> impl Iterator<Item = Address> + use<> {
+    let (entries, root) = (WalkDir::new(root).min_depth(3).max_depth(3).into_iter().flatten(), root.to_owned());
+    entries.filter_map(move |entry| entry.path().strip_prefix(&root).ok()?.to_str()?.parse().ok())
 }
 
 fn is_ours(mirrored: &Path) -> bool {

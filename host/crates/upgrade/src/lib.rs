@@ -56,7 +56,19 @@ pub struct Note {
 pub fn required_providers(folder: &Path) -> Result<Vec<Address>> {
     let modules = module::read_tree(folder)?;
     let required = installed::required(&modules).into_keys();
-    Ok(required.filter(|address| address.type_name() != "terraform").collect())
+    let is_built_in =
+        |address: &Address| ["terraform.io/builtin/terraform", "hashicorp/terraform"].contains(&&*address.to_string());
+    Ok(required.filter(|address| !is_built_in(address)).collect())
+}
+
+/// Whether the constraints of those modules allow that version.
+pub fn allows(folder: &Path, address: &Address, version: &Version) -> Result<bool> {
+    let modules = module::read_tree(folder)?;
+    let spellings = installed::required(&modules).into_iter().filter(|(other, _)| other.overlaps(address));
+    constraints::allow(
+        &Vec::from_iter(spellings.flat_map(|(_, constraints)| constraints)),
+        &version.to_string().parse()?,
+    )
 }
 
 impl Upgrade {

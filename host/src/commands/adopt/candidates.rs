@@ -86,6 +86,11 @@ fn consider(
         "it is not installed; run `{} init` first",
         project.lock.cli().command()
     );
+    // The CLIs do not hold a provider on trial to its constraints.
+    ensure!(
+        !is_upgrade || tfwasm_upgrade::allows(project.folder(), address, &version)?,
+        "`version` in required_providers rules out {version}; change that first"
+    );
     shelf.ensure_room(address, &version)?;
 
     let location = match (from, old.source.as_deref()) {
@@ -182,6 +187,11 @@ fn compare_schemas(
     let (native, ours) =
         (served(candidates.iter().filter(|it| it.is_upgrade).collect())?, served(candidates.iter().collect())?);
     let differing = candidates.iter().filter_map(|Candidate { address, .. }| {
+        if native[address.to_string()].is_null() {
+            warn(format_args!(
+                "no plan uses {address}, as when only tests do. So nothing compares it, or finds its grants"
+            ));
+        }
         let mut found = differences(&native[address.to_string()], &ours[address.to_string()]);
         found.retain(|difference| !difference.only_reorders_a_description());
         (!found.is_empty()).then(|| {

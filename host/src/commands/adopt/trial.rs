@@ -39,16 +39,17 @@ impl<'a> Trial<'a> {
     /// Adds the grants to the project's file. The last plan has those alone, and must match the native one.
     pub fn run(mut self) -> Result<()> {
         let is_comparable = !self.candidates.iter().any(|candidate| candidate.is_upgrade);
-        let native = is_comparable.then(|| self.native_plan()).transpose()?;
+        // Before an upgrade the configuration may not suit the installed version any more.
+        let native = if is_comparable { Some(self.native_plan()?) } else { self.native_plan().ok() };
         let mut is_watched = true;
         for _ in 0..MAX_PLANS {
             let (plan, needs) = self.plan(is_watched)?;
-            let (has_routine, has_singular) = self.grant(&needs, native.as_ref().or(plan.as_ref().ok()))?;
+            let (has_routine, has_singular) = self.grant(&needs, native.as_ref())?;
             match (is_watched, plan) {
                 _ if has_singular => {}
                 (true, Ok(_)) => is_watched = false,
                 _ if has_routine => {}
-                (_, plan) => return self.conclude(plan, native),
+                (_, plan) => return self.conclude(plan, native.filter(|_| is_comparable)),
             }
         }
         bail!(

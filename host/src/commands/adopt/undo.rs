@@ -3,34 +3,48 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
-use tfwasm_contract::text;
+use tfwasm_contract::{Address, text};
 use tfwasm_machine::PolicyEditor;
+use tfwasm_package::Package;
 use tfwasm_policy::{Entries, Rule};
 use tfwasm_project::{Project, Switch};
 
 pub fn run(project: Project) -> Result<()> {
     let (mut editor, cli) = (PolicyEditor::open()?, project.lock.cli().command());
-    // The approval is written first, so it also knows of a move that was killed.
     let (approval, has_file) = (editor.policy().approval(project.folder()), project.file.exists());
     ensure!(
         has_file || !approval.is_empty(),
         "there is no {}, so there is nothing to undo",
         project.file.path.display()
     );
-    let is_moved = |address: &&_| {
-        project.file.find(address).is_some_and(|(_, origin)| origin.digest.is_some())
-            || approval
-                .get(*address)
-                .is_some_and(|grants| grants.iter().any(|it| matches!(it.rule, Rule::Component(_))))
+    // After a revert the lock file is native already, and its hashes stay.
+    let is_moved = |address: &&Address| {
+        let approved = approval.get(*address).into_iter().flatten();
+        let approved =
+            approved.filter_map(|it| if let Rule::Component(digest) = it.rule { Some(digest) } else { None });
+        let (mut digests, locked) = (
+            approved.chain(project.file.find(address).and_then(|(_, it)| it.digest)),
+            &project.lock.providers[*address],
+        );
+        digests.any(|digest| {
+            Package::lock_hash_for_project(address, &locked.version, digest).is_ok_and(|it| locked.hashes.contains(&it))
+        })
     };
     let moved: Vec<_> = project.lock.providers.keys().filter(is_moved).cloned().collect();
 
     let mut switch = Switch::of(project)?;
     let outcomes = moved.iter().map(|address| switch.back(address)).collect::<Result<Vec<_>>>()?;
+    switch.tidy(|address| moved.contains(address))?;
     let copy = has_file.then(|| switch.remove_file()).transpose()?;
     switch.commit(&mut editor, Some(&Entries::new()))?;
 
     let mut out = io::stdout();
+    if moved.is_empty() {
+        writeln!(
+            out,
+            "The lock file has none of the project's components. Its approval and links are removed; run `{cli} init`."
+        )?;
+    }
     for (address, is_installed) in moved.iter().zip(outcomes) {
         writeln!(
             out,

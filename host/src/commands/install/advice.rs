@@ -4,6 +4,7 @@ use std::path::Path;
 use std::{env, fs};
 
 use tfwasm_contract::{Address, Platform, text};
+use tfwasm_machine::locations::path_in;
 use tfwasm_package::cli_config::{Cli, Finding, quote};
 use tfwasm_package::{Mirror, Package};
 
@@ -55,6 +56,17 @@ pub fn explain(finding: Finding, commands: &[&str], address: &Address, mirror: &
     let filesystem_mirror =
         format!("  filesystem_mirror {{\n    path    = {path}\n    include = [\"{address}\"]\n  }}");
     let exclude = format!("exclude = [\"{address}\"]");
+    let tofurc = path_in("XDG_CONFIG_HOME").map(|base| base.join("opentofu/tofurc")).filter(|file| file.exists());
+    if let (Finding::NotSearchedByDefault { file }, Some(tofurc)) = (&finding, tofurc)
+        && !file.exists()
+        && file.ends_with(".terraformrc")
+    {
+        note(format_args!(
+            "once {} exists, tofu reads that in place of {}; move the latter to ~/.tofurc",
+            file.display(),
+            tofurc.display()
+        ));
+    }
     match finding {
         Finding::HidesRegistry => note(format_args!(
             "while it is in this mirror, {who} will not see any registry release of {address}; \

@@ -122,7 +122,12 @@ impl Cli {
     pub fn implied_mirrors(self) -> Vec<PathBuf> {
         let folders = [locations::cli_folder(), self.xdg_folder("XDG_DATA_HOME")].into_iter().flatten();
         let own = folders.map(|folder| folder.join("plugins"));
-        [LOCAL_MIRROR.into()].into_iter().chain(own).chain(locations::data_mirror()).collect()
+        let (bases, name) = match cfg!(target_os = "macos") {
+            true => ("/Library/Application Support".into(), "io.terraform/plugins"),
+            false => (path_in("XDG_DATA_DIRS").unwrap_or("/usr/local/share:/usr/share".into()), "terraform/plugins"),
+        };
+        let systems = std::env::split_paths(&bases).map(|base| base.join(name));
+        [LOCAL_MIRROR.into()].into_iter().chain(own).chain(locations::data_mirror()).chain(systems).collect()
     }
 
     fn xdg_folder(self, variable: &str) -> Option<PathBuf> {
@@ -153,6 +158,9 @@ impl Method {
     /// A pattern or an address without a host means this CLI's own registry.
     fn matches(&self, pattern: &str, address: &Address) -> bool {
         let mut pattern: Vec<_> = pattern.split('/').collect();
+        if pattern.len() == 1 {
+            pattern.insert(0, "hashicorp");
+        }
         if pattern.len() == 2 {
             pattern.insert(0, self.cli.registry());
         }

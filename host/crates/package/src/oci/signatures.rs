@@ -1,5 +1,7 @@
 //! Finds what `cosign sign` stored beside an artifact.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, ensure};
 use futures::TryStreamExt;
 use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciImageManifest};
@@ -8,7 +10,7 @@ use oci_client::{Client, RegistryOperation};
 
 use super::{METADATA_TIMEOUT, Reference, within};
 use crate::Signatures;
-use crate::signatures::{LAYER_SIGNATURE, MAX_DOCUMENT_BYTES};
+use crate::signatures::{LAYER_SIGNATURE, MAX_DOCUMENT_BYTES, SIGNING_PREDICATE};
 
 const BUNDLE_MEDIA_TYPE: &str = "application/vnd.dev.sigstore.bundle";
 const MAX_SIGNATURES: usize = 32;
@@ -22,7 +24,8 @@ impl Reference {
             let tag = format!("{}.sig", self.0.digest().context("it names no digest")?.replace(':', "-"));
             let mut places = vec![oci_client::Reference::with_tag(registry, repository, tag)];
             let referrers = within(METADATA_TIMEOUT, client.pull_referrers(&self.0, None)).await;
-            let referrers = referrers.into_iter().flat_map(|index| index.manifests).take(MAX_SIGNATURES);
+            let referrers = referrers.into_iter().flat_map(|index| index.manifests);
+            let referrers = referrers.filter(|entry| !is_attestation(&entry.annotations)).take(MAX_SIGNATURES);
             places.extend(referrers.map(|entry| self.0.clone_with_digest(entry.digest)));
 
             let mut found = Signatures::default();
@@ -49,7 +52,8 @@ async fn download(
     found: &mut Signatures,
 ) -> Result<()> {
     let (manifest, _) = client.pull_manifest_raw(place, auth, &[OCI_IMAGE_MEDIA_TYPE]).await?;
-    for layer in serde_json::from_slice::<OciImageManifest>(&manifest)?.layers.iter().take(MAX_SIGNATURES) {
+    let OciImageManifest { layers, annotations, .. } = serde_json::from_slice(&manifest)?;
+    for layer in layers.iter().filter(|_| !is_attestation(&annotations)).take(MAX_SIGNATURES) {
         let is_annotated = layer.annotations.as_ref().is_some_and(|all| all.contains_key(LAYER_SIGNATURE));
         if !is_annotated && !layer.media_type.starts_with(BUNDLE_MEDIA_TYPE) {
             continue;
@@ -66,4 +70,12 @@ async fn download(
         }
     }
     Ok(())
+}
+
+/// Such as a nightly scan's, which would change a package's hash.
+fn is_attestation(annotations: &Option<BTreeMap<String, String>>) -> bool {
+    annotations
+        .as_ref()
+        .and_then(|all| all.get("dev.sigstore.bundle.predicateType"))
+        .is_some_and(|it| it != SIGNING_PREDICATE)
 }

@@ -20,7 +20,7 @@ impl Grants {
             _ => false,
         };
         match self.check(|pattern| pattern.matches(to), if reads { Phase::Apply } else { phase }) {
-            Err(Refusal::NotGranted) if self.is_watched && reads => Ok(()),
+            Err(Refusal::NotGranted) if self.is_watched && reads && !to.host.is_on_the_link() => Ok(()),
             verdict => verdict,
         }
     }

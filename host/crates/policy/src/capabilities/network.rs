@@ -37,6 +37,11 @@ impl Host {
         Ok(Host::Name(name.into()))
     }
 
+    /// An address such as a cloud's metadata service has.
+    pub fn is_on_the_link(&self) -> bool {
+        matches!(self, Host::Ip(ip) if Scope::of(*ip) == Scope::Local && !ip.is_loopback())
+    }
+
     /// Names under `localhost` always mean loopback (RFC 6761), so they are never sent to a resolver.
     pub fn is_loopback(&self) -> bool {
         match self {

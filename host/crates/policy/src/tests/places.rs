@@ -48,7 +48,8 @@ fn each_file_takes_only_its_own_keys() {
     for (text, in_policy, in_project) in [
         ("projects.'/x'.'a/b'.env = ['A']", true, false),
         ("projects.'x'.'a/b'.env = ['A']", false, false),
-        ("providers.'a/b'.origin = ['native']", false, false),
+        ("providers.'a/b'.origin = ['native']", true, false),
+        (&format!("providers.'a/b'.component = ['{}']", Digest::of(b"")), true, false),
         ("providers.'a/b'.source = 'x.wasm'", false, true),
         ("providers.'a/b'.ca = ['ca.pem for https://a.example']", false, true),
         ("providers.'a/b'.signed-by = ['cosign.pub']", false, true),
@@ -81,9 +82,22 @@ fn a_watched_plan_may_only_read_and_never_reaches_the_link_or_a_secret() {
     let watched = policy.grants_trusting(&address("a/b")).watched();
     let may = |method| watched.check_request(&to("https://a.example"), &method, "/", Phase::Plan).is_ok();
     assert_eq!([Method::GET, Method::HEAD, Method::POST, Method::DELETE].map(may), [true, true, false, false]);
+    assert!(watched.check_request(&to("http://169.254.169.254"), &Method::GET, "/", Phase::Plan).is_err());
     let reaches = |url, ip: &str| watched.reaches(&to(url), ip.parse::<IpAddr>().unwrap(), Phase::Plan);
     assert!(reaches("https://a.example", "10.0.0.1") && reaches("http://localhost", "127.0.0.1"));
     assert!(!reaches("http://169.254.169.254", "169.254.169.254") && !reaches("https://a.example", "127.0.0.1"));
     assert!(watched.check_connection(&to("https://a.example").by(crate::Protocol::Tcp), Phase::Plan).is_err());
     assert_eq!([watched.sight("OTHER"), watched.sight("HELD")], [Sight::Watched, Sight::StopsTheRun]);
+}
+
+#[test]
+fn one_registrys_approval_does_not_unlock_its_namesakes() {
+    let [ours, theirs] = [b"ours".as_slice(), b"theirs"].map(Digest::of);
+    let text = format!(
+        "version = 1
+        projects.'/x'.'registry.opentofu.org/a/b' = {{ component = ['{theirs}'] }}
+        projects.'/x'.'registry.terraform.io/a/b' = {{ component = ['{ours}'], env = ['A'] }}"
+    );
+    let policy = parse(&text).unwrap().at("/x".as_ref());
+    assert_eq!([ours, theirs].map(|digest| policy.grants(&address("a/b"), &[digest]).is_empty()), [false, true]);
 }

@@ -74,7 +74,12 @@ impl Monitor {
         let (component, attempt, reason) = (self.quote(&self.0.component), self.quote(&attempt), self.quote(&reason));
         let tried = if certain { "tried" } else { "may have failed because it tried" };
         let mut detail = format!("Component {component} of {address} {tried} to {attempt}, but {reason}.");
-        let withheld = self.grants().withheld();
+        let (withheld, summary) =
+            (self.grants().withheld(), format!("The sandbox denied {address} access to {subject}"));
+        if self.grants().are_for_other_code() {
+            detail += "\n\nThis project's grants were approved for another component. Run `tfwasm sync`.";
+            return self.warning(&summary, detail);
+        }
         if !self.grants().unlisted().is_empty() && (!needs.is_empty() || !certain) {
             detail += &format!(
                 "\n\nThe policy does not list this package's components for {address}, so none of that address's \
@@ -83,7 +88,7 @@ impl Monitor {
             needs.retain(|grant| !withheld.covers(grant));
             needs.splice(..0, self.unlisted());
         }
-        let is_unapproved = !self.grants().are_a_projects() || !self.grants().unlisted().is_empty();
+        let is_unapproved = !self.grants().are_a_projects();
         if !needs.is_empty() && is_unapproved && self.permit().machine.working_dir().join(PROJECT_FILE).exists() {
             detail += &format!("\n\nIf the {PROJECT_FILE} here asks for this, `tfwasm sync` shows it for approval.");
         }
@@ -91,7 +96,7 @@ impl Monitor {
             detail += &format!("\n\nTo allow it, run:\n\n{}", self.command(&needs));
         }
         detail += &self.offer_to_waive("to have it told that nothing is there", waiver.as_slice());
-        self.warning(&format!("The sandbox denied {address} access to {subject}"), detail)
+        self.warning(&summary, detail)
     }
 
     /// Why the component is not believed.
@@ -130,7 +135,10 @@ impl Monitor {
 
     /// Indented, because the CLIs do not wrap a line that starts with a space.
     pub(super) fn command(&self, grants: &[Grant]) -> String {
-        let (machine, command) = (&self.permit().machine, tfwasm_policy::command(self.permit().address(), grants));
+        let (machine, address) = (&self.permit().machine, self.permit().address());
+        // The list of components is this machine's, and no project's.
+        let is_apart = |grant: &Grant| self.grants().are_a_projects() && !grant.rule.is_access();
+        let (listing, grants): (Vec<_>, Vec<_>) = grants.iter().cloned().partition(is_apart);
         // With -chdir, the shell that the line is pasted into is in another folder.
         let shell = path_in("PWD").or_else(|| env::current_dir().ok()).map(|folder| real_path(&folder));
         let folder = Some(machine.working_dir()).filter(|folder| Some(*folder) != shell.as_deref());
@@ -140,7 +148,9 @@ impl Monitor {
             (false, Some(folder)) if grants.iter().any(|grant| grant.is_relative(machine)) => format!(" --in {folder}"),
             (false, _) => String::new(),
         };
-        let lines: Vec<_> = command.lines().map(|line| format!("  {line}{place}")).collect();
+        let [listing, command] = [listing, grants].map(|grants| tfwasm_policy::command(address, &grants));
+        let placed = command.lines().map(|line| format!("  {line}{place}"));
+        let lines: Vec<_> = listing.lines().map(|line| format!("  {line}")).chain(placed).collect();
         self.permit().redact(lines.join("\n"))
     }
 

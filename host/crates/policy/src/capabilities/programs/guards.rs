@@ -61,14 +61,16 @@ impl Launch {
         prohibition.map(Objection::Forbidden).or_else(risk)
     }
 
-    /// The files of code that it names, less what is installed on PATH.
-    pub(super) fn scripts(&self, around: Surroundings, facts: &impl Facts) -> Vec<PathBuf> {
+    /// The files that it may take code from, less what is installed on PATH, and whether each plainly is code.
+    /// Any that is named from its folder counts, since no list knows every `make -f`.
+    pub(super) fn scripts(&self, around: Surroundings, facts: &impl Facts) -> Vec<(PathBuf, bool)> {
         let case = self.case(around, facts);
         let installed: Vec<_> = facts.program_folders().iter().map(|folder| facts.real_path(folder)).collect();
         let is_installed = |path: &Path| path.parent().is_some_and(|up| installed.contains(&facts.real_path(up)));
-        let code = case.program().into_iter().chain(&case.mentioned).filter(|path| case.is_code(path));
-        let files = code.map(|path| self.folder.join(path).components().collect::<PathBuf>());
-        files.filter(|path| facts.exists(path) && !facts.is_folder(path) && !is_installed(path)).collect()
+        let named = case.program().into_iter().chain(&case.mentioned);
+        let code = named.filter(|path| case.is_code(path) || path.is_relative() && !case.is_writable(path));
+        let files = code.map(|path| (self.folder.join(path).components().collect::<PathBuf>(), case.is_code(path)));
+        files.filter(|(path, _)| facts.exists(path) && !facts.is_folder(path) && !is_installed(path)).collect()
     }
 
     /// Whether an argument names a file from the folder in which it starts.

@@ -137,7 +137,7 @@ impl CommandLine {
         is_allowed.then(|| Launch { folder: own.folder, ..asked.clone() })
     }
 
-    pub(crate) fn scripts(&self, around: Surroundings, facts: &impl Facts) -> Vec<PathBuf> {
+    pub(crate) fn scripts(&self, around: Surroundings, facts: &impl Facts) -> Vec<(PathBuf, bool)> {
         self.launch(around, facts).map(|launch| launch.scripts(around, facts)).unwrap_or_default()
     }
 

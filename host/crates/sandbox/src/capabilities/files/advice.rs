@@ -82,7 +82,8 @@ impl Files {
         }
         let is_refreshing = self.monitor.is_refreshing();
         let is_incidental = self.cache_holding(named).is_some() || self.incidental().is_often_probed(named);
-        if is_incidental || has_confidential_name(real) || !(exists || is_refreshing) {
+        let is_confidential = has_confidential_name(real) || self.mounts().is_operators(real, false);
+        if is_incidental || is_confidential || !(exists || is_refreshing) {
             return false;
         }
         let needs = self.explain_once(attempt).0.needs;
