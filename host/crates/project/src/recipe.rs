@@ -16,17 +16,17 @@ impl Origin {
     /// Takes the main package, the tags and the linker's settings from the executable `native`, which is only read.
     pub(crate) fn imitate(&mut self, native: &Path, source: &Path, version: &Version) {
         let output = Command::new("go").args(["version", "-m", "-json"]).arg(native).output();
-        let Some(build) = output.ok().and_then(|it| serde_json::from_slice::<Value>(&it.stdout).ok()) else { return };
+        let build = output.ok().and_then(|it| serde_json::from_slice::<Value>(&it.stdout).ok()).unwrap_or_default();
         let setting = |key: &str| build["Settings"].as_array()?.iter().find(|it| it["Key"] == key)?["Value"].as_str();
         let main = build["Path"].as_str().zip(build["Main"]["Path"].as_str());
         let folder = main.and_then(|(package, module)| package.strip_prefix(module)?.strip_prefix('/'));
         self.folder =
             folder.filter(|folder| source.join("go.mod").exists() && source.join(folder).is_dir()).map(String::from);
         self.tags = setting("-tags").map(String::from);
-        // With -trimpath, Go does not record the linker's flags.
-        let flags = match setting("-trimpath") {
-            Some(_) => RELEASE_FILES.iter().filter_map(|name| read_text(&source.join(name)).ok()).collect(),
-            None => setting("-ldflags").unwrap_or_default().to_owned(),
+        // With -trimpath Go does not record the linker's flags, and a compressed executable shows nothing.
+        let flags = match setting("-trimpath").is_some() || build.is_null() {
+            true => RELEASE_FILES.iter().filter_map(|name| read_text(&source.join(name)).ok()).collect(),
+            false => setting("-ldflags").unwrap_or_default().to_owned(),
         };
         self.set = settings_in(&flags, version);
     }
