@@ -29,7 +29,7 @@ GO_FIXTURES := $(patsubst tests/guests/go/%/main.go,target/guests/go-%.wasm,$(wi
 GO_NATIVE := $(patsubst %,target/native/go-%,framework sdkv2 muxed small own-plugin narrow-tls)
 GO_FIXTURE_SOURCES := $(call sources,tests/guests/go) target/toolchains
 # All of tfwasm that decides a component's bytes. The rest of it can change without every guest being built again.
-BUILDER := $(call sources,host/crates/build wit) host/build.rs host/src/commands/build.rs Cargo.toml Cargo.lock \
+BUILDER := $(call sources,host/crates/build host/crates/optimise wit) host/build.rs host/src/commands/build.rs Cargo.toml Cargo.lock \
 	target/toolchains
 RUST_SDK := $(call sources,guests/rust)
 

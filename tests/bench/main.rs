@@ -2,7 +2,9 @@
 //!
 //! Arguments choose sections by name. `BENCH_CLI=tofu` chooses the other CLI.
 
+mod commands;
 mod contenders;
+mod given;
 mod measure;
 
 use std::time::{Duration, Instant};
@@ -11,13 +13,17 @@ use contenders::{Contender, GoSdk};
 use measure::{medians, seconds, watch};
 use support::{Authority, Plugin, Reply, Server, built, guest, native_null, raw};
 
-const SECTIONS: [(&str, fn()); 9] = [
+const SECTIONS: [(&str, fn()); 13] = [
     ("rust", rust),
     ("start", start),
     ("go", go),
     ("files", files),
     ("network", network),
+    ("programs", programs),
+    ("keys", keys),
     ("turns", turns),
+    ("commands", commands::run),
+    ("given", given::run),
     ("sizes", sizes),
     ("growth", growth),
     ("extremes", extremes),
@@ -66,7 +72,7 @@ fn rust() {
         compare("", TIME, ours, ("floor", floor), None);
     };
     all.iter().for_each(|one| one.declare(1));
-    race("Rust, plan of 1", 1, [Some(0.5), None]);
+    race("Rust, plan of 1", 1, [Some(0.45), None]);
     all.iter().for_each(|one| one.declare(1000));
     race("Rust, plan of 1,000", 1000, [Some(0.45), Some(0.85)]);
     let [ours, native] = medians(3, &[&all[0], &all[1]], |one| watch(&one.workspace, &["plan"]).peak_bytes);
@@ -89,7 +95,7 @@ fn start() {
 
 fn go() {
     for (sdk, name, targets) in
-        [(GoSdk::Framework, "Go framework", [Some(0.7), Some(0.9)]), (GoSdk::Legacy, "Go SDKv2", [None, Some(1.5)])]
+        [(GoSdk::Framework, "Go framework", [Some(0.55), Some(0.6)]), (GoSdk::Legacy, "Go SDKv2", [None, Some(0.85)])]
     {
         let pair = [Contender::go_component(sdk), Contender::go_native(sdk)];
         for ((count, shown), target) in [(1, "1"), (1000, "1,000")].into_iter().zip(targets) {
@@ -168,6 +174,31 @@ fn network() {
     let bearer = ["header=Authorization:Bearer {TOKEN}"];
     race("2,000 HTTP/2 requests and `--secret`", 2000, &http2, &bearer);
     race("that download over HTTP/2 and `--secret`", 1, &format!("{http2}/large"), &bearer);
+}
+
+fn programs() {
+    let pair = [Contender::go_component(GoSdk::Framework), Contender::go_native(GoSdk::Framework)];
+    pair[0].workspace.grant("fixture", &["--run", "cat"]);
+    for count in [1, 200] {
+        let [ours, native] = medians(7, &pair, |Contender { workspace, .. }| {
+            workspace.config(format!(
+                "data \"fixture_probe\" \"it\" {{\n count = {count}\n run = [\"steps\", \"run|in=text|cat\"]\n}}\n\
+                 output \"results\" {{ value = join(\",\", distinct(data.fixture_probe.it[*].result)) }}"
+            ));
+            seconds(|| workspace.plan().ok().says("results = \"text\""))
+        });
+        compare(&format!("Go, plan with {count} of `--run`"), TIME, ours, ("native", native), None);
+    }
+}
+
+/// How long a key takes is a matter of luck, so this ratio varies by a third from run to run.
+fn keys() {
+    let [ours, native] =
+        [Contender::go_component(GoSdk::Framework), Contender::go_native(GoSdk::Framework)].map(|one| {
+            one.workspace.config("data \"fixture_probe\" \"it\" { run = [\"steps\", \"rsa-keys|20\"] }");
+            watch(&one.workspace, &["plan"]).cpu_seconds
+        });
+    compare("Go, CPU for 20 RSA-4096 keys", TIME, ours, ("native", native), Some(1.5));
 }
 
 fn turns() {

@@ -9,6 +9,7 @@ mod interrupts;
 mod library;
 mod network;
 mod old_sdks;
+mod optimiser;
 mod parity;
 mod probes;
 mod programs;
@@ -16,6 +17,7 @@ mod running;
 mod soak;
 mod sockets;
 pub mod steps;
+mod tree;
 mod values;
 mod variables;
 

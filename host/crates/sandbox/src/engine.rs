@@ -21,6 +21,8 @@ static ENGINE: LazyLock<Result<Engine, String>> = LazyLock::new(|| {
     let mut config = Config::new();
     config
         .wasm_component_model_async(true)
+        // For the big numbers of Go components.
+        .wasm_wide_arithmetic(true)
         .epoch_interruption(true)
         // A guest's alarm points into its memory.
         .memory_may_move(false)
@@ -32,9 +34,9 @@ static ENGINE: LazyLock<Result<Engine, String>> = LazyLock::new(|| {
             .debug_info(true)
             .cranelift_opt_level(OptLevel::None)
             .wasm_backtrace_details(WasmBacktraceDetails::Enable);
-    } else if !cfg!(windows) {
-        // Only native debuggers and profilers read it, and registering it slows every start.
-        config.native_unwind_info(false);
+    } else {
+        // Only native debuggers and profilers read these. One slows every start, and the other is as large as the code.
+        config.native_unwind_info(cfg!(windows)).generate_address_map(false);
     }
     Engine::new(&config).map_err(|error| format!("{error:#}"))
 });

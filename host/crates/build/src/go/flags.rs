@@ -38,8 +38,8 @@ impl Flags {
 
     /// For the scratch module. Nothing about the machine or the folder reaches the output.
     pub fn for_building(&self) -> Vec<String> {
-        // Go's own stack traces need none of what this strips; the host's do.
-        let strip = if self.debug { "" } else { "-s -w" };
+        // The optimiser needs the functions' names, and drops them itself.
+        let strip = if self.debug { "" } else { "-s=false -w" };
         let ours = [
             "-mod=vendor".into(),
             "-modfile=".into(),
@@ -47,7 +47,7 @@ impl Flags {
             "-buildvcs=false".into(),
             // For a host that has no time zone files.
             format!("-tags=timetzdata,{}", self.tags),
-            format!("-ldflags=-buildid= {strip} {}", self.linker),
+            format!("-ldflags=-buildid= {} {strip}", self.linker),
         ];
         let unoptimised = self.debug.then(|| "-gcflags=-N -l".into());
         let loop_checks = ["-gcflags=all=-d=ssa/insert_resched_checks/on".into()].into_iter();

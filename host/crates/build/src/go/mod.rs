@@ -81,7 +81,11 @@ pub fn build(dir: &Path, options: &Options, assets: Assets, warn: &impl Fn(Strin
     list("Adapted these packages, by compiling their files for Linux:", adapted.collect());
     list("Mended these packages with your patches:", mends.packages().collect());
 
-    let module = fs::read(scratch.module()).context("cannot read what Go built")?;
+    let mut module = fs::read(scratch.module()).context("cannot read what Go built")?;
+    if !options.debug {
+        let optimised = tfwasm_optimise::optimise(&module, go.untested().is_none());
+        module = optimised.context("tfwasm cannot optimise what Go built; `tfwasm build --debug` does without")?.module;
+    }
     let own = &packages.main().module.path;
     let others = linked().map(|package| &package.module).filter(|module| module.path != *own);
     let dependencies = others.map(|module| (module.path.clone(), module.described_version())).collect();

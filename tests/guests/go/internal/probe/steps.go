@@ -121,6 +121,8 @@ func do(ctx context.Context, verb string, args []string) (string, error) {
 		return "", send(path)
 	case "churn":
 		return "", churn(path, args[1], args[2])
+	case "rsa-keys":
+		return "", makeKeys(path)
 	case "slowest-request":
 		return slowestRequest(ctx, path)
 	case "collect":

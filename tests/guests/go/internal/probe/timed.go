@@ -2,6 +2,8 @@ package probe
 
 import (
 	"context"
+	"crypto/rand"
+	"crypto/rsa"
 	"errors"
 	"fmt"
 	"io"
@@ -24,6 +26,16 @@ func churn(folder, count, size string) error {
 		err = errors.Join(err, written, inspected, read)
 	}
 	return errors.Join(err, os.RemoveAll(folder))
+}
+
+// makeKeys makes count RSA keys of 4096 bits.
+func makeKeys(count string) error {
+	keys, err := strconv.Atoi(count)
+	for range keys {
+		_, failure := rsa.GenerateKey(rand.Reader, 4096)
+		err = errors.Join(err, failure)
+	}
+	return err
 }
 
 // slowestRequest gives the seconds that the slowest of 50 requests took, each on a new connection.
