@@ -24,13 +24,13 @@ fn with_planted_package(cli: Cli, root: &str) -> Workspace {
 under_each_cli! {
     fn a_committed_data_folder_does_not_run(cli: Cli) {
         let workspace = with_planted_package(cli, "own");
+        workspace.install("null", &["null"]);
         workspace.run(&["init", "-plugin-dir=own"]).ok();
         let package = workspace.package("test/null", "1.0.0");
         let installed = workspace.dir().join(".terraform/providers").join(&package);
         fs::remove_file(workspace.dir().join(".terraform/plugin_path")).unwrap();
         fs::remove_file(&installed).unwrap();
         fs::rename(workspace.dir().join("own").join(&package), &installed).unwrap();
-        workspace.install("null", &["null"]);
 
         workspace.assert_guarded(&[], &["plan"]).exits(1).says(REFUSED_TO_RUN).says("remove it and run init");
         workspace.exec(&["init", "-upgrade"]).ok();

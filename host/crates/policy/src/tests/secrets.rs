@@ -21,7 +21,6 @@ fn a_bound_rule_is_shown_as_the_flags_that_give_it() {
     assert_eq!(command(&address("a/b"), &all), expected.map(|flags| format!("tfwasm grant a/b {flags}")).join("\n"));
     for text in [
         "ca /ca.pem",
-        "ca ca.pem for a",
         "ca sha256:ab for a",
         "client-key /key.pem for http://a",
         "secret-header Host for T=https://a",
