@@ -35,7 +35,7 @@ static ENGINE: LazyLock<Result<Engine, String>> = LazyLock::new(|| {
             .cranelift_opt_level(OptLevel::None)
             .wasm_backtrace_details(WasmBacktraceDetails::Enable);
     } else {
-        // Only native debuggers and profilers read these. One slows every start, and the other is as large as the code.
+        // Only native debuggers and profilers read these. One slows every start, and the other adds to every compile.
         config.native_unwind_info(cfg!(windows)).generate_address_map(false);
     }
     Engine::new(&config).map_err(|error| format!("{error:#}"))
