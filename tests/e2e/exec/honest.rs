@@ -24,7 +24,6 @@ under_each_cli! {
         workspace.commit("../it's mine");
         workspace.install("demo", &["files"]);
         fs::create_dir_all(workspace.dir().join("envs/prod/out")).unwrap();
-        fs::create_dir_all(workspace.dir().join("envs/prod")).unwrap();
         workspace.grant("demo", &["--write", "out", "--in", "envs/prod"]);
         workspace.write("envs/prod/versions.tf", workspace.read("versions.tf"));
         workspace.write("shared/main.tf", "output \"greeting\" { value = \"hello\" }");

@@ -1,6 +1,6 @@
 //! The files of a package, as a function of its address, version, components and signatures alone.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -133,19 +133,22 @@ pub(super) fn lock_hash(files: &[File]) -> String {
 
 /// The `h1:` hash of any unpacked package.
 pub fn lock_hash_of_folder(package: &Path) -> Result<String> {
-    let (mut files, mut bytes) = (BTreeMap::new(), 0);
-    for (count, entry) in WalkDir::new(package).min_depth(1).into_iter().enumerate() {
+    let (mut names, mut bytes) = (BTreeSet::new(), 0);
+    // The folder itself counts as the first entry.
+    for (count, entry) in (1..).zip(WalkDir::new(package).min_depth(1)) {
         let entry = entry?;
-        bytes += entry.metadata()?.len();
-        ensure!(count < MAX_PACKAGE_FILES && bytes <= MAX_PACKAGE_BYTES, "it is too large");
         if !entry.file_type().is_dir() {
             let name = entry.path().strip_prefix(package)?.to_str().unwrap_or("\n");
             // What a link leads to could change after it is hashed, and a line break could forge an entry.
             ensure!(entry.file_type().is_file() && !name.contains('\n'), "it holds more than plain files");
-            files.insert(name.to_owned(), Digest::of_file(entry.path())?);
+            bytes += entry.metadata()?.len();
+            names.insert(name.to_owned());
         }
+        ensure!(count < MAX_PACKAGE_FILES && bytes <= MAX_PACKAGE_BYTES, "it is too large");
     }
-    Ok(hash_listing(files.iter().map(|(name, digest)| (name, *digest))))
+    // Only now, so that a refusal does not wait for gigabytes to be read.
+    let digests = names.iter().map(|name| Ok(Digest::of_file(&package.join(name))?)).collect::<Result<Vec<_>>>()?;
+    Ok(hash_listing(names.iter().zip(digests)))
 }
 
 fn hash_listing<'a>(files: impl Iterator<Item = (&'a String, Digest)>) -> String {
