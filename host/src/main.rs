@@ -18,7 +18,10 @@ fn main() -> ExitCode {
     // First, because each plan starts the provider several times.
     let result = match Launcher::of_this_process() {
         Some(manifest) => plugin::run(manifest).map(Termination::report),
-        None => tfwasm_sandbox::keep_if_asked().map_or_else(commands::run, |kept| kept.map(Termination::report)),
+        None => match tfwasm_sandbox::keep_if_asked().or_else(tfwasm_project::guard_if_asked) {
+            Some(helped) => helped.map(Termination::report),
+            None => commands::run(),
+        },
     };
     result.unwrap_or_else(|error| terminal::fail(&error))
 }

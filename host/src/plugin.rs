@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use tfwasm_contract::wit::Diagnostic;
 use tfwasm_machine::{Machine, load_policy};
 use tfwasm_package::Launcher;
+use tfwasm_policy::Facts;
 use tfwasm_server::Assembly;
 
 pub fn run(manifest: PathBuf) -> Result<()> {
@@ -13,6 +15,10 @@ pub fn run(manifest: PathBuf) -> Result<()> {
         return relayed;
     }
     tfwasm_server::run_managed(move || {
-        Assembly::of_package(&Launcher::read(&manifest)?, load_policy()?, Machine::here()?)
+        let (launcher, policy, machine) = (Launcher::read(&manifest)?, load_policy()?, Machine::here()?);
+        let project = Some(machine.working_dir()).filter(|folder| !policy.approval(folder).is_empty());
+        let warning = project.and_then(|folder| tfwasm_project::widened_lock(folder, &launcher));
+        let warning = warning.map(|detail| Diagnostic::warning("The lock file allows native code", detail));
+        Ok(Assembly::of_package(&launcher, policy, machine)?.with_warning(warning))
     })
 }

@@ -29,6 +29,9 @@ func emulate(trap, a1, a2, a3, a4, a5, a6 uintptr) (int, Errno) {
 		return 0, sysResize(fd, int64(a2))
 	case SYS_FSYNC, SYS_FDATASYNC:
 		return 0, sysSync(fd)
+	case SYS_SYNC:
+		hostSync(0, new(hostResult))
+		return 0, 0
 	case SYS_FSTAT:
 		return 0, sysFstat(fd, to[Stat_t](a2))
 	case SYS_FCHMOD:
@@ -154,6 +157,10 @@ func Syscall6(trap, a1, a2, a3, a4, a5, a6 uintptr) (r1, r2 uintptr, err Errno) 
 	result, err := emulate(trap, a1, a2, a3, a4, a5, a6)
 	if err != 0 {
 		result = -1
+	}
+	// A write tells the provider nothing of other processes.
+	if trap != SYS_WRITE && trap != SYS_PWRITE64 {
+		refreshMappings()
 	}
 	return uintptr(result), 0, err
 }

@@ -105,6 +105,7 @@ func Callback(event, waitable, status uint32) uint32 {
 
 // run lets the goroutines run, and says what t waits for next.
 func run(t *task) uint32 {
+	refreshMappings()
 	nextTimer := parkUntilIdle()
 	// Waiting for the lock would let goroutines run, and leave nextTimer stale.
 	for !mu.TryLock() {
@@ -188,3 +189,6 @@ func parkUntilIdle() (nextTimer int64)
 
 //go:linkname nanotime runtime.nanotime
 func nanotime() int64
+
+//go:linkname refreshMappings syscall.refreshMappings
+func refreshMappings()

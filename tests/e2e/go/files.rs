@@ -88,6 +88,16 @@ under_each_cli! {
         assert_eq!(results[0], ["not possible in the sandbox"; 8].join(","));
         assert_eq!(results[1], "error: resource temporarily unavailable");
         assert!(results[2..].iter().all(|result| result.ends_with(REFUSED)), "{results:?}");
+
+        workspace.write("out/shared", "mine");
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                support::eventually("it is mapped", || workspace.dir().join("out/shared.mapped").exists());
+                let file = fs::File::options().write(true).open(workspace.dir().join("out/shared")).unwrap();
+                std::os::unix::fs::FileExt::write_all_at(&file, b"ours", 0).unwrap();
+            });
+            assert_eq!(attempt(&workspace, &["follow-mapping|out/shared"]).1, ["mine ours"]);
+        });
     }
 
     fn random_steps_agree_with_native(cli: Cli) {

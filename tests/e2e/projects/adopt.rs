@@ -173,6 +173,52 @@ under_each_cli! {
         }
     }
 
+    fn a_kill_amid_the_renames_leaves_no_half(cli: Cli) {
+        let workspace = applied(cli, |workspace| workspace.config(probe(&[])));
+        let moved = adopted(cli);
+        workspace.write(FILE, moved.read(FILE));
+        let before = snapshot(&workspace).0;
+        let has_scratch = || fs::read_dir(workspace.dir()).unwrap().any(|it| text(it.unwrap().path()).contains("-scratch"));
+        let mut running = Background::start(workspace.command(tfwasm_binary()).args(["sync", "--yes"]));
+        while running.is_running() && !workspace.dir().join("terraform.d").exists() {}
+        if running.is_running() {
+            running.signal_group(rustix::process::Signal::KILL);
+        }
+        running.finish();
+        eventually("the guard has finished", || !has_scratch() && [&before, &snapshot(&moved).0].contains(&&snapshot(&workspace).0));
+        workspace.assert_empty_plan();
+    }
+
+    fn no_init_brings_native_code_back_unnoticed(cli: Cli) {
+        let other = if cli == Cli::Terraform { Cli::Tofu } else { Cli::Terraform };
+        let mut workspace = adopted(cli);
+        workspace.run(&["providers", "lock", "-fs-mirror=../mirror"]).ok();
+        workspace.plan().ok().says("The lock file allows native code");
+        workspace.tfwasm(&["sync"]).ok();
+        workspace.plan().ok().lacks("native code");
+
+        workspace.write("../cli.tfrc", "");
+        workspace.run(&["init", "-upgrade"]).ok();
+        let lock = workspace.read(LOCK_FILE);
+        workspace.cli = other;
+        workspace.shell("module", "rm terraform.tfstate");
+        workspace.init();
+        workspace.plan().ok();
+        assert!(!has_native_code(&workspace));
+
+        workspace.cli = cli;
+        workspace.write(LOCK_FILE, lock);
+        workspace.mirror_native("cache", "test/fixture", "1.0.0", &built("native/go-framework"));
+        workspace.set_env("TF_PLUGIN_CACHE_DIR", workspace.path("cache"));
+        let cached = tree(workspace.path("cache"));
+        workspace.tfwasm(&["sync"]).ok();
+        workspace.run(&["init", "-upgrade"]).ok();
+        workspace.plan().ok();
+        workspace.shell("module", "rm -r .terraform");
+        workspace.run(&["init"]).fails();
+        assert_eq!(tree(workspace.path("cache")), cached);
+    }
+
     fn a_shared_mirror_keeps_its_native_package(cli: Cli) {
         let workspace = applied(cli, |workspace| workspace.config(probe(&[])));
         adopt(&workspace, &["--mirror", "../mirror"]).fails().says("has a native package");

@@ -90,9 +90,7 @@ func sysFlock(fd, how int) Errno {
 	}
 	return retry(fd, how&LOCK_NB == 0, func(fd int) Errno {
 		var r hostResult
-		if hostLock(uint32(fd), kind, &r); r.err() == 0 && kind != lockNone {
-			reloadMappings(fd)
-		}
+		hostLock(uint32(fd), kind, &r)
 		return r.err()
 	})
 }
@@ -113,8 +111,6 @@ func lockRange(fd, command int, lock *Flock_t) Errno {
 		}
 		if command == F_GETLK {
 			*lock = Flock_t{Start: int64(r.device), Len: int64(r.inode), Type: int16(uint8(r.links)), Pid: -1}
-		} else if lock.Type != F_UNLCK {
-			reloadMappings(fd)
 		}
 		return 0
 	})

@@ -6,21 +6,25 @@ import (
 )
 
 // A mapping is a copy in memory. That of a shared file follows this provider's writes at once, and those of other
-// processes whenever it takes a lock on the file.
+// processes at each point where the provider could have learnt of them.
 type mapping struct {
-	bytes         []byte
-	device, inode uint64 // zero unless it is shared
-	offset        int64
+	bytes  []byte
+	offset int64
+	file   int    // zero unless it is shared. As natively, it keeps the file and its flock
+	seen   Stat_t // when it was loaded
+	isSure bool   // a later write could not have the same time
 }
 
 const (
 	linuxPageSize = 4096
 	maxMapping    = 1 << 30
+	fileTimeStep  = 20e6 // nanoseconds
 )
 
 var (
 	mappingsLock sync.Mutex
-	mappings     = map[uintptr]mapping{}
+	mappings     = map[uintptr]*mapping{}
+	hasShared    bool
 )
 
 func sysMmap(address uintptr, length, protection, flags, fd int, offset int64) (int, Errno) {
@@ -34,14 +38,13 @@ func sysMmap(address uintptr, length, protection, flags, fd int, offset int64) (
 	}
 	room := make([]byte, length+linuxPageSize)
 	start := int(-uintptr(unsafe.Pointer(&room[0])) % linuxPageSize)
-	m := mapping{bytes: room[start:][:length], offset: offset}
+	m := &mapping{bytes: room[start:][:length], offset: offset}
 	mappingsLock.Lock()
 	defer mappingsLock.Unlock()
 	if isFile {
-		var st Stat_t
-		if err := sysFstat(fd, &st); err != 0 {
+		if err := sysFstat(fd, &m.seen); err != 0 {
 			return 0, err
-		} else if st.Mode&S_IFMT != S_IFREG {
+		} else if m.seen.Mode&S_IFMT != S_IFREG {
 			return 0, ENODEV
 		} else if err := m.load(fd); err == EBADF {
 			return 0, EACCES
@@ -49,7 +52,11 @@ func sysMmap(address uintptr, length, protection, flags, fd int, offset int64) (
 			return 0, err
 		}
 		if isShared {
-			m.device, m.inode = st.Dev, st.Ino
+			hasShared = true
+			var err Errno
+			if m.file, err = sysDup(fd); err != 0 {
+				return 0, err
+			}
 		}
 	}
 	address = uintptr(unsafe.Pointer(&m.bytes[0]))
@@ -57,11 +64,19 @@ func sysMmap(address uintptr, length, protection, flags, fd int, offset int64) (
 	return int(address), 0
 }
 
-func (m mapping) load(fd int) Errno {
+func (m *mapping) load(fd int) Errno {
+	var now Timespec
+	sysClock(0, &now)
+	m.isSure = now.Nano()-m.seen.Ctim.Nano() > fileTimeStep
 	for done := 0; done < len(m.bytes); {
 		n, err := sysRead(fd, m.bytes[done:], m.offset+int64(done))
-		if err != 0 || n == 0 {
+		if err != 0 {
 			return err
+		} else if n == 0 {
+			if fd == m.file {
+				clear(m.bytes[done:])
+			}
+			break
 		}
 		done += n
 	}
@@ -71,8 +86,10 @@ func (m mapping) load(fd int) Errno {
 func sysMunmap(address uintptr, length int) Errno {
 	mappingsLock.Lock()
 	defer mappingsLock.Unlock()
-	if len(mappings[address].bytes) != length {
+	if m := mappings[address]; m == nil || len(m.bytes) != length {
 		return ENOSYS
+	} else if m.file != 0 {
+		closeCopy(m.file)
 	}
 	delete(mappings, address)
 	return 0
@@ -86,13 +103,13 @@ func sysMadvise(advice int) Errno {
 	return ENOSYS
 }
 
-func forMappingsOf(fd int, update func(m mapping, size int64)) {
+func forMappingsOf(fd int, update func(m *mapping, size int64)) {
 	mappingsLock.Lock()
 	defer mappingsLock.Unlock()
 	var st Stat_t
 	if len(mappings) > 0 && sysFstat(fd, &st) == 0 {
 		for _, m := range mappings {
-			if m.inode != 0 && m.inode == st.Ino && m.device == st.Dev {
+			if m.file != 0 && m.seen.Ino == st.Ino && m.seen.Dev == st.Dev {
 				update(m, st.Size)
 			}
 		}
@@ -100,7 +117,7 @@ func forMappingsOf(fd int, update func(m mapping, size int64)) {
 }
 
 func noteWrite(fd int, written []byte, offset int64) {
-	forMappingsOf(fd, func(m mapping, _ int64) {
+	forMappingsOf(fd, func(m *mapping, _ int64) {
 		if offset == ownPosition {
 			end, _ := sysSeek(fd, 0, 1)
 			offset = int64(end - len(written))
@@ -112,11 +129,23 @@ func noteWrite(fd int, written []byte, offset int64) {
 }
 
 func noteResize(fd int) {
-	forMappingsOf(fd, func(m mapping, size int64) {
+	forMappingsOf(fd, func(m *mapping, size int64) {
 		clear(m.bytes[min(max(size-m.offset, 0), int64(len(m.bytes))):])
 	})
 }
 
-func reloadMappings(fd int) {
-	forMappingsOf(fd, func(m mapping, _ int64) { m.load(fd) })
+//go:linkname refreshMappings
+func refreshMappings() {
+	if !hasShared {
+		return
+	}
+	mappingsLock.Lock()
+	defer mappingsLock.Unlock()
+	for _, m := range mappings {
+		if before := m.seen; m.file != 0 && sysFstat(m.file, &m.seen) == 0 {
+			if !m.isSure || m.seen.Ctim != before.Ctim || m.seen.Size != before.Size {
+				m.load(m.file)
+			}
+		}
+	}
 }

@@ -7,9 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use tfwasm_contract::{Address, Platform};
 use tfwasm_package::cli_config::Method;
-use tfwasm_package::{Launcher, Mirror, lock_hash_of_folder as lock_hash};
+use tfwasm_package::{Launcher, Mirror, addresses_in, lock_hash_of_folder as lock_hash};
 use tfwasm_policy::Policy;
-use walkdir::WalkDir;
 
 use super::places::Places;
 use tfwasm_machine::paths::is_beneath_any;
@@ -55,7 +54,8 @@ impl Providers {
                     Err(error) => warn(format!("{error:#}")),
                 }
             }
-            for (address, folder) in addresses_in(mirror).filter(|(address, _)| method.applies(address)) {
+            for address in addresses_in(mirror).filter(|address| method.applies(address)) {
+                let folder = mirror.join(address.to_string());
                 if is_native(&address) {
                     providers.downloadable.remove(&address);
                     offered.insert(address);
@@ -67,8 +67,9 @@ impl Providers {
         }
         // `init` starts no provider, and must be free to replace packages.
         if !installing {
-            for (address, folder) in addresses_in(&places.data_dir.join("providers")) {
-                let allowed = policy.native(&address);
+            let installed = places.data_dir.join("providers");
+            for address in addresses_in(&installed) {
+                let (allowed, folder) = (policy.native(&address), installed.join(address.to_string()));
                 let is_allowed = |package: &PathBuf| {
                     !allowed.is_empty() && lock_hash(package).is_ok_and(|hash| allowed.contains(&hash))
                 };
@@ -125,12 +126,6 @@ pub fn executable(package: &Path) -> Option<PathBuf> {
 
 pub fn has_provider_name(file: &Path) -> bool {
     file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"terraform-provider-"))
-}
-
-fn addresses_in(root: &Path) -> impl Iterator<Item = (Address, PathBuf)> + use<> {
-    let entries = WalkDir::new(root).min_depth(ADDRESS_DEPTH).max_depth(ADDRESS_DEPTH).follow_links(true);
-    let folders = entries.sort_by_file_name().into_iter().flatten().filter(|entry| entry.file_type().is_dir());
-    folders.filter_map(|entry| Some((address_of(entry.path())?, entry.into_path())))
 }
 
 fn address_of(folder: &Path) -> Option<Address> {

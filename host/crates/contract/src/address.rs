@@ -41,6 +41,12 @@ impl Address {
         }
     }
 
+    /// What the other CLI takes the same words in a configuration to mean.
+    pub fn in_the_other_registry(&self) -> Option<Address> {
+        let own = DEFAULT_HOSTS.iter().position(|host| self.host() == Some(host))?;
+        Some(Address { host: Some(DEFAULT_HOSTS[1 - own].into()), ..self.clone() })
+    }
+
     /// Whether everything that `other` stands for is also meant by this address.
     pub fn covers(&self, other: &Address) -> bool {
         let mine = self.qualified();

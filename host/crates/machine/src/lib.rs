@@ -7,5 +7,6 @@ mod policy_file;
 mod settling;
 
 pub use self::facts::{Machine, real_path};
+pub use self::paths::clear;
 pub use self::policy_file::{PolicyEditor, load_policy, read_text};
 pub use self::settling::settle;

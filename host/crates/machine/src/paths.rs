@@ -1,8 +1,8 @@
 //! Follows a path as the kernel would, and remembers the way.
 
 use std::ffi::OsStr;
-use std::fs;
 use std::path::{Component, Path, PathBuf};
+use std::{fs, io};
 
 /// Linux's own limit.
 const MAX_LINKS: usize = 40;
@@ -55,6 +55,11 @@ pub fn resolve(base: &Path, path: &Path, last_link: LastLink) -> Option<Resolved
         }
     }
     Some(resolved)
+}
+
+/// Removes a folder, if there is one.
+pub fn clear(folder: &Path) -> io::Result<()> {
+    fs::remove_dir_all(folder).or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
 pub fn is_beneath_any(path: &Path, folders: &[PathBuf]) -> bool {

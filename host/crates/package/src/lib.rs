@@ -12,7 +12,7 @@ mod version;
 use contents::File;
 pub use contents::{Package, lock_hash_of_folder};
 pub use launcher::{ComponentFile, Launcher, executable_in};
-pub use mirror::{Installed, Mirror};
+pub use mirror::{Installed, Mirror, addresses_in};
 pub use signatures::Signatures;
 pub use version::Version;
 

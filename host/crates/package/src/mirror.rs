@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use tfwasm_contract::{Address, Digest, Platform};
-use tfwasm_machine::locations;
+use tfwasm_machine::{clear, locations};
 use walkdir::WalkDir;
 
 use super::{EXECUTABLE_PREFIX, File, Launcher, Package, Version};
@@ -270,11 +270,11 @@ fn exchange(new: &Path, old: &Path) -> io::Result<()> {
     fs::rename(&aside, new)
 }
 
-fn clear(folder: &Path) -> io::Result<()> {
-    match fs::remove_dir_all(folder) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        result => result,
-    }
+/// Those with a folder in a mirror, or in `.terraform/providers`.
+pub fn addresses_in(root: &Path) -> impl Iterator<Item = Address> + use<> {
+    let (entries, root) = (WalkDir::new(root).min_depth(3).max_depth(3).follow_links(true), root.to_owned());
+    let folders = entries.sort_by_file_name().into_iter().flatten().filter(|entry| entry.file_type().is_dir());
+    folders.filter_map(move |entry| entry.path().strip_prefix(&root).ok()?.to_str()?.parse().ok())
 }
 
 /// The type's, the namespace's and the host's folder.

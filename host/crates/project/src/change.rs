@@ -1,19 +1,28 @@
-//! Changes several files and folders as nearly at once as a file system can.
+//! Changes several files and folders together. A guard process puts all back unless it is told that the change is whole,
+//! so an error and a kill take the same way.
 
-use std::fs;
-use std::io::{self, Write};
+use std::ffi::OsStr;
+use std::io::{self, Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::symlink;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use tfwasm_machine::real_path;
+use tfwasm_machine::{clear, real_path};
 use walkdir::WalkDir;
 
 const SCRATCH: &str = ".tfwasm-scratch";
+const GUARD: &str = "tfwasm-guard";
+/// The journal has three paths for each step, each with a NUL after it, and then this.
+const WHOLE: &[u8] = b"whole";
 
-/// All is prepared out of sight, and then renamed into place. Dropping it removes what was prepared or replaced.
-#[derive(Default)]
+/// All is prepared out of sight, and then renamed into place.
 pub struct Change {
     steps: Vec<Step>,
+    guard: Child,
 }
 
 struct Step {
@@ -24,6 +33,14 @@ struct Step {
 }
 
 impl Change {
+    pub fn begin() -> Result<Change> {
+        let start = || {
+            // Its own group keeps it from the signals that end the command.
+            Command::new(env::current_exe()?).arg0(GUARD).process_group(0).stdin(Stdio::piped()).spawn()
+        };
+        Ok(Change { steps: Vec::new(), guard: start().context("cannot start a second tfwasm to guard the change")? })
+    }
+
     /// Has `fill` make what is to be at `target`. If it makes nothing, the target goes.
     /// `base` is a folder above it on the same file system, from which no link leads to it.
     pub fn put(&mut self, base: &Path, target: &Path, fill: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
@@ -34,10 +51,15 @@ impl Change {
             above.display()
         );
         let scratch = base.join(format!("{SCRATCH}-{}", self.steps.len()));
-        self.steps.push(Step { base: base.into(), target: target.into(), scratch: scratch.clone() });
-        let prepared =
-            clear(&scratch).and_then(|()| fs::create_dir_all(&scratch)).and_then(|()| fill(&scratch.join("new")));
+        let step = Step { base: base.into(), target: target.into(), scratch };
+        // What a power cut left must be gone before the guard could take it for this step's.
+        let prepared = clear(&step.scratch).and_then(|()| self.tell(&step.record())).and_then(|()| step.prepare(fill));
+        self.steps.push(step);
         prepared.with_context(|| format!("cannot write {}", target.display()))
+    }
+
+    pub fn has(&self, target: &Path) -> bool {
+        self.steps.iter().any(|step| step.target == target)
     }
 
     /// It goes ahead of all steps so far, since a file says what the rest is to be.
@@ -51,59 +73,96 @@ impl Change {
         Ok(())
     }
 
-    /// After an error all is as it was.
-    pub fn commit(self) -> Result<()> {
-        for (done, step) in self.steps.iter().enumerate() {
-            if let Err(error) = step.forward() {
-                self.steps[..=done].iter().rev().for_each(Step::back);
-                return Err(error).with_context(|| format!("cannot replace {}", step.target.display()));
-            }
+    /// After an error, that of `last` included, all is as it was.
+    pub fn commit(mut self, last: impl FnOnce() -> Result<()>) -> Result<()> {
+        for step in &self.steps {
+            step.forward().with_context(|| format!("cannot replace {}", step.target.display()))?;
         }
-        Ok(())
-    }
-}
-
-impl Step {
-    fn forward(&self) -> io::Result<()> {
-        let (new, old) = (self.scratch.join("new"), self.scratch.join("old"));
-        if self.target.is_file() && new.is_file() {
-            // A file is never missing, even for a moment.
-            duplicate(&self.target, &old)?;
-        } else if exists(&self.target) {
-            fs::rename(&self.target, &old)?;
-        }
-        if exists(&new) {
-            fs::create_dir_all(self.target.parent().unwrap_or(&self.base))?;
-            fs::rename(&new, &self.target)?;
-            fs::write(self.scratch.join("placed"), "")?;
-        }
-        Ok(())
+        last()?;
+        Ok(self.tell(WHOLE)?)
     }
 
-    fn back(&self) {
-        if exists(&self.scratch.join("placed")) {
-            _ = fs::rename(&self.target, self.scratch.join("new"));
-        }
-        _ = fs::rename(self.scratch.join("old"), &self.target);
+    fn tell(&mut self, record: &[u8]) -> io::Result<()> {
+        self.guard.stdin.iter_mut().try_for_each(|journal| journal.write_all(record))
     }
 }
 
 impl Drop for Change {
     fn drop(&mut self) {
-        for Step { base, target, scratch } in &self.steps {
-            // What stays is harmless, and the next change clears it.
-            _ = clear(scratch);
-            _ = target.ancestors().skip(1).take_while(|folder| folder != base).try_for_each(fs::remove_dir);
+        _ = self.guard.wait();
+    }
+}
+
+/// Does the guard's work, if this process was started as one.
+pub fn guard_if_asked() -> Option<Result<()>> {
+    (env::args_os().next()? == GUARD).then(|| {
+        let mut journal = Vec::new();
+        io::stdin().read_to_end(&mut journal)?;
+        settle(&journal);
+        Ok(())
+    })
+}
+
+fn settle(journal: &[u8]) {
+    let mut paths = Vec::from_iter(journal.split(|byte| *byte == 0).map(|it| Path::new(OsStr::from_bytes(it))));
+    let is_whole = paths.pop().is_some_and(|end| end.as_os_str().as_bytes() == WHOLE);
+    for &[base, target, scratch] in paths.as_chunks().0.iter().rev() {
+        let step = Step { base: base.into(), target: target.into(), scratch: scratch.into() };
+        if !is_whole && let Err(error) = step.back() {
+            return eprintln!("cannot put {target:?} back from {scratch:?}: {error}");
         }
+        // What stays is harmless, and the next change clears it.
+        _ = clear(scratch);
+        _ = target.ancestors().skip(1).take_while(|folder| *folder != base).try_for_each(fs::remove_dir);
+    }
+}
+
+impl Step {
+    fn record(&self) -> Vec<u8> {
+        [&self.base, &self.target, &self.scratch].map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).concat()
+    }
+
+    fn prepare(&self, fill: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
+        fs::create_dir_all(&self.scratch).and_then(|()| fill(&self.scratch.join("new")))
+    }
+
+    fn forward(&self) -> io::Result<()> {
+        self.set_aside()?;
+        let new = self.scratch.join("new");
+        if exists(&new) {
+            fs::create_dir_all(self.target.parent().unwrap_or(&self.base))?;
+            fs::write(self.scratch.join("placing"), "")?;
+            fs::rename(&new, &self.target)?;
+        }
+        Ok(())
+    }
+
+    fn set_aside(&self) -> io::Result<()> {
+        let old = self.scratch.join("old");
+        match exists(&self.target) {
+            // A file is never missing, even for a moment.
+            true if self.target.is_file() && self.scratch.join("new").is_file() => duplicate(&self.target, &old),
+            true => fs::rename(&self.target, &old),
+            false => Ok(()),
+        }
+    }
+
+    /// From any point within `forward`.
+    fn back(&self) -> io::Result<()> {
+        let [new, old, placing] = ["new", "old", "placing"].map(|name| self.scratch.join(name));
+        if exists(&placing) && !exists(&new) {
+            fs::rename(&self.target, new)?;
+        }
+        if exists(&old) && !exists(&self.target) {
+            fs::create_dir_all(self.target.parent().unwrap_or(&self.base))?;
+            fs::rename(old, &self.target)?;
+        }
+        Ok(())
     }
 }
 
 pub fn exists(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
-}
-
-pub fn clear(folder: &Path) -> io::Result<()> {
-    if exists(folder) { fs::remove_dir_all(folder) } else { Ok(()) }
 }
 
 /// Links stay links, and files share their disk space where they can.
@@ -122,11 +181,6 @@ pub fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 pub fn link(folder: &Path, at: &Path) -> io::Result<()> {
-    #[cfg(unix)]
-    use std::os::unix::fs::symlink;
-    #[cfg(windows)]
-    use std::os::windows::fs::symlink_dir as symlink;
-
     fs::create_dir_all(at.parent().unwrap_or(at))?;
     symlink(folder, at)
 }
@@ -136,25 +190,33 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_step_that_fails_undoes_those_before_it() {
+    fn a_change_that_stops_at_any_point_is_put_back() {
         let folder = tempfile::tempdir().unwrap();
         let at = |name: &str| folder.path().join(name);
-        fs::create_dir(at("folder")).unwrap();
-        ["file", "folder/inner", "plain"].iter().for_each(|name| fs::write(at(name), "old").unwrap());
+        ["folder", "gone"].iter().for_each(|name| fs::create_dir(at(name)).unwrap());
+        ["file", "folder/inner", "gone/inner"].iter().for_each(|name| fs::write(at(name), "old").unwrap());
         let list = || {
-            Vec::from_iter(
-                WalkDir::new(folder.path()).sort_by_file_name().into_iter().map(|it| it.unwrap().into_path()),
-            )
+            let entries = WalkDir::new(folder.path()).sort_by_file_name().into_iter().map(Result::unwrap);
+            Vec::from_iter(entries.map(|it| (fs::read_to_string(it.path()).ok(), it.into_path())))
         };
-        let before = list();
-
-        let mut change = Change::default();
-        ["file", "created"].iter().for_each(|name| change.write(&at(name), "new").unwrap());
-        change.put(folder.path(), &at("folder"), |_| Ok(())).unwrap();
-        ["deep/er", "plain/below"]
-            .iter()
-            .for_each(|name| change.put(folder.path(), &at(name), |new| fs::create_dir(new)).unwrap());
-        assert!(change.commit().unwrap_err().to_string().contains("plain/below"));
-        assert_eq!((list(), fs::read_to_string(at("file")).unwrap()), (before, "old".into()));
+        let (before, names) = (list(), ["file", "created", "folder", "deep/er", "gone"]);
+        let run = |done: usize, is_halfway: bool, end: &[u8]| {
+            let step = |name: &str| Step { base: at(""), target: at(name), scratch: at(&format!(".{}", &name[..3])) };
+            let steps = names.map(step);
+            steps[..4].iter().for_each(|step| step.prepare(|new| fs::write(new, "new")).unwrap());
+            steps[4].prepare(|_| Ok(())).unwrap();
+            steps[..done].iter().for_each(|step| step.forward().unwrap());
+            steps.get(done).filter(|_| is_halfway).iter().for_each(|step| step.set_aside().unwrap());
+            settle(&[&steps.map(|step| step.record()).concat(), end].concat());
+        };
+        for done in 0..=names.len() {
+            for is_halfway in [false, true] {
+                run(done, is_halfway, b"/cut/sho");
+                assert_eq!(list(), before, "{done} {is_halfway}");
+            }
+        }
+        run(names.len(), false, WHOLE);
+        let after = Vec::from_iter(list().into_iter().filter_map(|(text, path)| Some((text?, path))));
+        assert_eq!(after, ["created", "deep/er", "file", "folder"].map(|name| ("new".to_owned(), at(name))));
     }
 }

@@ -1,15 +1,28 @@
 //! Finds each way in which a project's providers could run outside the sandbox unannounced.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use tfwasm_contract::Address;
-use tfwasm_package::{Mirror, Package, lock_hash_of_folder};
+use tfwasm_package::{Launcher, Mirror, Package, lock_hash_of_folder};
 use tfwasm_policy::PROJECT_FILE;
 
 use crate::lock_file::{Locked, NAME as LOCK_FILE};
-use crate::{Origin, Project, is_sandboxed};
+use crate::{LockFile, Origin, Project, is_sandboxed};
+
+/// What to tell the user of a project's package, once `providers lock` has let others stand in for it.
+pub fn widened_lock(folder: &Path, launcher: &Launcher) -> Option<String> {
+    let Launcher { address, version, components, .. } = launcher;
+    let ours = Package::lock_hash_for_project(address, version, components.first()?.digest).ok()?;
+    let is_widened = |locked: &Locked| locked.hashes.len() > 1 && locked.hashes.contains(&ours);
+    LockFile::read(folder).ok()?.providers.values().any(is_widened).then(|| {
+        format!(
+            "{LOCK_FILE} has other hashes of {address} than the component's. Whoever skips `tfwasm sync` can get the \
+             native provider. Run `tfwasm sync`, and commit the lock file."
+        )
+    })
+}
 
 impl Project {
     /// Each fault, with what mends it. It runs no provider, and needs no `init`.

@@ -22,6 +22,8 @@ use tfwasm_package::{Launcher, Version};
 use tfwasm_policy::{Facts, Grant, GrantedPath, Rule};
 
 pub use self::approval::Review;
+pub use self::change::guard_if_asked;
+pub use self::check::widened_lock;
 pub use self::differences::{Difference, differences};
 pub use self::file::{Origin, ProjectFile};
 pub use self::lock_file::LockFile;

@@ -5,17 +5,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use tfwasm_contract::{Address, Digest, Platform};
-use tfwasm_machine::{PolicyEditor, locations, read_text};
-use tfwasm_package::cli_config::LOCAL_MIRROR;
-use tfwasm_package::{Version, lock_hash_of_folder};
+use tfwasm_machine::{PolicyEditor, clear, locations, read_text};
+use tfwasm_package::cli_config::{Cli, LOCAL_MIRROR};
+use tfwasm_package::{Version, addresses_in, lock_hash_of_folder};
 use tfwasm_policy::Entries;
 use walkdir::WalkDir;
 
-use crate::change::{Change, clear, duplicate, exists, link};
+use crate::change::{Change, duplicate, exists, link};
 use crate::{Project, is_sandboxed};
 
 /// Keeps the links out of git, and marks their folder as ours.
 const IGNORE: (&str, &str) = (".gitignore", "# Made by `tfwasm sync`, for this machine.\n*\n");
+
+/// A folder for this platform lists a version, and has no package for any machine.
+const NO_PLATFORM: &str = "tfwasm_sync";
 
 /// A package that is ready for a project.
 pub struct Placed {
@@ -37,7 +40,7 @@ pub struct Switch {
 impl Switch {
     pub fn of(project: Project) -> Result<Switch> {
         let name = Digest::of(project.folder().as_os_str().as_encoded_bytes()).hex();
-        Ok(Switch { project, change: Change::default(), kept: locations::data_dir()?.join("replaced").join(name) })
+        Ok(Switch { project, change: Change::begin()?, kept: locations::data_dir()?.join("replaced").join(name) })
     }
 
     /// Leaves only the package's hash in the lock file, and only the package in `.terraform`. With both there, `init`
@@ -51,13 +54,22 @@ impl Switch {
         if *is_shared {
             return self.unmirror(address);
         }
-        let mirrored = self.mirrored(address);
-        if exists(&mirrored) && !is_ours(&mirrored) {
-            keep(&mirrored, &self.kept.join(address.to_string()).join("mirrored"))?;
+        // From a mirror, `init` would copy the component over the native package that other projects share in a cache.
+        let has_cache = Cli::ALL.into_iter().any(Cli::has_plugin_cache);
+        let list = |new: &Path| {
+            if has_cache { fs::create_dir_all(new.join(format!("{version}/{NO_PLATFORM}"))) } else { place(new) }?;
+            fs::write(new.join(IGNORE.0), IGNORE.1)
+        };
+        // A CLI asks no registry for what it finds here, and the other CLI knows the provider by its own.
+        let twin = address.in_the_other_registry().filter(|twin| !self.project.file.providers.contains_key(twin));
+        for address in twin.iter().chain([address]) {
+            let mirrored = self.mirrored(address);
+            if exists(&mirrored) && !is_ours(&mirrored) {
+                keep(&mirrored, &self.kept.join(address.to_string()).join("mirrored"))?;
+            }
+            self.change.put(self.project.folder(), &mirrored, list)?;
         }
-        self.change.put(self.project.folder(), &mirrored, |new| {
-            place(new).and_then(|()| fs::write(new.join(IGNORE.0), IGNORE.1))
-        })
+        Ok(())
     }
 
     fn keep_native(&self, address: &Address, ours: &str) -> Result<()> {
@@ -140,15 +152,13 @@ impl Switch {
             );
             text.filter(|text| text != original).iter().try_for_each(|text| self.change.write(path, text))?;
         }
-        let (folder, before) = (self.project.folder(), editor.policy().approval(self.project.folder()));
-        let mut approve = |entries| editor.approve(folder, entries).and_then(|()| editor.save());
-        approve(approval.unwrap_or(&before))?;
-        self.change.commit().inspect_err(|_| _ = approve(&before))
+        approval.into_iter().try_for_each(|entries| editor.approve(self.project.folder(), entries))?;
+        self.change.commit(|| editor.save())
     }
 
     fn unmirror(&mut self, address: &Address) -> Result<()> {
         let (mirrored, kept) = (self.mirrored(address), self.kept.join(address.to_string()).join("mirrored"));
-        match is_ours(&mirrored) {
+        match is_ours(&mirrored) && !self.change.has(&mirrored) {
             true => self.change.put(self.project.folder(), &mirrored, |new| {
                 if exists(&kept) { duplicate(&kept, new) } else { Ok(()) }
             }),
@@ -163,11 +173,6 @@ impl Switch {
     fn kept_of(&self, address: &Address, version: &Version) -> PathBuf {
         self.kept.join(format!("{address}/{version}"))
     }
-}
-
-fn addresses_in(root: &Path) -> impl Iterator<Item = Address> + use<> {
-    let (entries, root) = (WalkDir::new(root).min_depth(3).max_depth(3).into_iter().flatten(), root.to_owned());
-    entries.filter_map(move |entry| entry.path().strip_prefix(&root).ok()?.to_str()?.parse().ok())
 }
 
 fn is_ours(mirrored: &Path) -> bool {

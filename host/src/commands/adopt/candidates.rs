@@ -40,6 +40,14 @@ pub fn gather(
             Err(error) => failures.push((address, error)),
         }
     }
+    if let Some(moving) = candidates.iter().find(|it| !it.is_upgrade) {
+        ensure!(
+            candidates.iter().all(|it| !it.is_upgrade),
+            "an upgrade may change the plan, so nothing would show that {} plans as before. Move it first without \
+             --upgrade, with --native for a provider that must wait",
+            moving.address
+        );
+    }
     failures.extend(compare_schemas(project, planner, &candidates)?);
     let reports = failures.iter().map(|(address, error)| format!("{address} cannot move: {error:#}\n"));
     let flags = failures.iter().map(|(address, _)| format!(" --native {address}"));
@@ -180,12 +188,8 @@ fn compare_schemas(
         return Ok(Vec::new());
     }
     let _comparing = spinner("Comparing schemas");
-    let served = |candidates: Vec<&Candidate>| {
-        let ungranted = candidates.into_iter().map(|candidate| (candidate, Grants::default())).collect();
-        serve(project, ungranted, |served| planner.schemas(served))?.0
-    };
-    let (native, ours) =
-        (served(candidates.iter().filter(|it| it.is_upgrade).collect())?, served(candidates.iter().collect())?);
+    let ungranted = candidates.iter().map(|candidate| (candidate, Grants::default())).collect();
+    let (native, ours) = (planner.schemas(None)?, serve(project, ungranted, |served| planner.schemas(served))?.0?);
     let differing = candidates.iter().filter_map(|Candidate { address, .. }| {
         if native[address.to_string()].is_null() {
             warn(format_args!(

@@ -67,6 +67,11 @@ impl Cli {
         self.config_files().into_iter().filter(|file| file.is_file()).map(read).collect()
     }
 
+    pub fn has_plugin_cache(self) -> bool {
+        let names_one = |(_, document): &(PathBuf, Node)| document.text("plugin_cache_dir").is_some();
+        path_in("TF_PLUGIN_CACHE_DIR").is_some() || self.settings().is_ok_and(|files| files.iter().any(names_one))
+    }
+
     /// The CLIs allow at most one.
     pub fn installation(self) -> Result<Option<Installation>> {
         Ok(self.settings()?.into_iter().find_map(|(file, document)| self.installation_in(file, &document)))

@@ -113,6 +113,8 @@ func do(ctx context.Context, verb string, args []string) (string, error) {
 		return overSocket(ctx, path, args[1], args[2])
 	case "system-calls":
 		return systemCalls(path)
+	case "follow-mapping":
+		return followMapping(path)
 	case "impossible":
 		return impossible(path), nil
 	case "lock":

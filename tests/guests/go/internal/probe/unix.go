@@ -73,6 +73,24 @@ func systemCalls(path string) (string, error) {
 	return out.String(), nil
 }
 
+// followMapping has another process change a file that is mapped, and then only waits.
+func followMapping(path string) (string, error) {
+	file, _ := os.Open(path)
+	mapped, err := syscall.Mmap(int(file.Fd()), 0, 4, syscall.PROT_READ, syscall.MAP_SHARED)
+	if err != nil {
+		return "", err
+	}
+	defer syscall.Munmap(mapped)
+	file.Close()
+	syscall.Sync()
+	before := string(mapped)
+	os.WriteFile(path+".mapped", nil, 0o600)
+	for tries := 0; string(mapped) == before && tries < 3000; tries++ {
+		time.Sleep(10 * time.Millisecond)
+	}
+	return before + " " + string(mapped), nil
+}
+
 // impossible makes calls that the sandbox does not have. Each would do no harm natively.
 func impossible(path string) string {
 	file, _ := os.OpenFile(path, os.O_RDWR, 0)

@@ -124,7 +124,11 @@ impl Files {
     }
 
     pub(super) fn sync(&mut self, file: u32) -> Outcome {
-        Ok(fs::fsync(&self.handles.get(file)?.file)?)
+        match file {
+            0 => fs::sync(),
+            _ => fs::fsync(&self.handles.get(file)?.file)?,
+        }
+        Ok(())
     }
 
     pub(super) fn read_folder(&mut self, folder: u32, count: u32) -> Outcome<Vec<Entry>> {
