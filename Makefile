@@ -26,7 +26,7 @@ components = $(patsubst %,target/guests/%.wasm,$(notdir $(patsubst %/,%,$(dir $(
 EXAMPLES := $(call components,guests/examples/*/Cargo.toml)
 TEST_GUESTS := $(call components,tests/guests/rust/*/Cargo.toml)
 GO_FIXTURES := $(patsubst tests/guests/go/%/main.go,target/guests/go-%.wasm,$(wildcard tests/guests/go/*/main.go))
-GO_NATIVE := $(patsubst %,target/native/go-%,framework sdkv2 muxed small own-plugin narrow-tls)
+GO_NATIVE := $(patsubst %,target/native/go-%,framework sdkv2 large muxed small own-plugin narrow-tls)
 GO_FIXTURE_SOURCES := $(call sources,tests/guests/go) target/toolchains
 # All of tfwasm that decides a component's bytes. The rest of it can change without every guest being built again.
 BUILDER := $(call sources,host/crates/build host/crates/optimise wit) host/build.rs host/src/commands/build.rs Cargo.toml Cargo.lock \

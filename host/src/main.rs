@@ -14,15 +14,16 @@ use tfwasm_package::Launcher;
 
 const ASSETS: Assets = Assets(include!(concat!(env!("OUT_DIR"), "/assets.rs")));
 
+/// What a process is when it is no command. The provider is first, because each plan starts it several times.
+const ROLES: [fn() -> Option<Result<()>>; 4] = [
+    || Launcher::of_this_process().map(plugin::run),
+    tfwasm_sandbox::keep_if_asked,
+    tfwasm_sandbox::compile_if_asked,
+    tfwasm_project::guard_if_asked,
+];
+
 fn main() -> ExitCode {
-    // First, because each plan starts the provider several times.
-    let result = match Launcher::of_this_process() {
-        Some(manifest) => plugin::run(manifest).map(Termination::report),
-        None => match tfwasm_sandbox::keep_if_asked().or_else(tfwasm_project::guard_if_asked) {
-            Some(helped) => helped.map(Termination::report),
-            None => commands::run(),
-        },
-    };
+    let result = ROLES.iter().find_map(|role| role()).map_or_else(commands::run, |done| done.map(Termination::report));
     result.unwrap_or_else(|error| terminal::fail(&error))
 }
 

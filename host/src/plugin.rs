@@ -14,11 +14,11 @@ pub fn run(manifest: PathBuf) -> Result<()> {
     if let Some(relayed) = tfwasm_confine::run_if_confined(&manifest) {
         return relayed;
     }
-    tfwasm_server::run_managed(move || {
+    tfwasm_server::run_managed(Box::new(move || {
         let (launcher, policy, machine) = (Launcher::read(&manifest)?, load_policy()?, Machine::here()?);
         let project = Some(machine.working_dir()).filter(|folder| !policy.approval(folder).is_empty());
         let warning = project.and_then(|folder| tfwasm_project::widened_lock(folder, &launcher));
         let warning = warning.map(|detail| Diagnostic::warning("The lock file allows native code", detail));
         Ok(Assembly::of_package(&launcher, policy, machine)?.with_warning(warning))
-    })
+    }))
 }

@@ -9,7 +9,7 @@ use indicatif::ProgressBar;
 use tfwasm_contract::Source;
 use tfwasm_machine::Machine;
 use tfwasm_package::{Signatures, oci};
-use tfwasm_sandbox::{Runnable, counting_functions};
+use tfwasm_sandbox::{Cache, Runnable};
 use tfwasm_server::{Assembly, Provider};
 
 use crate::{block_on, terminal};
@@ -89,14 +89,17 @@ pub fn shown_on(bar: &ProgressBar) -> impl Fn(u64, u64) {
 
 /// Compiles the components into the cache, and checks that they make one provider. They run with nothing granted.
 pub fn check(sources: &[Source]) -> Result<Arc<Provider>> {
-    block_on(async {
+    sources.iter().for_each(|source| Cache::get().iter().for_each(|cache| cache.verify(&source.digest.hex())));
+    let provider = block_on(async {
         let components: Vec<_> = sources.iter().cloned().map(Runnable::from).collect();
         for component in &components {
             let (name, size) = (&component.source().name, ByteSize(component.source().bytes()?.len() as u64));
             let count =
                 terminal::counter(format_args!("Compiling {name} ({size})"), component.source().function_count()?);
-            counting_functions(count, component.compiled()).await?;
+            component.compiled_with(count).await?;
         }
         Assembly::ungranted(&"tfwasm/unchecked".parse()?, components, Machine::here()?).assemble().await
-    })
+    });
+    Cache::take_complaints().into_iter().for_each(terminal::warn);
+    provider
 }

@@ -61,12 +61,12 @@ pub fn transfer_bar(message: impl Display) -> ProgressBar {
     progress(message, "{msg} {wide_bar} {bytes}/{total_bytes} {bytes_per_sec}")
 }
 
-/// Shows how many of `functions` are done, until the result is dropped. Call it after each. A log gets a line for every 10,000.
-pub fn counter(message: impl Display, functions: u64) -> impl Fn() + Send + 'static {
+/// Shows how many of `functions` are done, until the result is dropped. Call it with each few more. A log gets a line for every 10,000.
+pub fn counter(message: impl Display, functions: u64) -> impl Fn(u64) + Send + 'static {
     let bar = progress(message, "{spinner} {msg}: {pos} of {len} functions {elapsed}");
     bar.set_length(functions);
-    move || {
-        bar.inc(1);
+    move |more| {
+        bar.inc(more);
         if bar.is_hidden() && bar.position().is_multiple_of(10_000) {
             let _ = writeln!(io::stderr(), "Compiled {} of {functions} functions", bar.position());
         }

@@ -86,3 +86,17 @@ func bridgeTake(address, size uint32) string {
 	bridgeFreeList()
 	return text
 }
+
+// The collector starts when the heap has doubled. Most of a provider's is its schemas, which it would mark every few calls.
+//
+//go:linkname bridgeSpaceOutCollections
+func bridgeSpaceOutCollections() {
+	stopped := stopTheWorldGC(stwGOMAXPROCS)
+	systemstack(func() {
+		lock(&mheap_.lock)
+		gcController.heapMinimum = 20<<20 + min(4*gcController.heapMarked, 256<<20)
+		gcControllerCommit()
+		unlock(&mheap_.lock)
+	})
+	startTheWorldGC(stopped)
+}

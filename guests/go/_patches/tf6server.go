@@ -1,4 +1,4 @@
-// Package tf6server hands the provider to the bridge, where the real one would serve it over gRPC.
+// This package hands the provider to the bridge, where the real one would serve it over gRPC.
 package tf6server
 
 import (

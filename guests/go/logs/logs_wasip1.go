@@ -35,6 +35,14 @@ func (Writer) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
+// Drops says whether Write would do nothing with a line that starts so. The patched package log asks.
+func (Writer) Drops(start string) bool {
+	rest, opens := strings.CutPrefix(start, "[")
+	name, _, closes := strings.Cut(rest, "]")
+	level, ok := levelNamed(name)
+	return opens && closes && ok && level != wit.LevelError && (minLevel() == nil || level < *minLevel())
+}
+
 // Capture redirects the default loggers, unless the provider has pointed them somewhere of its own.
 func Capture() {
 	// In its first releases this is a file.

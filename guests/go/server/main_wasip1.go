@@ -24,6 +24,7 @@ func Register(main func()) {
 		})
 		<-serving
 	})
+	prepareWith(func() { warmUp(start) })
 	wit.Handle = func(function string, result any, params ...any) {
 		growStack(false)
 		start()

@@ -1,13 +1,9 @@
 package server
 
-// The collector starts when the heap has doubled, and a provider's live heap is
-// so small that it would run every few calls. These bytes count as live, but
-// are never touched and so never become resident.
-var ballast []byte
+import _ "unsafe" // for go:linkname
 
-func spaceOutCollections() {
-	ballast = make([]byte, 8<<20)
-}
+//go:linkname spaceOutCollections runtime.bridgeSpaceOutCollections
+func spaceOutCollections()
 
 // growStack gives a new goroutine the stack that a call will need, while there
 // are few frames to move. Left alone it doubles five times, from deep inside.

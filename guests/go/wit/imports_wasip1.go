@@ -101,6 +101,15 @@ func (self ChunkSource) Next(ctx context.Context) (result abi.Result[*StateChunk
 //go:wasmimport tfwasm:provider/streams@0.1.0 [async-lower][method]chunk-source.next
 func importChunkSourceNext(uint32, uint32) uint32
 
+func KeysRsa(ctx context.Context, bits uint32) (result *[]byte, err error) {
+	params := struct{ F0 uint32 }{bits}
+	err = task.CallAsync(ctx, &params, &result, func(flat []uint64) uint64 { return uint64(importKeysRsa(uint32(flat[0]), uint32(flat[1]))) })
+	return
+}
+
+//go:wasmimport tfwasm:host/keys@0.1.0 [async-lower]rsa
+func importKeysRsa(uint32, uint32) uint32
+
 func NetworkLookUp(ctx context.Context, target NetworkTarget) (result abi.Result[[]string, NetworkFailure], err error) {
 	params := struct{ F0 NetworkTarget }{target}
 	err = task.CallAsync(ctx, &params, &result, func(flat []uint64) uint64 { return uint64(importNetworkLookUp(uint32(flat[0]), uint32(flat[1]))) })

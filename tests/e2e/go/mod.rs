@@ -14,6 +14,7 @@ mod parity;
 mod probes;
 mod programs;
 mod running;
+mod snapshots;
 mod soak;
 mod sockets;
 pub mod steps;

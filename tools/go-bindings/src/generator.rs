@@ -14,7 +14,8 @@ const IMPORTS: &str = "imports_wasip1.go";
 const EXPORTS: &str = "exports_wasip1.go";
 
 /// The scheduler and package syscall sit below the bindings, and declare their imports by hand.
-const DECLARED_BY_HAND: [&str; 4] = ["wasi:clocks/", "tfwasm:host/calls", "tfwasm:host/files", "tfwasm:host/variables"];
+const DECLARED_BY_HAND: [&str; 5] =
+    ["wasi:clocks/", "tfwasm:host/calls", "tfwasm:host/files", "tfwasm:host/snapshots", "tfwasm:host/variables"];
 
 /// Each file's name and text, before gofmt.
 pub fn generate(root: &Path) -> BTreeMap<&'static str, String> {

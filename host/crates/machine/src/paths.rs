@@ -59,7 +59,8 @@ pub fn resolve(base: &Path, path: &Path, last_link: LastLink) -> Option<Resolved
 
 /// Removes a folder, if there is one.
 pub fn clear(folder: &Path) -> io::Result<()> {
-    fs::remove_dir_all(folder).or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    fs::remove_dir_all(folder)
+        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
 pub fn is_beneath_any(path: &Path, folders: &[PathBuf]) -> bool {

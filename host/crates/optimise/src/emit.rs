@@ -4,22 +4,23 @@
 //! for each child that is branched to. To resume a goroutine, each region on the way to the segment looks at PC_B.
 
 use wasm_encoder::Instruction::{self, *};
-use wasm_encoder::{BlockType, Function, MemArg, ValType};
+use wasm_encoder::{BlockType, Function, ValType};
 
 use crate::body::{PC, SP, nesting};
+use crate::calls;
 use crate::loops::Loops;
+use crate::module::Module;
 use crate::segments::{Graph, Step};
 
 /// Each level takes a frame of our own stack.
 const MAX_NESTED_LOOPS: usize = 64;
-
-pub const WORD: MemArg = MemArg { offset: 0, align: 3, memory_index: 0 };
 
 /// `None` for the function itself, or the head of a loop.
 type Region = Option<usize>;
 
 struct Emitter<'g, 'a> {
     graph: &'g Graph<'a>,
+    module: &'g Module<'a>,
     loops: Loops,
     function: Function,
     /// By head, with the function's own last. A loop's head is its first child, and as a loop it is its parent's.
@@ -34,6 +35,8 @@ struct Emitter<'g, 'a> {
     depth: u32,
     /// The local for the return address of a failed nil check.
     nil_address: u32,
+    /// The local for the number of a function that is called indirectly.
+    callee: u32,
 }
 
 const FORWARD: usize = 0;
@@ -45,7 +48,7 @@ const UNWIND_LABEL: u32 = 0;
 const NIL_LABEL: u32 = 1;
 const STRAY_LABEL: u32 = 2;
 
-pub fn function(graph: &Graph) -> Option<Function> {
+pub fn function<'a>(graph: &Graph<'a>, module: &Module<'a>) -> Option<Function> {
     let (loops, count) = (Loops::of(graph)?, graph.segments.len());
     let (mut children, mut entries) = (vec![Vec::new(); count + 1], vec![Vec::new(); count + 1]);
     for &segment in &loops.order {
@@ -57,10 +60,12 @@ pub fn function(graph: &Graph) -> Option<Function> {
         }
         around.iter().filter(|_| graph.segments[segment].is_entry()).for_each(|region| entries[*region].push(segment));
     }
-    let function = Function::new_with_locals_types(graph.locals.iter().copied().chain([ValType::I64]));
+    let function = Function::new_with_locals_types(graph.locals.iter().copied().chain([ValType::I64, ValType::I32]));
     let (is_target, labels, nil_address) =
         (vec![false; count], vec![[0; 3]; count], graph.locals.len() as u32 + SP + 1);
-    let mut emitter = Emitter { graph, loops, function, children, entries, is_target, labels, depth: 0, nil_address };
+    let callee = nil_address + 1;
+    let mut emitter =
+        Emitter { graph, module, callee, loops, function, children, entries, is_target, labels, depth: 0, nil_address };
     emitter.find_targets();
     emitter.whole();
     Some(emitter.function)
@@ -120,6 +125,12 @@ impl Emitter<'_, '_> {
         if needs_dispatch {
             self.dispatch(region);
         }
+        if region.is_none() {
+            self.write(calls::push(LocalGet(PC)));
+            if self.loops.order.first() != Some(&0) {
+                self.write([Br(self.distance(self.labels[0][FORWARD]))]);
+            }
+        }
         for (position, &child) in children.iter().enumerate() {
             if label_of(self, child).is_some() {
                 self.write([End]);
@@ -141,7 +152,7 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// Each way to a loop's head clears PC_B, so any value that leads elsewhere is from a resumption.
+    /// Each way to a loop's head clears PC_B, so that only a resumption leaves it negative.
     fn dispatch(&mut self, region: Region) {
         let table = &self.graph.table;
         let pcs = |segment: usize| {
@@ -164,11 +175,8 @@ impl Emitter<'_, '_> {
             targets[range.start - first..range.end - first].fill(label);
         }
         let stray = self.distance(STRAY_LABEL) + 1;
-        self.write([LocalGet(PC), I32Const(pcs(0).end as i32), I32GeU, If(BlockType::Empty)]);
-        self.write([LocalGet(PC), I32Const(first as i32), I32Sub, BrTable(targets.into(), stray), End]);
-        if region.is_none() && self.loops.order.first() != Some(&0) {
-            self.write([Br(self.distance(self.labels[0][FORWARD]))]);
-        }
+        self.write(calls::is_resumed().into_iter().chain([If(BlockType::Empty), LocalGet(PC), I32WrapI64]));
+        self.write([I32Const(first as i32), I32Sub, BrTable(targets.into(), stray), End]);
     }
 
     fn segment(&mut self, index: usize, next: Option<usize>) {
@@ -180,7 +188,7 @@ impl Emitter<'_, '_> {
                 Step::Plain(instruction) => self.write([instruction.clone()]),
                 Step::Jump(to) | Step::JumpIf(to) => {
                     if self.loops.is_head[*to] && self.needs_dispatch(Some(*to)) {
-                        self.write([I32Const(0), LocalSet(PC)]);
+                        self.write([I64Const(0), LocalSet(PC)]);
                     }
                     if position < steps.len() || next != Some(*to) {
                         let label =
@@ -195,9 +203,10 @@ impl Emitter<'_, '_> {
                         Some(Step::Leave) => self.write([Return]),
                         _ => self.write([LocalSet(SP)]),
                     }
-                    position += usize::from(matches!(steps.get(position), Some(Step::Unwind | Step::Leave)));
+                    position += usize::from(matches!(steps.get(position), Some(Step::Leave)));
                 }
-                Step::Unwind => self.write([LocalGet(SP), I32Eqz, BrIf(self.distance(UNWIND_LABEL))]),
+                // Its call has written it.
+                Step::Unwind => {}
                 Step::NilIf { address, .. } => {
                     self.write([I64Const(*address), LocalSet(self.nil_address), BrIf(self.distance(NIL_LABEL))])
                 }
@@ -207,18 +216,9 @@ impl Emitter<'_, '_> {
     }
 
     fn call(&mut self, address: Instruction, callee: &Instruction) {
-        self.write([
-            LocalGet(SP),
-            I32Const(8),
-            I32Sub,
-            LocalTee(SP),
-            address,
-            I64Store(WORD),
-            I32Const(0),
-            LocalGet(SP),
-        ]);
-        self.write(matches!(callee, CallIndirect { .. }).then_some(LocalGet(PC)));
-        self.write([callee.clone()]);
+        self.write(matches!(callee, CallIndirect { .. }).then_some(LocalSet(self.callee)));
+        self.write([address, LocalGet(SP)]);
+        self.write(calls::call(callee, self.callee, self.module));
     }
 
     fn is_repeat(&self, from: usize, to: usize) -> bool {

@@ -9,7 +9,7 @@ use wasm_encoder::Instruction::*;
 use wasm_encoder::ValType;
 
 use crate::body::{Body, SP, nesting};
-use crate::emit::WORD;
+use crate::calls::push;
 use crate::module::Module;
 use crate::routines::Routines;
 use crate::segments::{Graph, Step};
@@ -61,14 +61,14 @@ impl<'a> Leaves<'a> {
                 Some(kind) => *spare.entry((old, *kind)).or_insert_with(|| graph.add_local(*kind)),
                 None => old,
             };
-            let push = [LocalGet(SP), I32Const(8), I32Sub, LocalTee(SP), I64Const(address), I64Store(WORD)];
             let copy = leaf.steps.iter().map(|step| match *step {
                 Step::Plain(LocalGet(old)) => Step::Plain(LocalGet(local(old))),
                 Step::Plain(LocalSet(old)) => Step::Plain(LocalSet(local(old))),
                 Step::Plain(LocalTee(old)) => Step::Plain(LocalTee(local(old))),
                 _ => step.clone(),
             });
-            let copy: Vec<_> = push.map(Step::Plain).into_iter().chain(copy).chain([Step::Jump(next)]).collect();
+            let copy: Vec<_> =
+                push(I64Const(address)).map(Step::Plain).into_iter().chain(copy).chain([Step::Jump(next)]).collect();
             let steps = &mut graph.segments[index].steps;
             steps.splice(steps.len() - 3.., copy);
             // Such a callee never gives way to another goroutine, so nothing resumes after it.

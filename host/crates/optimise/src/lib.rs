@@ -10,8 +10,10 @@ mod emit;
 mod inline;
 mod loops;
 mod module;
+mod peephole;
 mod routines;
 mod segments;
+mod switches;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -30,23 +32,26 @@ pub struct Optimised {
     pub left_alone: Vec<String>,
 }
 
-/// `module` must have its functions' names. `is_known_release` says that Go's own routines are as ours expect.
-pub fn optimise(module: &[u8], is_known_release: bool) -> Result<Optimised> {
+/// `module` must have its functions' names. `release` is Go's minor version, if it is one that we have tested.
+pub fn optimise(module: &[u8], release: Option<u32>) -> Result<Optimised> {
     let module = Module::read(module)?;
-    let routines = Routines::find(&module, is_known_release)?;
+    let routines = Routines::find(&module, release)?;
     let leaves = Leaves::find(&module, &routines)?;
     let rewrite = |index: u32| {
         if let Some(routine) = routines.get(index) {
             return anyhow::Ok((routine.to_vec(), true));
         }
         let body = Body::read(module.code(index))?;
-        let graph = module.is_go(index).then(|| Graph::of(&body, &module)).flatten();
+        // A goroutine returns into the middle of this one's first segment.
+        let is_entered_oddly = module.name(index) == "runtime.goexit";
+        let graph = (module.is_go(index) && !is_entered_oddly).then(|| Graph::of(&body, &module)).flatten();
         let structured = graph.and_then(|mut graph| {
             leaves.inline_into(&mut graph);
+            peephole::shorten(&mut graph);
             bulk::expand(&mut graph);
-            emit::function(&graph)
+            emit::function(&graph, &module)
         });
-        let is_understood = structured.is_some() || !module.is_go(index);
+        let is_understood = structured.is_some() || !module.is_go(index) || is_entered_oddly;
         Ok((structured.unwrap_or_else(|| calls::adapt(body, index, &module)).into_raw_body(), is_understood))
     };
     let named = |index| rewrite(index).with_context(|| format!("cannot read {}", module.name(index)));

@@ -26,7 +26,7 @@ impl Loops {
                 predecessors[head].iter().copied().filter(|from| rank[*from] >= rank[head]).collect();
             loops.is_head[head] = !pending.is_empty();
             while let Some(member) = pending.pop() {
-                let outermost = std::iter::successors(Some(member), |inner| loops.parent[*inner]).last()?;
+                let outermost = loops.outwards(member).last()?;
                 if rank[outermost] < rank[head] {
                     return None;
                 }

@@ -2,10 +2,18 @@
 
 use std::ops::Range;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use wasm_encoder::reencode::{Reencode, RoundtripReencoder};
-use wasm_encoder::{CodeSection, FunctionSection, RawSection, SectionId, TypeSection, ValType};
-use wasmparser::{FuncType, FunctionBody, KnownCustom, Name, Parser, Payload, TypeRef};
+use wasm_encoder::{
+    CodeSection, ConstExpr, ElementSection, Elements, FunctionSection, GlobalSection, GlobalType, RawSection,
+    SectionId, TypeSection, ValType,
+};
+use wasmparser::{
+    ElementItems, ElementKind, ElementSectionReader, FuncType, FunctionBody, KnownCustom, Name, Operator, Parser,
+    Payload, TypeRef,
+};
+
+use crate::switches;
 
 /// The linker gives it to every function that follows Go's convention: PC_B in, and whether to unwind out.
 pub const GO_TYPE: u32 = 0;
@@ -38,12 +46,15 @@ pub struct Module<'a> {
     roles: Vec<Role>,
     /// Imports have none.
     bodies: Vec<FunctionBody<'a>>,
+    globals: u32,
+    /// The number of the first place that is filled, and the functions from there on.
+    table: (u32, Vec<u32>),
 }
 
 impl<'a> Module<'a> {
     pub fn read(bytes: &'a [u8]) -> Result<Module<'a>> {
-        let (types, type_indices, names, roles, bodies) = Default::default();
-        let mut module = Module { bytes, types, type_indices, names, roles, bodies };
+        let (types, type_indices, names, roles, bodies, table) = Default::default();
+        let mut module = Module { bytes, types, type_indices, names, roles, bodies, globals: 0, table };
         for payload in Parser::new(0).parse_all(bytes) {
             match payload? {
                 Payload::TypeSection(types) => {
@@ -62,6 +73,8 @@ impl<'a> Module<'a> {
                     module.type_indices.extend(indices.into_iter().collect::<Result<Vec<_>, _>>()?);
                     module.names.resize(module.type_indices.len(), "");
                 }
+                Payload::GlobalSection(globals) => module.globals = globals.count(),
+                Payload::ElementSection(elements) => module.table = read_table(elements)?,
                 Payload::CodeSectionEntry(body) => module.bodies.push(body),
                 Payload::CustomSection(section) => module.read_names(section.as_known())?,
                 _ => {}
@@ -112,7 +125,7 @@ impl<'a> Module<'a> {
     }
 
     pub fn name(&self, index: u32) -> &'a str {
-        self.names[index as usize]
+        self.names.get(index as usize).unwrap_or(&"")
     }
 
     pub fn role(&self, index: u32) -> Role {
@@ -132,10 +145,22 @@ impl<'a> Module<'a> {
         self.types.len() as u32
     }
 
+    /// That of a block whose results are such a function's arguments.
+    pub fn arguments_type(&self) -> u32 {
+        self.new_go_type() + 1
+    }
+
+    /// It holds the number of the function that was last called indirectly.
+    pub fn callee_global(&self) -> u32 {
+        self.globals
+    }
+
     /// With these in place of the functions' code.
     pub fn write(&self, bodies: impl Iterator<Item = Vec<u8>>) -> Result<Vec<u8>> {
         let (mut output, mut code) = (wasm_encoder::Module::new(), CodeSection::new());
-        bodies.for_each(|body| _ = code.raw(&body));
+        let (first, mut table) = self.table.clone();
+        let switches = switches::insert(&mut table, first, self);
+        bodies.chain(switches.iter().cloned()).for_each(|body| _ = code.raw(&body));
         for payload in Parser::new(0).parse_all(self.bytes) {
             let payload = payload?;
             let Some((id, range)) = payload.as_section() else { continue };
@@ -143,7 +168,8 @@ impl<'a> Module<'a> {
                 Payload::TypeSection(old) => {
                     let mut types = TypeSection::new();
                     RoundtripReencoder.parse_type_section(&mut types, old)?;
-                    types.ty().function([ValType::I32; 2], [ValType::I32]);
+                    types.ty().function([ValType::I64, ValType::I32], [ValType::I32]);
+                    types.ty().function([], [ValType::I64, ValType::I32]);
                     output.section(&types)
                 }
                 Payload::FunctionSection(_) => {
@@ -155,7 +181,18 @@ impl<'a> Module<'a> {
                             self.type_indices[index as usize]
                         });
                     }
+                    switches.iter().for_each(|_| _ = functions.function(self.new_go_type()));
                     output.section(&functions)
+                }
+                Payload::GlobalSection(old) => {
+                    let mut globals = GlobalSection::new();
+                    RoundtripReencoder.parse_global_section(&mut globals, old)?;
+                    let kind = GlobalType { val_type: ValType::I32, mutable: true, shared: false };
+                    output.section(globals.global(kind, &ConstExpr::i32_const(0)))
+                }
+                Payload::ElementSection(_) => {
+                    let (start, functions) = (ConstExpr::i32_const(first as i32), Elements::Functions((&table).into()));
+                    output.section(ElementSection::new().active(None, &start, functions))
                 }
                 Payload::CustomSection(section) if section.name() == "name" => {
                     continue;
@@ -166,4 +203,14 @@ impl<'a> Module<'a> {
         }
         Ok(output.finish())
     }
+}
+
+fn read_table(elements: ElementSectionReader) -> Result<(u32, Vec<u32>)> {
+    if let [only] = &elements.into_iter().collect::<Result<Vec<_>, _>>()?[..]
+        && let (ElementKind::Active { offset_expr, .. }, ElementItems::Functions(functions)) = (&only.kind, &only.items)
+        && let Operator::I32Const { value: first @ 0.. } = offset_expr.get_operators_reader().read()?
+    {
+        return Ok((first as u32, functions.clone().into_iter().collect::<Result<_, _>>()?));
+    }
+    bail!("its table is not one list of functions")
 }

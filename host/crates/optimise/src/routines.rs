@@ -1,4 +1,5 @@
-//! Puts the functions of `routines.wat` in the place of Go's own, which they are exported as.
+//! Puts the functions of `routines.wat` in the place of Go's own, which they are exported as. `@26` after a name
+//! means Go 1.26 alone.
 
 use std::collections::HashMap;
 
@@ -13,13 +14,16 @@ pub struct Routines(HashMap<u32, &'static [u8]>);
 
 impl Routines {
     /// A release of Go that we have not seen could give a name other arguments, so it keeps its own.
-    pub fn find(module: &Module, is_known_release: bool) -> Result<Routines> {
+    pub fn find(module: &Module, release: Option<u32>) -> Result<Routines> {
         let (mut positions, mut bodies) = (HashMap::new(), Vec::new());
-        for payload in Parser::new(0).parse_all(ROUTINES).filter(|_| is_known_release) {
+        let only_here = format!("@{}", release.unwrap_or_default());
+        for payload in Parser::new(0).parse_all(ROUTINES).filter(|_| release.is_some()) {
             match payload? {
                 Payload::ExportSection(exports) => {
-                    positions =
-                        exports.into_iter().map(|it| it.map(|it| (it.name, it.index))).collect::<Result<_, _>>()?;
+                    positions = exports
+                        .into_iter()
+                        .map(|it| it.map(|it| (it.name.trim_end_matches(&only_here), it.index)))
+                        .collect::<Result<_, _>>()?;
                 }
                 Payload::CodeSectionEntry(body) => bodies.push(body.as_bytes()),
                 _ => {}

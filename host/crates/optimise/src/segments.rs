@@ -7,7 +7,7 @@ use wasm_encoder::Instruction::{self, *};
 use wasm_encoder::{MemArg, ValType};
 
 use crate::body::{Body, GLOBAL_SP, PC, SP, nesting};
-use crate::calls::call_of_go;
+use crate::calls::{call_of_go, take_back};
 use crate::module::{Module, Role};
 
 #[derive(Clone)]
@@ -15,7 +15,7 @@ pub enum Step<'a> {
     Plain(Instruction<'a>),
     Jump(usize),
     JumpIf(usize),
-    /// Pushes that return address on Go's stack, and calls with the new convention. The result is in the stack pointer.
+    /// Calls with that return address and the new convention. The result is in the stack pointer.
     Call {
         address: i64,
         callee: Instruction<'a>,
@@ -41,7 +41,6 @@ pub struct Segment<'a> {
     pub is_restarted: bool,
 }
 
-#[derive(Clone)]
 pub struct Graph<'a> {
     /// Those after the two parameters.
     pub locals: Vec<ValType>,
@@ -127,6 +126,11 @@ impl<'a> Graph<'a> {
                     let role = if let Call(callee) = callee { module.role(callee) } else { Role::Go };
                     steps.push(Step::Call { address, callee });
                     is_restarted |= role == Role::DeferReturn;
+                    // The first segment can be entered only as a call does, which is with a PC_B of zero.
+                    if index == 0 && (role == Role::DeferReturn || depth > 0 && role == Role::Go && address as u16 != 0)
+                    {
+                        return None;
+                    }
                     match rest {
                         [BrIf(label), rest @ ..] if to_exit(label, depth) => {
                             let returns = !matches!(role, Role::NeverReturns | Role::Sigpanic);
@@ -144,10 +148,11 @@ impl<'a> Graph<'a> {
                     }
                 }
                 // A jump to another function.
-                [call, GlobalGet(GLOBAL_SP), LocalSet(SP), Return, rest @ ..]
+                [I32Const(0), call, GlobalGet(GLOBAL_SP), LocalSet(SP), Return, rest @ ..]
                     if let Some(call @ Call(_)) = call_of_go(call, module) =>
                 {
-                    steps.extend([LocalGet(SP), call, LocalSet(SP)].map(Step::Plain).into_iter().chain([Step::Leave]));
+                    let jump = take_back(LocalGet(SP)).into_iter().chain([call, LocalSet(SP)]);
+                    steps.extend(jump.map(Step::Plain).chain([Step::Leave]));
                     rest
                 }
                 // It may use Go's stack, or call back.
@@ -207,7 +212,7 @@ impl Segment<'_> {
 }
 
 /// The return address and the callee of the call that `code` starts with, and what follows it.
-/// For an indirect call, `steps` is given what puts the callee's number in PC_B.
+/// For an indirect call, `steps` is given what leaves the callee's number on the stack.
 fn call_at<'c, 'a>(
     code: &'c [Instruction<'a>],
     steps: &mut Vec<Step<'a>>,
@@ -217,7 +222,7 @@ fn call_at<'c, 'a>(
     let [LocalGet(SP), I64Const(address), I64Store(MemArg { offset: 0, .. }), rest @ ..] = rest else { return None };
     let (number, rest) = match rest {
         [I64Const(16), I64ShrU, I32WrapI64, LocalSet(PC), I32Const(0), LocalGet(PC), rest @ ..] => {
-            (&[I64Const(16), I64ShrU, I32WrapI64, LocalSet(PC)][..], rest)
+            (&[I64Const(16), I64ShrU, I32WrapI64][..], rest)
         }
         [I32Const(0), rest @ ..] => (&[][..], rest),
         _ => return None,

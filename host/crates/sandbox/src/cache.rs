@@ -3,21 +3,27 @@
 //! The cache only saves time: when it cannot be used, callers do the work again and carry on.
 
 use std::fs::{self, DirBuilder, File};
-use std::io::Write;
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
-use std::sync::LazyLock;
-use std::time::{Duration, SystemTime};
+use std::sync::{LazyLock, Mutex};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use bytesize::ByteSize;
+use serde::{Deserialize, Serialize};
 use tfwasm_machine::locations;
 
+use crate::lock;
 use crate::log::{self, Level};
 
 const DEFAULT_SIZE: ByteSize = ByteSize::gib(4);
 
-/// Eviction goes by modification time, which a use refreshes at most this often.
-const REFRESH_AFTER: Duration = Duration::from_secs(3600);
+/// A disk can lose a bit and leave no sign. Eviction goes by the same time.
+const VERIFY_AFTER: Duration = Duration::from_secs(24 * 3600);
+
+/// The ending of the file beside an entry that holds its [`Seal`].
+const SEAL: &str = ".seal";
 
 /// A folder of our own inside the configured one, so that eviction never meets anybody else's files.
 const SUBFOLDER: &str = "entries";
@@ -27,9 +33,46 @@ pub struct Cache {
     max_size: u64,
 }
 
+/// What an entry held, and what the file system said of it then.
+#[derive(Serialize, Deserialize)]
+struct Seal {
+    checksum: u32,
+    stamp: Stamp,
+}
+
+type Stamp = (u64, u64, i64, i64);
+
+/// No program can write to a file and keep its time of change.
+fn stamp(file: &fs::Metadata) -> Stamp {
+    (file.ino(), file.len(), file.ctime(), file.ctime_nsec())
+}
+
+impl Seal {
+    fn of(file: File) -> io::Result<Seal> {
+        let (stamp, mut checksum) = (stamp(&file.metadata()?), crc32fast::Hasher::new());
+        let mut file = BufReader::with_capacity(1 << 18, file);
+        while let bytes @ [_, ..] = file.fill_buf()? {
+            checksum.update(bytes);
+            let count = bytes.len();
+            file.consume(count);
+        }
+        Ok(Seal { checksum: checksum.finalize(), stamp })
+    }
+}
+
+static COMPLAINTS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+fn complain(text: String) {
+    log::host(Level::Warn, &text);
+    let mut all = lock(&COMPLAINTS);
+    if !all.contains(&text) {
+        all.push(text);
+    }
+}
+
 static CACHE: LazyLock<Result<Cache, String>> = LazyLock::new(|| {
     Cache::open().map_err(|error| format!("{error:#}")).inspect_err(|why| {
-        log::host(Level::Warn, format_args!("compiling at every start, without a cache: {why}"));
+        complain(format!("compiling at every start, without a cache: {why}"));
     })
 });
 
@@ -57,15 +100,51 @@ impl Cache {
         Ok(Cache { dir, max_size: max_size.as_u64() })
     }
 
-    /// The path of an entry that exists. Entries are replaced whole and never changed in place.
+    /// The path of an entry that is whole. Entries are replaced whole and never changed in place.
+    ///
+    /// It is read through only if its file was touched since that was last done, or a day has passed.
     pub fn find(&self, key: &str) -> Option<PathBuf> {
-        let path = self.dir.join(key);
-        let age = fs::metadata(&path).and_then(|entry| entry.modified()).ok()?.elapsed();
-        if age.is_ok_and(|age| age > REFRESH_AFTER) {
-            // On a read-only disk nothing is evicted either.
-            let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        let (path, (seal, age)) = (self.dir.join(key), self.seal_of(key)?);
+        let is_untouched = seal.stamp == stamp(&fs::metadata(&path).ok()?) && age < VERIFY_AFTER;
+        (is_untouched || self.is_whole(key, &seal)).then_some(path)
+    }
+
+    /// The contents of an entry that is whole.
+    pub fn read(&self, key: &str) -> Option<Vec<u8>> {
+        let (bytes, (seal, _)) = (fs::read(self.find(key)?).ok()?, self.seal_of(key)?);
+        (crc32fast::hash(&bytes) == seal.checksum || self.is_whole(key, &seal)).then_some(bytes)
+    }
+
+    /// Reads through each entry whose key starts so, and removes those that are damaged.
+    pub fn verify(&self, start: &str) {
+        let names = fs::read_dir(&self.dir).into_iter().flatten().flatten().flat_map(|it| it.file_name().into_string());
+        for key in names.filter(|key| key.starts_with(start)) {
+            self.seal_of(&key).iter().for_each(|(seal, _)| _ = self.is_whole(&key, seal));
         }
-        Some(path)
+    }
+
+    /// What has gone wrong since the last call, for a command that has no log.
+    pub fn take_complaints() -> Vec<String> {
+        std::mem::take(&mut lock(&COMPLAINTS))
+    }
+
+    fn seal_of(&self, key: &str) -> Option<(Seal, Duration)> {
+        let path = self.dir.join(format!("{key}{SEAL}"));
+        let age = fs::metadata(&path).and_then(|seal| seal.modified()).ok()?.elapsed().unwrap_or_default();
+        Some((serde_json::from_slice(&fs::read(path).ok()?).ok()?, age))
+    }
+
+    fn is_whole(&self, key: &str, seal: &Seal) -> bool {
+        let path = self.dir.join(key);
+        let Ok(found) = File::open(&path).and_then(Seal::of) else { return false };
+        if found.checksum != seal.checksum {
+            complain(format!("{} in the cache was damaged, and is made again", path.display()));
+            _ = fs::remove_file(path);
+            return false;
+        }
+        // On a read-only disk it is read through each time.
+        _ = self.write_seal(key, &found);
+        true
     }
 
     /// Waits until no other process is making this entry. The lock ends with the file, or with the process.
@@ -75,30 +154,47 @@ impl Cache {
     }
 
     pub fn store(&self, key: &str, bytes: &[u8]) {
-        if let Err(error) = self.make_room(bytes.len() as u64).and_then(|()| self.write(key, bytes)) {
-            log::host(Level::Warn, format_args!("cannot write to the cache {}: {error}", self.dir.display()));
+        let store = || {
+            self.make_room(bytes.len() as u64)?;
+            // Otherwise a reader could take the old seal for this entry's.
+            _ = fs::remove_file(self.dir.join(format!("{key}{SEAL}")));
+            let stamp = stamp(&self.write(key, bytes)?.metadata()?);
+            self.write_seal(key, &Seal { checksum: crc32fast::hash(bytes), stamp })
+        };
+        if let Err(error) = store() {
+            complain(format!(
+                "cannot write to the cache {}: {error}. Each start will do the work again. Make room there, or set \
+                 TFWASM_CACHE_DIR",
+                self.dir.display()
+            ));
         }
     }
 
-    fn write(&self, key: &str, bytes: &[u8]) -> std::io::Result<()> {
+    fn write_seal(&self, key: &str, seal: &Seal) -> io::Result<()> {
+        self.write(&format!("{key}{SEAL}"), &serde_json::to_vec(seal)?).map(drop)
+    }
+
+    fn write(&self, name: &str, bytes: &[u8]) -> io::Result<File> {
         let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
         file.write_all(bytes)?;
-        // Otherwise a power cut could leave an entry of the right length, full of holes.
-        file.as_file().sync_data()?;
-        file.persist(self.dir.join(key))?;
-        Ok(())
+        // Otherwise a power cut could leave an entry of the right length, full of holes. A seal like that is no seal.
+        if !name.ends_with(SEAL) {
+            file.as_file().sync_data()?;
+        }
+        Ok(file.persist(self.dir.join(name))?)
     }
 
     /// Removes the files used longest ago, which also clears away what killed processes left.
-    fn make_room(&self, needed: u64) -> std::io::Result<()> {
+    fn make_room(&self, needed: u64) -> io::Result<()> {
         let Some(allowed) = self.max_size.checked_sub(needed) else {
-            return Err(std::io::Error::other("the entry is larger than TFWASM_CACHE_SIZE"));
+            return Err(io::Error::other("the entry is larger than TFWASM_CACHE_SIZE"));
         };
         let mut files: Vec<_> = fs::read_dir(&self.dir)?
             .filter_map(|entry| {
                 let entry = entry.ok()?;
                 let metadata = entry.metadata().ok()?;
-                Some((metadata.modified().ok()?, metadata.len(), entry.path()))
+                let sealed = fs::metadata(entry.path().with_added_extension(&SEAL[1..])).and_then(|it| it.modified());
+                Some((sealed.or(metadata.modified()).ok()?, metadata.len(), entry.path()))
             })
             .collect();
         files.sort();
@@ -118,7 +214,6 @@ impl Cache {
 /// The cache holds native code, so whoever can write to it can run anything as this user.
 #[cfg(unix)]
 fn check_private(dir: &std::path::Path) -> Result<()> {
-    use std::os::unix::fs::MetadataExt;
     let metadata = fs::metadata(dir)?;
     anyhow::ensure!(
         metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0,

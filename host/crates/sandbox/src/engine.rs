@@ -6,7 +6,10 @@ use std::sync::{LazyLock, Once};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use wasmtime::{Config, Engine, OptLevel, WasmBacktraceDetails};
+use tfwasm_contract::MAX_MESSAGE;
+use wasmtime::{Config, Engine, OptLevel, Store, WasmBacktraceDetails};
+
+use crate::limits;
 
 /// How long a guest may compute before other work on its thread gets a turn.
 const TICK: Duration = Duration::from_millis(10);
@@ -54,8 +57,22 @@ pub(super) fn get() -> Result<&'static Engine> {
     ENGINE.as_ref().map_err(|why| anyhow!("WebAssembly cannot run on this machine: {why}"))
 }
 
+/// With the limits that every guest has. Its caller says what happens at each interruption.
+pub(super) fn new_store<T>(data: T, memory: fn(&mut T) -> &mut limits::Memory) -> wasmtime::Result<Store<T>> {
+    let engine = get().map_err(wasmtime::Error::from_anyhow)?;
+    start_ticking(engine);
+    let mut store = Store::new(engine, data);
+    store.limiter(move |data| memory(data));
+    store.set_hostcall_fuel(MAX_MESSAGE.as_u64() as usize);
+    if let Some(tasks) = store.concurrent_resource_table() {
+        tasks.set_max_capacity(limits::MAX_TASKS);
+    }
+    store.set_epoch_deadline(1);
+    Ok(store)
+}
+
 /// Starts the clock that interrupts running guests.
-pub(super) fn start_ticking(engine: &'static Engine) {
+fn start_ticking(engine: &'static Engine) {
     static TICKER: Once = Once::new();
     TICKER.call_once(|| {
         std::thread::spawn(move || {

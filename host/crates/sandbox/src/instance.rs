@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::future::{BoxFuture, Shared};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
-use tfwasm_contract::{MAX_MESSAGE, wit};
+use tfwasm_contract::wit;
 use tokio::sync::{mpsc, oneshot};
 use wasmtime::component::{self, Accessor, ComponentNamedList, InstancePre, Lower, ResourceTable};
 use wasmtime::{Store, UpdateDeadline, format_err};
@@ -19,6 +19,7 @@ use crate::limits::{self, Stopwatch};
 use crate::log::{self, Level};
 use crate::monitor::{CallId, Monitor};
 use crate::output::{Channel, Output};
+use crate::snapshots::Snapshot;
 use crate::threads::Threads;
 use crate::{Called, Fault, Guest, Permit, Report, Runnable, VariablesRead, engine};
 
@@ -71,7 +72,8 @@ impl Instance {
         let output = Output::new(&source.name, permit);
         let monitor = Monitor::start(permit, &source.name, source.digest)?;
         let stopwatch = Arc::<Stopwatch>::default();
-        let guest = new_guest(runnable, &monitor, &output, &stopwatch);
+        let snapshot = Snapshot::of(runnable, permit).await;
+        let guest = Guest { snapshot, ..new_guest(runnable, &monitor, &output, &stopwatch) };
         let store = new_store(guest, stopwatch.clone())?;
 
         // Time at a breakpoint would count as computing.
@@ -139,19 +141,11 @@ fn new_guest(runnable: &Runnable, monitor: &Monitor, output: &Arc<Output>, stopw
     table.set_max_capacity(limits::HANDLES);
     let memory = limits::Memory::new(monitor.grants().memory());
     let threads = Threads::new(runnable, monitor, stopwatch);
-    Guest { table, wasi: wasi.build(), brokers, output: output.clone(), memory, threads }
+    Guest { table, wasi: wasi.build(), brokers, output: output.clone(), memory, threads, snapshot: None }
 }
 
 fn new_store(guest: Guest, stopwatch: Arc<Stopwatch>) -> anyhow::Result<Store<Guest>> {
-    let engine = engine::get()?;
-    engine::start_ticking(engine);
-    let mut store = Store::new(engine, guest);
-    store.limiter(|guest| &mut guest.memory);
-    store.set_hostcall_fuel(MAX_MESSAGE.as_u64() as usize);
-    if let Some(tasks) = store.concurrent_resource_table() {
-        tasks.set_max_capacity(limits::MAX_TASKS);
-    }
-    store.set_epoch_deadline(1);
+    let mut store = engine::new_store(guest, |guest| &mut guest.memory)?;
     store.epoch_deadline_callback(move |mut store| {
         stopwatch.note_interrupt();
         store.data_mut().threads.ring();

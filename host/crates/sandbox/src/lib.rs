@@ -4,19 +4,21 @@ mod abi;
 mod audit_log;
 mod cache;
 mod capabilities;
+mod compiler;
 mod engine;
 pub mod exports;
 mod fault;
 mod instance;
+mod keys;
 mod limits;
 pub mod log;
 mod monitor;
 mod output;
 mod permit;
-mod progress;
 mod report;
 mod runnable;
 mod secrets;
+mod snapshots;
 mod streams;
 mod supervisor;
 mod threads;
@@ -30,12 +32,12 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 pub use self::cache::Cache;
 pub use self::capabilities::programs::keep_if_asked;
 pub use self::capabilities::reachable_capabilities;
+pub use self::compiler::compile_if_asked;
 pub use self::engine::enable_debugging;
 pub use self::fault::Fault;
 pub use self::instance::Instance;
 pub use self::monitor::{Claim, VariablesRead};
 pub use self::permit::{Permit, Tally, check_grant};
-pub use self::progress::counting_functions;
 pub use self::report::Report;
 pub use self::runnable::Runnable;
 pub use self::streams::{ChunkSource, Sink};
@@ -50,6 +52,8 @@ struct Guest {
     output: Arc<output::Output>,
     memory: limits::Memory,
     threads: threads::Threads,
+    /// Until the guest has started from it.
+    snapshot: Option<snapshots::Snapshot>,
 }
 
 impl WasiView for Guest {

@@ -2,14 +2,14 @@
 
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use tfwasm_contract::{Source, wit};
 use tokio::sync::OnceCell;
 use wasmtime::Engine;
 use wasmtime::component::{Component, InstancePre, Linker};
 
 use crate::log::{self, Level};
-use crate::{Cache, Guest, capabilities, engine, output, streams, threads};
+use crate::{Cache, Guest, capabilities, compiler, engine, output, streams, threads};
 
 /// A source that is compiled when it is first needed. Clones share the code.
 #[derive(Clone)]
@@ -50,6 +50,11 @@ impl Runnable {
 
     /// Maps the component in from the cache, compiling it first if need be.
     pub async fn compiled(&self) -> Result<&Compiled> {
+        self.compiled_with(|_| {}).await
+    }
+
+    /// `progress` is told how many more functions are done.
+    pub async fn compiled_with(&self, progress: impl Fn(u64) + Send + 'static) -> Result<&Compiled> {
         self.compiled
             .get_or_try_init(|| async {
                 let engine = engine::get()?;
@@ -58,10 +63,9 @@ impl Runnable {
                     Some(component) => component,
                     None => {
                         let source = self.source.clone();
-                        // Its own thread keeps the process answering, and outlives a panic in the compiler.
-                        tokio::task::spawn_blocking(move || compile(engine, &key, &source))
-                            .await
-                            .unwrap_or_else(|panic| Err(anyhow!("the compiler failed: {panic}")))
+                        // Its own thread keeps the process answering.
+                        tokio::task::spawn_blocking(move || compile(engine, &key, &source, progress))
+                            .await?
                             .with_context(|| format!("cannot compile component {:?}", self.source.name))?
                     }
                 };
@@ -77,15 +81,14 @@ impl Runnable {
     }
 }
 
-/// A cut-off entry counts as missing.
 fn load(engine: &Engine, key: &str) -> Option<Component> {
     let path = Cache::get().ok()?.find(key)?;
     // SAFETY: only this user can write to the cache, no grant can make it writable, and its entries are the
-    // compiler's output, renamed into place and never changed afterwards.
+    // compiler's output, renamed into place and never changed afterwards. It finds none that is damaged.
     unsafe { Component::deserialize_file(engine, path) }.ok()
 }
 
-fn compile(engine: &Engine, key: &str, source: &Source) -> Result<Component> {
+fn compile(engine: &Engine, key: &str, source: &Source, progress: impl Fn(u64)) -> Result<Component> {
     let cache = Cache::get().ok();
     let _lock = cache.and_then(|cache| cache.lock(key));
     if let Some(component) = load(engine, key) {
@@ -93,12 +96,12 @@ fn compile(engine: &Engine, key: &str, source: &Source) -> Result<Component> {
     }
     let bytes = source.bytes()?;
     log::host(Level::Info, format_args!("compiling component {:?}", source.name));
-    let code = engine.precompile_component(&bytes)?;
+    let code = compiler::compile(&bytes, progress)?;
     if let Some(cache) = cache {
         cache.store(key, &code);
     }
-    // SAFETY: this engine produced the code just now.
-    Ok(unsafe { Component::deserialize(engine, code) }?)
+    // SAFETY: this same program produced the code just now.
+    Ok(load(engine, key).map_or_else(|| unsafe { Component::deserialize(engine, code) }, Ok)?)
 }
 
 fn link(engine: &Engine, component: &Component) -> Result<Compiled> {

@@ -65,7 +65,16 @@ impl Assembly {
     /// Components that get nothing, whatever the policy says.
     pub fn ungranted(address: &Address, components: Vec<Runnable>, machine: Machine) -> Assembly {
         let (address, grants) = (address.clone(), Grants::nothing());
-        Assembly { address, components, grants, machine, untrusted: Vec::new(), tally: None, watch: None, warning: None }
+        Assembly {
+            address,
+            components,
+            grants,
+            machine,
+            untrusted: Vec::new(),
+            tally: None,
+            watch: None,
+            warning: None,
+        }
     }
 
     /// For a configuration whose author could have put anything at these real paths.

@@ -46,7 +46,7 @@ pub fn build(dir: &Path, options: &Options, assets: Assets, warn: &impl Fn(Strin
     go.untested().into_iter().for_each(warn);
 
     let (patches, mends) =
-        (Patches::read(assets, &packages, &go)?, Mends::read(options.patches.as_deref(), &packages)?);
+        (Patches::read(assets, &packages, &go, options.debug)?, Mends::read(options.patches.as_deref(), &packages)?);
     let (mut scratch, mut choices) = (Scratch::create(&packages, assets)?, Choices::new(&packages, &mends));
     let (mut stale, mut calls) = (Vec::from_iter(packages.iter()), BTreeMap::new());
     let progress = toolchain::progress(packages.iter().count());
@@ -83,7 +83,7 @@ pub fn build(dir: &Path, options: &Options, assets: Assets, warn: &impl Fn(Strin
 
     let mut module = fs::read(scratch.module()).context("cannot read what Go built")?;
     if !options.debug {
-        let optimised = tfwasm_optimise::optimise(&module, go.untested().is_none());
+        let optimised = tfwasm_optimise::optimise(&module, go.minor().filter(|_| go.untested().is_none()));
         module = optimised.context("tfwasm cannot optimise what Go built; `tfwasm build --debug` does without")?.module;
     }
     let own = &packages.main().module.path;

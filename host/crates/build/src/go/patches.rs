@@ -30,6 +30,8 @@ struct Patch {
     remove: Vec<String>,
     overrides: Vec<String>,
     edits: Vec<Edit>,
+    postpones: Vec<String>,
+    optimises: bool,
     calls: Option<String>,
     if_skipped: Option<String>,
     only_for: Option<Vec<String>>,
@@ -53,7 +55,7 @@ pub struct Patches<'a> {
 }
 
 impl<'a> Patches<'a> {
-    pub fn read(assets: Assets, packages: &'a Packages, go: &'a Toolchain) -> Result<Patches<'a>> {
+    pub fn read(assets: Assets, packages: &'a Packages, go: &'a Toolchain, debug: bool) -> Result<Patches<'a>> {
         let files: BTreeMap<_, _> = assets.files("guests/go").collect();
         let mut all = Vec::new();
         for (path, text) in files.iter().filter(|(path, _)| path.ends_with(Path::new(PATCHES).join("patches.toml"))) {
@@ -62,6 +64,7 @@ impl<'a> Patches<'a> {
                 all.push(Patch { added, ..patch });
             }
         }
+        all.retain(|patch| !(debug && patch.optimises));
         Ok(Patches { all, packages, go })
     }
 
@@ -110,7 +113,8 @@ impl Patch {
         self.remove.iter().try_for_each(|name| sources.remove(name))?;
         self.takes.iter().try_for_each(|name| sources.take(name))?;
         self.overrides.iter().try_for_each(|function| sources.set_aside(function))?;
-        sources.files.extend(self.add.iter().map(|name| (format!("tfwasm_{name}"), Some(self.added.into()))));
+        self.add.iter().try_for_each(|name| sources.add(&format!("tfwasm_{name}"), self.added))?;
+        self.postpones.iter().try_for_each(|variable| sources.postpone(variable))?;
         self.edits.iter().try_for_each(|Edit(name, old, new, count)| sources.edit(name, old, new, *count))?;
         sources.calls.extend(self.calls.clone());
         Ok(sources)

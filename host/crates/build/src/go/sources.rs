@@ -50,6 +50,35 @@ impl<'a> Sources<'a> {
         self.files.remove(name).map(drop).with_context(|| format!("{name} is not compiled"))
     }
 
+    /// As a file of this package, whichever one `text` names.
+    pub fn add(&mut self, name: &str, text: &[u8]) -> Result<()> {
+        let text = str::from_utf8(text)?;
+        let clause = text.lines().find(|line| line.starts_with("package ")).context("it names no package")?;
+        let ours = text.replacen(&format!("{clause}\n"), &format!("package {}\n", self.package.name), 1);
+        self.files.insert(name.into(), Some(ours.into()));
+        Ok(())
+    }
+
+    /// Leaves the one line that gives a variable its value until after a snapshot. `variable` is its name and its type.
+    pub fn postpone(&mut self, variable: &str) -> Result<()> {
+        let (name, kind) = variable.split_once(' ').context("a type is missing")?;
+        let mut found = Vec::new();
+        for file in self.files.keys() {
+            let text = self.text(file)?;
+            let declarations = text.lines().filter_map(|line| {
+                let rest = line.strip_prefix("var ").or(line.strip_prefix('\t'))?.strip_prefix(name)?;
+                Some((file.clone(), line.to_owned(), rest.trim_start().strip_prefix("= ")?.to_owned()))
+            });
+            found.extend(declarations.filter(|(.., value)| !value.ends_with(['{', '(', ',']) && !value.contains("//")));
+        }
+        let [(file, line, value)] = &found[..] else { bail!("{} lines give {name} a value", found.len()) };
+        let guarded = format!("func() (it {kind}) {{ if !tfwasmIsRecording() {{ it = {value} }}; return }}()");
+        let text = self.text(file)?.replacen(&format!("\n{line}"), &format!("\n{}", line.replace(value, &guarded)), 1);
+        let later = format!("\nfunc init() {{ tfwasmPostpone(func() {{ {name} = {value} }}) }}\n");
+        self.files.insert(file.clone(), Some((text + &later).into()));
+        Ok(())
+    }
+
     pub fn edit(&mut self, name: &str, old: &str, new: &str, expected: usize) -> Result<()> {
         let text = self.text(name)?;
         let found = text.matches(old).count();

@@ -56,7 +56,7 @@ impl Toolchain {
         Ok(go)
     }
 
-    fn minor(&self) -> Option<u32> {
+    pub fn minor(&self) -> Option<u32> {
         self.version.split_once("go1.")?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
     }
 

@@ -22,7 +22,7 @@ use crate::monitor::Monitor;
 use crate::{Guest, Runnable};
 
 /// The exact versions that wasmtime defines, under which single functions are replaced.
-const P2: &str = "0.2.12";
+pub(crate) const P2: &str = "0.2.12";
 const P3: &str = "0.3.0";
 
 /// Stands between one instance and one capability: it asks the policy, tells the monitor, and does what is allowed.
@@ -82,6 +82,12 @@ capabilities! {
     programs: programs::Programs = ["programs"],
 }
 
+impl Brokers {
+    pub fn variables(&self) -> &variables::Variables {
+        &self.variables
+    }
+}
+
 /// What needs no grant. WASI 0.2 comes whole, and the brokers then replace their parts of it.
 const FLOOR: &[Import] = &[
     ("wasi:", "0.2.", p2::add_to_linker_async),
@@ -89,6 +95,8 @@ const FLOOR: &[Import] = &[
     ("wasi:cli/", "0.3.", p3::cli::add_to_linker),
     ("wasi:clocks/", "0.3.", p3::clocks::add_to_linker),
     ("wasi:random/", "0.3.", p3::random::add_to_linker),
+    ("tfwasm:host/keys", "0.1.", crate::keys::add_to_linker),
+    ("tfwasm:host/snapshots", "0.1.", crate::snapshots::add_to_linker),
 ];
 
 /// The capabilities that a component with these imports could use, once they are granted.

@@ -86,7 +86,7 @@ impl Member {
 }
 
 fn cached<T: DeserializeOwned>(key: &str) -> Option<T> {
-    postcard::from_bytes(&std::fs::read(Cache::get().ok()?.find(key)?).ok()?).ok()
+    postcard::from_bytes(&Cache::get().ok()?.read(key)?).ok()
 }
 
 async fn describe(runnable: &Runnable, permit: &Arc<Permit>) -> Result<Description> {

@@ -32,7 +32,11 @@ pub(super) struct Route {
 }
 
 impl Provider {
-    pub(crate) async fn load(runnables: Vec<Runnable>, permit: Permit, warning: Option<Diagnostic>) -> Result<Arc<Provider>> {
+    pub(crate) async fn load(
+        runnables: Vec<Runnable>,
+        permit: Permit,
+        warning: Option<Diagnostic>,
+    ) -> Result<Arc<Provider>> {
         let components = try_join_all(runnables.into_iter().map(|it| Member::load(it, &permit))).await?;
         check_shared_block(&components, "provider", |schema| &schema.provider)?;
         check_shared_block(&components, "provider_meta", |schema| &schema.provider_meta)?;

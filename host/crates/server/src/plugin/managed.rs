@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
+use futures::TryFutureExt;
 use tfwasm_contract::PROTOCOL_VERSION;
 use tfwasm_sandbox::log::{self, Format, Level};
 use tokio::task::JoinSet;
@@ -23,8 +24,9 @@ const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca
 
 /// Serves a provider until the CLI is done with it.
 ///
-/// `load` runs after the handshake, so that its errors reach the user as diagnostics.
-pub fn run_managed(load: impl FnOnce() -> Result<Assembly> + Send + 'static) -> Result<()> {
+/// `load` runs after the handshake, so that its errors reach the user as diagnostics. It is boxed so that the server is
+/// compiled in this crate, which is optimised further than the binary.
+pub fn run_managed(load: Box<dyn FnOnce() -> Result<Assembly> + Send>) -> Result<()> {
     ensure!(
         env::var(COOKIE_VARIABLE).is_ok_and(|cookie| cookie == COOKIE),
         "this is a provider plugin, which Terraform or OpenTofu starts when a configuration requires it. \
@@ -51,7 +53,8 @@ async fn serve(provider: impl Future<Output = Result<Arc<Provider>>> + Send + 's
     std::io::stdout().write_all(handshake.as_bytes())?;
 
     // The process serves one provider configuration, however many connections it takes.
-    let backend = Backend::new(provider);
+    // Freeing a large schema piece by piece would keep the CLI waiting for the exit.
+    let backend = Backend::new(provider.inspect_ok(|provider| std::mem::forget(provider.clone())));
     backend.load_in_background();
     let mut connections = JoinSet::new();
     loop {

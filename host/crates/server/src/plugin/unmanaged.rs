@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Map, Value, json};
 use tfwasm_contract::{Address, PROTOCOL_VERSION};
 
-use super::listener::Listener;
+use super::listener::{Listener, Stream};
 use super::{Peer, connection};
 use crate::Assembly;
 use crate::rpc::Backend;
@@ -46,9 +46,14 @@ impl Unmanaged {
     /// and instances of its own, which end with it. `load` runs only once an RPC arrives, and is given the CLI.
     pub async fn serve(&self, load: impl FnOnce(Peer) -> Result<Assembly> + Clone + Send + 'static) -> Infallible {
         loop {
-            let (stream, load) = (self.0.accept().await, load.clone());
-            let peer = Peer::of(&stream);
-            tokio::spawn(connection::serve(stream, Backend::new(async { load(peer)?.assemble().await })));
+            attend(self.0.accept().await, Box::new(load.clone()));
         }
     }
+}
+
+/// Not generic, for the same reason as `run_managed`.
+#[inline(never)]
+fn attend(stream: Stream, load: Box<dyn FnOnce(Peer) -> Result<Assembly> + Send>) {
+    let peer = Peer::of(&stream);
+    tokio::spawn(connection::serve(stream, Backend::new(async { load(peer)?.assemble().await })));
 }

@@ -22,7 +22,7 @@ const STAND_IN: &[u8] = b"1";
 /// A scan has these besides the granted ones, because a guest on WASI alone can only scan.
 const ALWAYS_SCANNED: [&str; 2] = ["HOME", "TMPDIR"];
 
-pub(super) struct Variables(Monitor);
+pub(crate) struct Variables(Monitor);
 
 impl Broker for Variables {
     const IMPORTS: &[Import] = &[
@@ -37,7 +37,7 @@ impl Broker for Variables {
 }
 
 impl Variables {
-    fn get(&self, name: &str) -> Option<Vec<u8>> {
+    pub fn get(&self, name: &str) -> Option<Vec<u8>> {
         // The C library would match `A=b` to the start of A's value, and return the rest.
         if name.contains('=') {
             return None;
@@ -78,7 +78,7 @@ fn sight(Permit { grants, secrets, .. }: &Permit, name: &str) -> Sight {
 }
 
 /// What a guest is told.
-pub(super) fn value(permit: &Permit, name: &str) -> Option<Vec<u8>> {
+pub(crate) fn value(permit: &Permit, name: &str) -> Option<Vec<u8>> {
     if let Some(placeholder) = permit.secrets.placeholder(name) {
         return Some(placeholder.into());
     }

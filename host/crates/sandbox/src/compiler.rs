@@ -1,0 +1,138 @@
+//! Compiles in a process of its own, whose memory and time are limited in proportion to the component's size.
+//!
+//! It reads the component from its input. It writes a tick for each few functions, a zero, and then the code.
+
+use std::io::{self, BufReader, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::{env, fs, thread};
+
+use ::log::{LevelFilter, Log, Metadata, Record};
+use anyhow::{Context, Result, bail};
+use bytesize::ByteSize;
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
+use tfwasm_contract::text;
+
+use crate::engine;
+
+const NAME: &str = "tfwasm-compiler";
+const FUNCTIONS_IN_A_TICK: u64 = 50;
+const MAX_ERROR_BYTES: usize = 4096;
+
+/// Real providers need 10 to 20 times their size.
+fn memory_for(size: u64) -> ByteSize {
+    let threads = thread::available_parallelism().map_or(1, usize::from) as u64;
+    ByteSize::mib(384 + 64 * threads) + ByteSize(48 * size)
+}
+
+/// Of CPU time. Real providers need one for each megabyte.
+fn seconds_for(size: u64) -> u64 {
+    20 + size / 50_000
+}
+
+/// `progress` is told how many more functions are done.
+pub(crate) fn compile(component: &[u8], progress: impl Fn(u64)) -> Result<Vec<u8>> {
+    let (size, mut command) = (component.len() as u64, Command::new(env::current_exe()?));
+    // Its own group keeps Ctrl-C from it, which a provider must outlive.
+    command.arg0(NAME).arg(size.to_string()).args(engine::is_debugging().then_some("debug")).process_group(0);
+    let mut errors = io::pipe()?;
+    let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors.1).spawn();
+    drop(command);
+    let mut child = child.context("cannot start a second tfwasm to compile it")?;
+    let (input, output) = (child.stdin.take(), child.stdout.take());
+    let (mut input, mut output) =
+        (input.context("it has no input")?, BufReader::new(output.context("it has no output")?));
+    let complaint = thread::spawn(move || io::read_to_string(&mut errors.0));
+
+    // If either fails, the way that the child ended says why.
+    let (mut code, mut tick) = (Vec::new(), [0]);
+    _ = input.write_all(component);
+    while output.read_exact(&mut tick).is_ok() && tick != [0] {
+        progress(FUNCTIONS_IN_A_TICK);
+    }
+    output.read_to_end(&mut code)?;
+    let (status, complaint) = (child.wait()?, complaint.join().ok().and_then(Result::ok).unwrap_or_default());
+    let beyond = "far more than any real provider of its size. Ask its author for another build";
+    match status.signal() {
+        _ if status.success() => Ok(code),
+        Some(signal) if signal == Signal::XCPU.as_raw() => {
+            bail!("it takes over {} s of CPU time to compile, which is {beyond}", seconds_for(size))
+        }
+        _ if complaint.contains("memory allocation of") || complaint.contains("out of memory") => {
+            match getrlimit(Resource::As).current {
+                Some(space) if space < 2 * memory_for(size).as_u64() => {
+                    bail!("`ulimit -v` leaves too little memory to compile it; raise that")
+                }
+                _ => bail!("it takes over {} of memory to compile, which is {beyond}", memory_for(size)),
+            }
+        }
+        Some(signal) if signal == Signal::KILL.as_raw() => {
+            bail!(
+                "the compiler was killed, as when the machine runs out of memory. It needs about {}",
+                ByteSize(16 * size)
+            )
+        }
+        Some(_) => bail!("the compiler ended with {status}: {}", text::clip(complaint.trim(), MAX_ERROR_BYTES)),
+        None => bail!("{}", text::clip(complaint.trim(), MAX_ERROR_BYTES)),
+    }
+}
+
+/// Does the compiler's work, if this process was started as one.
+pub fn compile_if_asked() -> Option<Result<()>> {
+    let mut arguments = env::args_os();
+    (arguments.next()? == NAME).then(|| {
+        let size = arguments.next().context("name a size")?.to_string_lossy().parse()?;
+        arguments.for_each(|_| engine::enable_debugging());
+        serve(size).inspect_err(|error| {
+            eprint!("{error:#}");
+            std::process::exit(1)
+        })
+    })
+}
+
+fn serve(size: u64) -> Result<()> {
+    let limits = [(Resource::Core, 0), (Resource::Cpu, seconds_for(size)), (Resource::Data, memory_for(size).as_u64())];
+    for (resource, most) in limits {
+        let Rlimit { current, maximum } = getrlimit(resource);
+        // macOS takes no limit on memory.
+        _ = setrlimit(resource, Rlimit { current: Some(most.min(current.unwrap_or(most))), maximum });
+    }
+    let mut component = vec![0; size as usize];
+    io::stdin().read_exact(&mut component)?;
+    // The input ends when nobody waits for the code any more.
+    thread::spawn(|| {
+        _ = io::stdin().read(&mut [0]);
+        std::process::exit(1)
+    });
+    let output = fs::File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    let counter: &Counter = Box::leak(Box::new(Counter { output, functions: AtomicU64::new(0) }));
+    _ = ::log::set_logger(counter).map(|()| ::log::set_max_level(LevelFilter::Debug));
+    let code = engine::get()?.precompile_component(&component)?;
+    Ok([&[0], &code[..]].into_iter().try_for_each(|bytes| (&counter.output).write_all(bytes))?)
+}
+
+/// wasmtime tells of the functions that it compiles only in its log.
+struct Counter {
+    output: fs::File,
+    functions: AtomicU64,
+}
+
+impl Log for Counter {
+    /// What asks first would go to some trouble for its record.
+    fn enabled(&self, _: &Metadata) -> bool {
+        false
+    }
+
+    fn log(&self, record: &Record) {
+        if record.target().ends_with("cranelift::compiler")
+            && record.args().to_string().contains("translated")
+            && (self.functions.fetch_add(1, Ordering::Relaxed) + 1).is_multiple_of(FUNCTIONS_IN_A_TICK)
+        {
+            _ = (&self.output).write(&[1]);
+        }
+    }
+
+    fn flush(&self) {}
+}

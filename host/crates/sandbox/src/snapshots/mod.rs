@@ -1,0 +1,102 @@
+//! `tfwasm:host/snapshots`: starts an instance from the memory that a recorded one had. `docs/architecture.md` has the rules.
+
+mod recording;
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use rustix::mm::{MapFlags, ProtFlags, mmap};
+use tfwasm_contract::{Digest, wit};
+use wasmtime::component::{Linker, WasmList};
+use wasmtime::{AsContext, Result, ensure, format_err};
+
+use crate::capabilities::variables;
+use crate::log::{self, Level};
+use crate::{Cache, Guest, Permit, Runnable, engine};
+
+const INTERFACE: &str = "snapshots";
+const WASM_PAGE: u64 = 1 << 16;
+
+/// Each variable that a snapshot took for absent, and that is now present, leads to one that ends before it.
+const MAX_ALTERNATIVES: usize = 8;
+
+/// Its file holds the memory, and then the names, each with a NUL after it, in less than a page.
+pub(crate) struct Snapshot {
+    file: File,
+    size: u64,
+    /// The variables that the recorded instance looked for.
+    absent: Vec<String>,
+}
+
+impl Snapshot {
+    /// One that is right under `permit`. It is recorded now if the cache has none.
+    pub async fn of(runnable: &Runnable, permit: &Arc<Permit>) -> Option<Snapshot> {
+        let compiled = runnable.compiled().await.ok()?;
+        // What the initialisers log would be lost.
+        let is_watched = engine::is_debugging() || log::min_level().is_some();
+        if is_watched || !compiled.imports.contains(&wit::host_interface_name(INTERFACE)) {
+            return None;
+        }
+        let (cache, mut present) = (Cache::get().ok()?, Vec::new());
+        for _ in 0..MAX_ALTERNATIVES {
+            let alternative = Digest::of(format!("{} {present:?}", env!("CARGO_PKG_VERSION")).as_bytes()).hex();
+            let key = format!("{}-{}.snapshot", runnable.source().digest.hex(), &alternative[..16]);
+            if cache.find(&key).is_none() {
+                let recorded = recording::record(compiled.linked.component(), permit).await;
+                let failed = |why: &_| log::host(Level::Warn, format_args!("cannot record a snapshot: {why:#}"));
+                cache.store(&key, &recorded.inspect_err(failed).ok()?);
+            }
+            let snapshot = Snapshot::read(File::open(cache.find(&key)?).ok()?)?;
+            match snapshot.absent.iter().find(|name| variables::value(permit, name).is_some()) {
+                Some(name) => present.push(name.clone()),
+                None => return Some(snapshot).filter(|it| (1..=permit.grants.memory()).contains(&it.size)),
+            }
+        }
+        None
+    }
+
+    fn read(file: File) -> Option<Snapshot> {
+        let length = file.metadata().ok()?.len();
+        let mut names = vec![0; (length % WASM_PAGE) as usize];
+        let size = length - names.len() as u64;
+        file.read_exact_at(&mut names, size).ok()?;
+        Some(Snapshot {
+            file,
+            size,
+            absent: str::from_utf8(&names).ok()?.split_terminator('\0').map(Into::into).collect(),
+        })
+    }
+}
+
+/// From the start of `first` to the end of `last`. Both lie in the one memory that the import was lowered with.
+fn span(store: &impl AsContext, (first, last): (WasmList<u8>, WasmList<u8>)) -> Result<NonNull<[u8]>> {
+    let store = store.as_context();
+    let (first, end) = (first.as_le_slice(&store), last.as_le_slice(&store).as_ptr_range().end);
+    let size = end.addr().checked_sub(first.as_ptr().addr()).filter(|size| (*size as u64).is_multiple_of(WASM_PAGE));
+    Ok(NonNull::slice_from_raw_parts(
+        NonNull::from(first).cast(),
+        size.ok_or_else(|| format_err!("its memory is not whole pages"))?,
+    ))
+}
+
+pub(crate) fn add_to_linker(linker: &mut Linker<Guest>) -> Result<()> {
+    let mut snapshots = linker.instance(&wit::host_interface_name(INTERFACE))?;
+    snapshots
+        .func_wrap("how-to-start", |store, ()| Ok((store.data().snapshot.as_ref().map_or(0, |it| it.size as i64),)))?;
+    snapshots.func_wrap("offer", |_, _: (WasmList<u8>, WasmList<u8>)| Ok(()))?;
+    snapshots.func_wrap("restore", |mut store, ends| {
+        let (memory, guest) = (span(&store, ends)?, store.data_mut());
+        let Snapshot { file, size, absent } = guest.snapshot.take().ok_or_else(|| format_err!("it has no snapshot"))?;
+        ensure!(memory.len() as u64 == size, "its memory has another size than its snapshot");
+        let (access, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE | MapFlags::FIXED);
+        // SAFETY: the place lies within one of this store's memories, which is a mapping that never moves and that
+        // nothing else is using now. It stays readable and writable, and the kernel refuses a start within a page.
+        // The cache's entries are never changed in place.
+        unsafe { mmap(memory.as_ptr().cast(), memory.len(), access, flags, file, 0) }?;
+        // A variable that is set and hidden is reported as after a cold start.
+        absent.iter().for_each(|name| _ = guest.brokers.variables().get(name));
+        Ok(())
+    })
+}
