@@ -15,6 +15,8 @@ pub struct Contender {
 pub enum GoSdk {
     Framework,
     Legacy,
+    /// SDKv2, with 1,000 types and heavy initialisers.
+    Large,
 }
 
 impl GoSdk {
@@ -23,6 +25,7 @@ impl GoSdk {
         match self {
             GoSdk::Framework => ("go-framework", "fixture_null"),
             GoSdk::Legacy => ("go-sdkv2", "fixture_legacy_null"),
+            GoSdk::Large => ("go-large", "fixture_type1"),
         }
     }
 }

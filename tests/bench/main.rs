@@ -94,9 +94,11 @@ fn start() {
 }
 
 fn go() {
-    for (sdk, name, targets) in
-        [(GoSdk::Framework, "Go framework", [Some(0.55), Some(0.6)]), (GoSdk::Legacy, "Go SDKv2", [None, Some(0.85)])]
-    {
+    for (sdk, name, targets) in [
+        (GoSdk::Framework, "Go framework", [Some(0.55), Some(0.6)]),
+        (GoSdk::Legacy, "Go SDKv2", [None, Some(0.85)]),
+        (GoSdk::Large, "Go with 1,000 types", [None; 2]),
+    ] {
         let pair = [Contender::go_component(sdk), Contender::go_native(sdk)];
         for ((count, shown), target) in [(1, "1"), (1000, "1,000")].into_iter().zip(targets) {
             pair.iter().for_each(|one| one.declare(count));

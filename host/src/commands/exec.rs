@@ -5,14 +5,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use tfwasm_policy::Variables;
+use bytesize::ByteSize;
+use tfwasm_policy::{Pattern, Variables};
 
 /// Run terraform or tofu so that the configuration can neither run native code nor read your files and secrets
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tfwasm exec -- terraform init
   tfwasm exec --env 'TF_VAR_*' -- tofu -chdir=envs/prod plan -out=plan.bin
-  tfwasm exec --allow-read /srv/modules -- terraform get
+  tfwasm exec --allow-net github.com:443 --allow-read /srv/modules -- terraform get
 
 The CLI may read the checkout and write the working directory. It gets the tfwasm packages of the mirror, and the
 native providers allowed with `tfwasm grant ADDRESS --native h1:...`. The exit status is the CLI's.")]
@@ -35,6 +36,18 @@ pub struct Args {
     /// Let the configuration run a program, with any arguments, inside the confinement
     #[arg(long, value_name = "PROGRAM")]
     allow_exec: Vec<PathBuf>,
+    /// Let the CLI connect there, as to a backend or a module's source. HOST may be *.suffix, and PORT a range
+    #[arg(long, value_name = "HOST:PORT", value_parser = Pattern::parse_endpoint)]
+    allow_net: Vec<Pattern>,
+    /// The memory that the CLI, its children and the components may use together
+    #[arg(long, value_name = "SIZE", default_value = "6GiB")]
+    memory: ByteSize,
+    /// How many processes may run at once
+    #[arg(long, value_name = "COUNT", default_value_t = 256)]
+    processes: usize,
+    /// How much the CLI may add to the disk
+    #[arg(long, value_name = "SIZE", default_value = "10GiB")]
+    disk: ByteSize,
     /// Do not confine the CLI; only its variables and its sources of providers are limited
     #[arg(long)]
     unconfined: bool,
@@ -50,7 +63,20 @@ pub fn run(args: Args) -> Result<ExitCode> {
     use tfwasm_confine as confine;
     use tfwasm_sandbox::log;
 
-    let Args { mirror, checkout, env, allow_read, allow_write, allow_exec, unconfined, command } = args;
+    let Args {
+        mirror,
+        checkout,
+        env,
+        allow_read,
+        allow_write,
+        allow_exec,
+        allow_net,
+        memory,
+        processes,
+        disk,
+        unconfined,
+        command,
+    } = args;
     let options = confine::Options {
         command,
         mirror,
@@ -59,10 +85,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
         read: allow_read,
         write: allow_write,
         programs: allow_exec,
+        network: allow_net,
+        limits: confine::Limits { memory, processes, disk },
         unconfined,
     };
     log::init(log::Format::Terminal, None);
-    let status = crate::block_on(confine::run(options, serve, crate::terminal::warn))?;
+    let status = crate::block_on(confine::run(options, serve, crate::terminal::warn));
+    // It may name the checkout's files.
+    let status = status.map_err(|error| anyhow::anyhow!(tfwasm_contract::text::defuse(&format!("{error:#}"))))?;
     // As a shell reports a program that a signal ended.
     let code = status.code().or(status.signal().map(|signal| 128 + signal));
     Ok(code.map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)))

@@ -51,6 +51,34 @@ under_each_cli! {
         }
     }
 
+    fn the_log_says_once_which_files_were_read_and_written(cli: Cli) {
+        let workspace = audited(cli);
+        workspace.write("data/in", "text");
+        workspace.grant("access", &["--read", "data", "--write", "out"]);
+        workspace.attempt(&["p2 read data/in", "p3 read data/in", "p2 read data/absent", "p2 write out/new text", "p2 write /.tfwasm/scratch/own text"]);
+        let records = workspace.audit_records().into_iter().filter(|it| it["event"] != "grants");
+        let seen = records.map(|it| json!([it["event"], it["needs"][0]["target"], it["allowed"]]));
+        assert_eq!(seen.collect::<Value>(), json!([["read", "data/in", true], ["write", "out", true], ["write", "out/new", true]]));
+    }
+
+    fn a_full_disk_leaves_no_half_record_and_one_that_was_left_is_passed_over(cli: Cli) {
+        let (mut workspace, api) = (audited(cli), echo::http());
+        workspace.attempt(&[format!("p3 http GET {}/", api.origin())]);
+        let whole = workspace.read("../audit.jsonl");
+        // The provider alone meets the limit, part of the way through a record.
+        let limited = format!("#!/bin/sh\ntrap '' XFSZ\nexec prlimit --fsize={} '{}' \"$@\"", whole.len() + 40, support::tfwasm_binary().display());
+        workspace.write("../bin/tfwasm", limited);
+        workspace.shell("bin", "chmod +x tfwasm");
+        workspace.shell("module", &format!("! PATH=$PWD/../bin:$PATH {} plan -no-color", cli.program())).says("cannot write the audit log");
+        assert_eq!(workspace.read("../audit.jsonl"), whole);
+
+        let last = whole.lines().last().unwrap();
+        workspace.write("../cut.jsonl", format!("{}{last}\n{}", &last[..50], &last[..60]));
+        workspace.unset_env("TFWASM_AUDIT");
+        workspace.grant("access", &["--from-audit", "../cut.jsonl", "--yes"]).says("line 1 of the audit log").says("line 2 of");
+        assert_eq!(Vec::from_iter(workspace.granted()), [format!("--http {} --apply-only", api.origin())]);
+    }
+
     fn several_processes_share_one_log(cli: Cli) {
         let (workspace, api) = (audited(cli), echo::http());
         workspace.grant("access", &["--http", &api.origin()]);

@@ -24,6 +24,15 @@ under_each_cli! {
         assert_eq!((&results[0][..], results[1].split(' ').count()), ("500", 1000));
     }
 
+    fn the_disk_has_a_quota_that_a_grant_raises(cli: Cli) {
+        let workspace = workspace(cli);
+        for step in ["p2 fill out/file", "p3 fill out/other", "p2 fill /.tfwasm/scratch/file"] {
+            workspace.grant("access", &["--write", "out", "--disk", "5MiB"]);
+            workspace.obey(&workspace.insist(&[step]).fails().says("more than its 5.0 MiB to the disk"));
+            workspace.insist(&[step]).ok();
+        }
+    }
+
     fn too_many_handles_are_a_fault(cli: Cli) {
         workspace(cli).insist(&["hoard handles"]).fails().says("the limit on open handles");
     }

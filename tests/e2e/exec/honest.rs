@@ -100,7 +100,8 @@ under_each_cli! {
         workspace.write("../home/.terraform.d/credentials.tfrc.json", credentials.to_string());
         workspace.write("../home/.terraformrc", "\u{feff}disable_checkpoint = true\r\nhost \"example.com\" {\r\nservices = {\r\n\"modules.v1\" = \"https://example.com/\"\r\n}\r\n}\r\n");
         workspace.config(format!("module \"it\" {{\nsource = \"{}/a/b/c\"\n}}", site.address()));
-        workspace.exec(&["init"]).ok().lacks("problems");
+        workspace.exec(&["init"]).fails().says(&format!("--allow-net {}", site.address()));
+        workspace.exec_with(&["--allow-net", &site.address()], &["init"]).ok().lacks("problems");
         assert!(site.received().concat().contains("authorization: Bearer ${odd}\"token"));
         assert!(workspace.dir().join(".terraform/modules/it/main.tf").exists());
     }

@@ -3,6 +3,8 @@
 
 mod files;
 mod honest;
+mod limits;
+mod network;
 mod process;
 mod programs;
 mod providers;

@@ -100,6 +100,30 @@ under_each_cli! {
         });
     }
 
+    fn the_quota_counts_what_stays_on_the_disk(cli: Cli) {
+        let workspace = super::component(cli, "framework");
+        workspace.grant("fixture", &["--write", "out", "--disk", "5MiB"]);
+        assert_eq!(attempt(&workspace, &["churn|out/in|2|1000000"; 10]).1, [""; 10]);
+        workspace.config(super::steps::job("it", serde_json::json!({"create": ["open-and-fill|out/vast"]})));
+        workspace.apply().fails().says("test/fixture --disk 10MiB");
+    }
+
+    fn a_scratch_folder_that_a_kill_leaves_is_removed_later(cli: Cli) {
+        let workspace = super::component(cli, "framework");
+        let folders = || fs::read_dir(workspace.path("tmp")).unwrap().map(|it| it.unwrap().path().join("scratch/mark"));
+        let marks = || folders().filter(|it| it.exists()).count();
+        let mut plugins = [(); 2].map(|()| {
+            let (before, (plugin, client)) = (marks(), support::Plugin::start(&workspace, "fixture"));
+            super::steps::call_probe(&client, &["write|/.tfwasm/scratch/mark|600|text"]);
+            assert_eq!(marks(), before + 1);
+            (plugin, client)
+        });
+        plugins[0].0.process.signal(rustix::process::Signal::KILL);
+        plugins[0].0.process.finish();
+        attempt(&workspace, &["write|/.tfwasm/scratch/other|600|text"]);
+        assert_eq!(marks(), 1);
+    }
+
     fn random_steps_agree_with_native(cli: Cli) {
         shuffle(cli, if cli == Cli::Terraform { 0..30 } else { 30..60 });
     }

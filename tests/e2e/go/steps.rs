@@ -1,7 +1,9 @@
 //! Configurations that have the `framework` fixture do the steps of its package `probe`.
 
 use serde_json::json;
-use support::{Run, Workspace};
+use support::values::value;
+use support::{Client, Run, Workspace};
+use tfwasm_proto::{configure_provider, read_data_source};
 
 pub const DENIED: &str = "The sandbox denied";
 pub const REFUSED: &str = "permission denied by the sandbox";
@@ -17,6 +19,15 @@ pub fn attempt(workspace: &Workspace, steps: &[&str]) -> (Run, Vec<String>) {
 
 pub fn probe(steps: &[&str]) -> String {
     format!("data \"fixture_probe\" \"it\" {{ run = {} }}\n", json!([&["steps"], steps].concat()))
+}
+
+/// Does the steps in a provider that no CLI runs.
+pub fn call_probe(client: &Client, steps: &[&str]) {
+    let request = configure_provider::Request { config: value(json!({"endpoint": null})), ..Default::default() };
+    assert_eq!(client.call::<configure_provider::Response>("ConfigureProvider", request).diagnostics, []);
+    let config = value(json!({"run": ([&["steps"], steps].concat()), "result": null}));
+    let request = read_data_source::Request { type_name: "fixture_probe".into(), config, ..Default::default() };
+    assert_eq!(client.call::<read_data_source::Response>("ReadDataSource", request).diagnostics, []);
 }
 
 /// A `fixture_job` with these arguments.

@@ -65,6 +65,42 @@ fn a_killed_compile_and_cut_off_entries_are_made_again() {
 }
 
 #[test]
+fn a_changed_byte_in_any_entry_is_noticed_and_mended() {
+    let mut workspace = Workspace::new(Cli::Terraform);
+    workspace.set_env("TFWASM_CACHE_DIR", workspace.path("cache"));
+    let component = raw(&workspace, "plain", "");
+    workspace.install("raw", &[&component]);
+    workspace.set_env("TF_LOG_PROVIDER", "info");
+    let damage = |kind: &str| {
+        for entry in entries(&workspace).iter().filter(|it| it.extension().is_some_and(|it| it == kind)) {
+            let (mut bytes, modified) = (fs::read(entry).unwrap(), entry.metadata().unwrap().modified().unwrap());
+            let middle = bytes.len() / 2;
+            bytes[middle] ^= 1;
+            fs::write(entry, bytes).and_then(|()| fs::File::open(entry)?.set_modified(modified)).unwrap();
+        }
+    };
+    for kind in ["cwasm", "schema", "variables"] {
+        damage(kind);
+        assert!(exercise(start(&workspace)).contains("was damaged"), "{kind}");
+        assert!(!exercise(start(&workspace)).contains("was damaged"), "{kind}");
+        damage(kind);
+        workspace.install("raw", &[&component]).says("was damaged");
+    }
+    // A copy, as a CI job restores it, is read through and kept.
+    workspace.shell(".", "cp -R cache copy; rm -r cache; mv copy cache");
+    assert!(!exercise(start(&workspace)).contains(COMPILING));
+}
+
+#[test]
+fn install_says_when_the_cache_has_no_room() {
+    let workspace = cold(Cli::Terraform);
+    let line = "trap '' XFSZ; ulimit -f 900; tfwasm install test/null --version 1.0.0 --mirror mirror";
+    workspace
+        .shell(".", &format!("{line} '{}'", support::guest("null").display()))
+        .says("warning: cannot write to the cache");
+}
+
+#[test]
 fn a_cache_that_cannot_be_written_or_trusted_is_done_without() {
     let mut workspace = cold(Cli::Terraform);
     // Writes fail part of the way through, as on a full disk.

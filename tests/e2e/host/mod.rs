@@ -3,6 +3,7 @@
 mod cache;
 mod concurrency;
 mod faults;
+mod hostile;
 mod limits;
 mod mux;
 mod plugin;

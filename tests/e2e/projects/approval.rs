@@ -97,14 +97,20 @@ under_each_cli! {
         let mut workspace = adopted(cli);
         ["one", "two"].iter().for_each(|file| workspace.write(file, "text"));
         workspace.grant("fixture", &["--read", "one", "--project"]);
+        workspace.write("kept.tf", r#"resource "terraform_data" "kept" {}"#);
+        workspace.apply().ok();
+        let state = workspace.read("terraform.tfstate");
+        let backend = Server::http(move |request| request.header("authorization").map_or(Reply::status(401), |_| Reply::ok(state.clone())));
+        workspace.write("backend.tf", format!("terraform {{\n backend \"http\" {{ address = {:?} }}\n}}", backend.origin()));
+        ["TF_HTTP_USERNAME", "TF_HTTP_PASSWORD"].iter().for_each(|name| workspace.set_env(name, "for the state"));
         workspace.config(probe(&["read|one", "read|two"]));
         let manual = fs::read_to_string(repository().join("docs/untrusted-plans.md")).unwrap();
         workspace.write("../plan.sh", manual.split("```sh\n").find(|code| code.starts_with("#!")).unwrap().split("```").next().unwrap());
-        workspace.shell("module", "git init -q; echo .terraform >.gitignore; git add .; git commit -qm base; git tag base");
+        workspace.shell("module", "rm terraform.tfstate*; git init -q; echo .terraform >.gitignore; git add .; git commit -qm base; git tag base");
         workspace.grant("fixture", &["--read", "two", "--project"]);
         workspace.shell("module", "git commit -qam change; git tag change; git clone -q . ../checkout; rm -r ~/.local");
         workspace.set_env("CLI", cli.program());
-        workspace.shell(".", "sh plan.sh checkout base change").says("--read two").lacks("--read one --project");
+        workspace.shell(".", "sh plan.sh checkout base change").says("--read two").lacks("--read one --project").says("terraform_data.kept: Refreshing");
     }
 }
 

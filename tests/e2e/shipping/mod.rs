@@ -8,6 +8,7 @@ mod lock_files;
 mod mirrors;
 mod oci;
 mod provenance;
+mod registries;
 mod requests;
 mod self_contained;
 mod settings;

@@ -21,16 +21,19 @@ pub struct Registry {
 
 impl Registry {
     pub fn start(workspace: &Workspace, with_password: bool) -> Registry {
+        workspace.write("../htpasswd", HTPASSWD);
+        let auth = json!({ "htpasswd": { "realm": "test", "path": workspace.path("htpasswd") } });
+        Registry::with_auth(workspace, with_password.then_some(auth))
+    }
+
+    pub fn with_auth(workspace: &Workspace, auth: Option<Value>) -> Registry {
         let storage = workspace.path("registry");
         let mut settings = json!({
             "version": "0.1",
             "storage": { "filesystem": { "rootdirectory": storage } },
             "http": { "addr": "127.0.0.1:0" },
         });
-        if with_password {
-            workspace.write("../htpasswd", HTPASSWD);
-            settings["auth"] = json!({ "htpasswd": { "realm": "test", "path": workspace.path("htpasswd") } });
-        }
+        auth.into_iter().for_each(|auth| settings["auth"] = auth);
         workspace.write("../registry.yml", settings.to_string());
         let mut process = Background::start(workspace.command("docker-registry").args(["serve", "../registry.yml"]));
         let log = process.wait_for("listening on").stderr;
@@ -38,7 +41,7 @@ impl Registry {
         Registry { port, storage, _process: process }
     }
 
-    fn host(&self) -> String {
+    pub fn host(&self) -> String {
         format!("127.0.0.1:{}", self.port)
     }
 
@@ -68,11 +71,11 @@ impl Registry {
     }
 }
 
-fn push(workspace: &Workspace, reference: &str) -> Run {
+pub fn push(workspace: &Workspace, reference: &str) -> Run {
     workspace.tfwasm(&["push", &text(guest("null")), reference])
 }
 
-fn install(workspace: &Workspace, reference: &str) -> Run {
+pub fn install(workspace: &Workspace, reference: &str) -> Run {
     on_mirror(workspace, &["install", "test/null", "--version", "1.0.0", reference.trim()])
 }
 
@@ -110,7 +113,7 @@ fn the_artifact_has_the_standard_layout_and_a_reproducible_digest() {
 }
 
 #[test]
-fn a_component_of_several_chunks_arrives_whole() {
+fn a_large_component_arrives_whole() {
     let workspace = workspace();
     let registry = Registry::start(&workspace, false);
     // A custom section of 2^23 bytes.
@@ -169,7 +172,7 @@ fn what_differs_from_its_digest_is_refused_and_leaves_nothing() {
     fs::write(&blob, whole).unwrap();
     let manifest = workspace.read(registry.blob(&pinned));
     fs::write(registry.blob(&pinned), manifest.replace("null.wasm", "evil.wasm")).unwrap();
-    install(&workspace, &pinned).fails().says("Invalid digest");
+    install(&workspace, &pinned).fails().says("the manifest differs from its digest");
     assert!(["mirror", "home", "tmp"].iter().all(|folder| tree(workspace.path(folder)).is_empty()));
 }
 

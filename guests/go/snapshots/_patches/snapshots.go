@@ -93,6 +93,14 @@ func nanotime1() int64 {
 	return stockNanotime1() + bridgeSnapshot.clockOffset
 }
 
+// Once there is a timer, each collection polls. With nothing to wait for, that would only end a recording.
+func netpoll(delay int64) (gList, int32) {
+	if delay == 0 && !netpollAnyWaiters() {
+		return gList{}, 0
+	}
+	return stockNetpoll(delay)
+}
+
 // bridgeCollectionTime is for statistics, which are not worth the end of a recording.
 func bridgeCollectionTime() (sec int64, nsec int32) {
 	if bridgeSnapshot.isRecording {

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::ffi::OsString;
+use std::net::SocketAddr;
 
 use anyhow::{Result, ensure};
+use tfwasm_machine::GIT_PROTOCOLS;
 use tfwasm_policy::Variables;
 
 use super::places::Places;
@@ -22,8 +24,7 @@ const DEFAULTS: [(&str, &str); 5] = [
     ("GIT_CONFIG_GLOBAL", "/dev/null"),
     ("GIT_CONFIG_NOSYSTEM", "1"),
     ("GIT_TERMINAL_PROMPT", "0"),
-    // Leaves out `ext::`, whose address is a command line.
-    ("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh"),
+    ("GIT_ALLOW_PROTOCOL", GIT_PROTOCOLS),
 ];
 
 /// A shorter secret turns up inside other values by chance.
@@ -37,6 +38,7 @@ impl Environment {
         secrets: &BTreeSet<String>,
         places: &Places,
         private: &Private,
+        proxy: Option<SocketAddr>,
         warn: &impl Fn(String),
     ) -> Result<Environment> {
         for name in named.iter().map(Variables::to_string) {
@@ -74,6 +76,14 @@ impl Environment {
             }
         }
         variables.extend(fixed.map(|(name, value)| (name.into(), value)));
+        if let Some(proxy) = proxy {
+            let is_of_a_proxy = |name: &OsString| {
+                ["http_proxy", "https_proxy", "all_proxy", "no_proxy"].iter().any(|it| name.eq_ignore_ascii_case(it))
+            };
+            variables.retain(|name, _| !is_of_a_proxy(name));
+            let names = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"];
+            variables.extend(names.map(|name| (name.into(), format!("http://{proxy}").into())));
+        }
         Ok(Environment(variables))
     }
 

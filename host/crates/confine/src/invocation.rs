@@ -48,6 +48,10 @@ impl Invocation {
         self.subcommand == "init"
     }
 
+    pub fn is_console(&self) -> bool {
+        self.subcommand == "console"
+    }
+
     pub fn fetches_modules(&self) -> bool {
         self.installs() || self.subcommand == "get"
     }

@@ -9,13 +9,19 @@ mod environment;
 mod invocation;
 #[cfg(target_os = "linux")]
 mod linux;
+mod network;
+mod output;
 mod places;
 mod process;
 mod providers;
+#[cfg(target_os = "linux")]
+mod proxy;
 mod relay;
 mod settings;
 
 use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::net::TcpListener;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -23,16 +29,20 @@ use std::process::{Command, ExitStatus};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use bytesize::ByteSize;
+use tfwasm_contract::text;
 
 use self::environment::Environment;
 use self::invocation::Invocation;
 #[cfg(target_os = "linux")]
 use self::linux::run_confined;
-use tfwasm_machine::locations::path_in;
+use tfwasm_machine::locations::{path_in, short_temp_dir};
 use tfwasm_machine::{load_policy, real_path};
 use tfwasm_package::Launcher;
 use tfwasm_policy::Policy;
 
+use self::network::Network;
+use self::output::Output;
 use self::places::Places;
 use self::providers::Providers;
 pub use self::relay::{Service, run_if_confined};
@@ -48,7 +58,17 @@ pub struct Options {
     pub read: Vec<PathBuf>,
     pub write: Vec<PathBuf>,
     pub programs: Vec<PathBuf>,
+    pub network: Vec<tfwasm_policy::Pattern>,
+    pub limits: Limits,
     pub unconfined: bool,
+}
+
+/// For the whole run.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub memory: ByteSize,
+    pub processes: usize,
+    pub disk: ByteSize,
 }
 
 /// All that the CLI and its children may use, beside the system's own files. Every path is a real one.
@@ -60,6 +80,10 @@ struct Allowance<'a> {
     environment: &'a Environment,
     programs: Vec<PathBuf>,
     sockets: Vec<PathBuf>,
+    network: Network,
+    /// Its address is in the environment.
+    proxy: TcpListener,
+    limits: Limits,
     fetches_modules: bool,
 }
 
@@ -71,6 +95,7 @@ pub async fn run(
     serve: impl Fn(&Launcher, &Policy, &Path, &[PathBuf]) -> Result<Service>,
     warn: impl Fn(String),
 ) -> Result<ExitStatus> {
+    let warn = |message: String| warn(text::defuse(&message));
     let (program, arguments) = options.command.split_first().context("name the CLI to run, such as terraform")?;
     let invocation = Invocation::parse(arguments);
     let policy = load_policy()?.at(&real_path(&env::current_dir()?.join(invocation.chdir.clone().unwrap_or_default())));
@@ -86,14 +111,20 @@ pub async fn run(
     let untrusted = [&places.write[..], &[places.checkout.clone(), private.tmp()]].concat();
     let serve = |launcher: &Launcher| serve(launcher, &policy, &places.working_dir, &untrusted);
     let servers = relay::bind(&providers.components, &private.relays(), serve)?;
-    let environment = Environment::new(&options.variables, &secrets, &places, &private, &warn)?;
+    let proxy = TcpListener::bind("127.0.0.1:0").context("cannot listen on loopback, for the CLI's proxy")?;
+    let address = Some(proxy.local_addr()?).filter(|_| !options.unconfined);
+    let environment = Environment::new(&options.variables, &secrets, &places, &private, address, &warn)?;
 
     let mut command = Command::new(&cli);
     command.arg0(program).args(arguments).env_clear().envs(environment.iter());
+    let output = Output::of(&mut command, invocation.is_console() && io::stdin().is_terminal())?;
     let status = if options.unconfined {
         warn("--unconfined: the configuration can run any program and read any file that you can".into());
-        servers.during(process::run(command, || Ok(()))).await?
+        let status = servers.during(process::run(command, || Ok(()))).await?;
+        drop(output);
+        status
     } else {
+        let registries = if invocation.installs() { settings.registries(&providers) } else { Vec::new() };
         let allowance = Allowance {
             cli,
             places: &places,
@@ -102,9 +133,12 @@ pub async fn run(
             environment: &environment,
             programs,
             sockets: servers.sockets.clone(),
+            network: Network::new(&options.network, registries),
+            proxy,
+            limits: options.limits,
             fetches_modules: invocation.fetches_modules(),
         };
-        servers.during(run_confined(command, &allowance, &warn)).await?
+        servers.during(run_confined(command, output, &allowance, &warn)).await?
     };
     if invocation.installs() && !status.success() {
         providers.explain_withheld(&warn);
@@ -113,7 +147,7 @@ pub async fn run(
 }
 
 #[cfg(not(target_os = "linux"))]
-async fn run_confined(_: Command, _: &Allowance<'_>, _: &impl Fn(String)) -> Result<ExitStatus> {
+async fn run_confined(_: Command, _: Output, _: &Allowance<'_>, _: &impl Fn(String)) -> Result<ExitStatus> {
     Err(cannot_confine("that needs Linux"))
 }
 
@@ -132,8 +166,10 @@ struct Private {
 
 impl Private {
     fn create() -> Result<Private> {
-        let folder =
-            tempfile::Builder::new().prefix("tfwasm").permissions(fs::Permissions::from_mode(0o700)).tempdir()?;
+        let folder = tempfile::Builder::new()
+            .prefix("tfwasm")
+            .permissions(fs::Permissions::from_mode(0o700))
+            .tempdir_in(short_temp_dir())?;
         let private = Private { root: folder.path().canonicalize()?, _removal: folder };
         [private.tmp(), private.bin(), private.relays()].iter().try_for_each(fs::create_dir)?;
         symlink(env::current_exe()?, private.bin().join("tfwasm"))?;
@@ -151,6 +187,11 @@ impl Private {
 
     fn relays(&self) -> PathBuf {
         self.root.join("relays")
+    }
+
+    /// What the CLI gets for `/etc/hosts`.
+    fn hosts(&self) -> PathBuf {
+        self.root.join("hosts")
     }
 
     fn settings(&self) -> PathBuf {

@@ -167,7 +167,7 @@ fn named(here: &Path, base: &Path, path: &Path) -> Result<PathBuf> {
 
 /// Such as a home folder that is under version control.
 fn is_operators_own(folder: &Path) -> bool {
-    let own = dirs::home_dir().into_iter().chain([env::temp_dir()]);
+    let own = dirs::home_dir().into_iter().chain([locations::temp_dir()]);
     own.filter_map(|path| path.canonicalize().ok()).any(|path| path.starts_with(folder))
 }
 
@@ -187,7 +187,8 @@ impl OwnFiles {
             ("the projects' providers", locations::data_dir().ok()),
             ("the audit log", path_in("TFWASM_AUDIT")),
             ("the CLI's settings", path_in("TF_CLI_CONFIG_FILE")),
-            ("the temporary folder", Some(env::temp_dir())),
+            ("the temporary folder", Some(locations::temp_dir())),
+            ("the temporary folder", Some(locations::short_temp_dir())),
             ("tfwasm itself", env::current_exe().ok()),
         ];
         let all = fixed.into_iter().chain(mirrors.iter().map(|mirror| ("the mirror", Some(mirror.clone()))));

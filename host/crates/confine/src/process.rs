@@ -32,6 +32,8 @@ pub async fn run(mut command: Command, prepare: impl FnOnce() -> Result<()> + Se
     let start_and_wait = move || {
         prepare()?;
         let mut child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
+        // It holds the ends of the CLI's output.
+        drop(command);
         CHILD.store(child.id() as i32, SeqCst);
         send_pending();
         let status = child.wait();
@@ -40,6 +42,11 @@ pub async fn run(mut command: Command, prepare: impl FnOnce() -> Result<()> + Se
     };
     thread::Builder::new().spawn(move || done.send(start_and_wait()))?;
     status.await?
+}
+
+/// The CLI's process, while it runs.
+pub fn child() -> Option<u32> {
+    u32::try_from(CHILD.load(SeqCst)).ok().filter(|pid| *pid != 0)
 }
 
 fn is_interactive() -> bool {

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tfwasm_contract::Address;
 use tfwasm_machine::locations;
+use tfwasm_package::Mirror;
 use tfwasm_package::cli_config::{Cli, Method, Node, quote};
-use tfwasm_policy::Policy;
+use tfwasm_policy::{Destination, Policy};
 
 use super::providers::Providers;
 
@@ -47,7 +48,7 @@ impl Settings {
         let whole = |path: PathBuf| (path, plain("filesystem_mirror"));
         if let Some(mirror) = mirror {
             mirror.canonicalize().with_context(|| format!("cannot use the mirror {}", mirror.display()))?;
-            return Ok(Settings { mirrors: vec![whole(std::path::absolute(mirror)?)], ..settings });
+            return Settings { mirrors: vec![whole(std::path::absolute(mirror)?)], ..settings }.with_zips_unpacked();
         }
         // The project's own mirror only links to these, and is the checkout's to change.
         let stores = policy.approved_components().map(|digest| locations::store(&digest));
@@ -70,7 +71,17 @@ impl Settings {
         }
         // A relative mirror would be the checkout's.
         settings.mirrors.retain(|(path, _)| path.is_absolute());
-        Ok(settings)
+        settings.with_zips_unpacked()
+    }
+
+    /// The CLI would unpack a zip into the checkout, where the configuration could change it.
+    fn with_zips_unpacked(self) -> Result<Settings> {
+        let mut mirrors = Vec::new();
+        for (mirror, method) in self.mirrors {
+            let unpacked = Mirror::at(Some(&mirror))?.unpack_zips(|address| method.applies(address))?;
+            mirrors.extend(unpacked.into_iter().chain([mirror]).map(|root| (root, method.clone())));
+        }
+        Ok(Settings { mirrors, ..self })
     }
 
     fn add(&mut self, document: &Node, warn: &impl Fn(String)) {
@@ -91,6 +102,24 @@ impl Settings {
 
     pub fn mirror_folders(&self) -> Vec<PathBuf> {
         self.mirrors.iter().map(|(folder, _)| folder.clone()).collect()
+    }
+
+    /// Where `init` asks for the allowed native providers. Only HashiCorp's downloads are known to be at one more host.
+    pub fn registries(&self, providers: &Providers) -> Vec<Destination> {
+        let mut urls = Vec::new();
+        for remote in &self.remotes {
+            for address in providers.downloadable.iter().filter(|it| remote.applies(it)) {
+                match (remote.kind.as_str(), address.host()) {
+                    ("direct", Some(host)) => {
+                        urls.push(format!("https://{host}"));
+                        let is_hashicorps = host == Cli::Terraform.registry() && address.namespace() == "hashicorp";
+                        urls.extend(is_hashicorps.then(|| "https://releases.hashicorp.com".into()));
+                    }
+                    _ => urls.extend(remote.body.text("url").map(String::from)),
+                }
+            }
+        }
+        urls.iter().filter_map(|url| Destination::of_uri(&url.parse().ok()?).ok()).collect()
     }
 
     pub fn render(&self, providers: &Providers) -> String {

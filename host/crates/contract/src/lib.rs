@@ -2,6 +2,7 @@
 
 mod address;
 pub mod cty;
+mod defuse;
 mod digest;
 mod platform;
 mod provenance;

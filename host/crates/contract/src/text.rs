@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+pub use crate::defuse::{Defuser, defuse};
+
 /// Escapes whatever could move a terminal's cursor, reorder what it shows, or start a new line.
 pub fn line(text: &str) -> Cow<'_, str> {
     escape(text, is_unsafe)
@@ -28,7 +30,7 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if end == text.len() { text.into() } else { format!("{}… (cut)", &text[..end]).into() }
 }
 
-fn is_unsafe(c: char) -> bool {
+pub(crate) fn is_unsafe(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

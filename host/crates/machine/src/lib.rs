@@ -10,3 +10,6 @@ pub use self::facts::{Machine, real_path};
 pub use self::paths::clear;
 pub use self::policy_file::{PolicyEditor, load_policy, read_text};
 pub use self::settling::settle;
+
+/// For `GIT_ALLOW_PROTOCOL`. It leaves out `ext::`, whose address is a command line.
+pub const GIT_PROTOCOLS: &str = "file:git:http:https:ssh";

@@ -54,6 +54,17 @@ pub fn default_mirror() -> Result<PathBuf> {
     Ok(if !is_used(&usual) && (is_used(&other) || would_hide()) { other } else { usual })
 }
 
+/// `TMPDIR`, or the system's folder. An empty one would stand for the working directory.
+pub fn temp_dir() -> PathBuf {
+    Some(env::temp_dir()).filter(|folder| !folder.as_os_str().is_empty()).unwrap_or("/tmp".into())
+}
+
+/// A temporary folder that leaves room for two more of ours and a socket, whose whole path may have about 100 bytes.
+pub fn short_temp_dir() -> PathBuf {
+    let real = temp_dir().canonicalize().unwrap_or(temp_dir());
+    if real.as_os_str().len() <= 60 { temp_dir() } else { "/tmp".into() }
+}
+
 /// The path in a variable. An empty one counts as unset.
 pub fn path_in(variable: &str) -> Option<PathBuf> {
     env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)

@@ -34,6 +34,7 @@ pub struct Optimised {
 
 /// `module` must have its functions' names. `release` is Go's minor version, if it is one that we have tested.
 pub fn optimise(module: &[u8], release: Option<u32>) -> Result<Optimised> {
+    validate(module, |index| format!("function {index}")).context("it is not valid")?;
     let module = Module::read(module)?;
     let routines = Routines::find(&module, release)?;
     let leaves = Leaves::find(&module, &routines)?;
@@ -59,21 +60,21 @@ pub fn optimise(module: &[u8], release: Option<u32>) -> Result<Optimised> {
     let left = module.defined().zip(&bodies).filter(|(_, (_, is_understood))| !is_understood);
     let left_alone = left.map(|(index, _)| module.name(index).into()).collect();
     let output = module.write(bodies.into_iter().map(|(body, _)| body))?;
-    validate(&output, &module)?;
+    validate(&output, |index| format!("the new code of {}", module.name(index)))?;
     Ok(Optimised { module: output, left_alone })
 }
 
-fn validate(output: &[u8], module: &Module) -> Result<()> {
+fn validate(module: &[u8], describe: impl Fn(u32) -> String + Sync) -> Result<()> {
     let (mut validator, mut functions) =
         (Validator::new_with_features(WasmFeatures::default() | WasmFeatures::WIDE_ARITHMETIC), Vec::new());
-    for payload in Parser::new(0).parse_all(output) {
+    for payload in Parser::new(0).parse_all(module) {
         if let ValidPayload::Func(function, body) = validator.payload(&payload?)? {
             functions.push((function, body));
         }
     }
     functions.into_par_iter().try_for_each(|(function, body)| {
-        let name = module.name(function.index);
+        let index = function.index;
         let mut validator = function.into_validator(FuncValidatorAllocations::default());
-        validator.validate(&body).with_context(|| format!("the new code of {name} is not valid"))
+        validator.validate(&body).with_context(|| format!("{} is not valid", describe(index)))
     })
 }

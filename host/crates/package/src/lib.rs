@@ -5,6 +5,7 @@ mod contents;
 mod launcher;
 mod mirror;
 pub mod oci;
+mod packed;
 pub mod release;
 pub mod signatures;
 mod version;

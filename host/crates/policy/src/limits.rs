@@ -1,4 +1,4 @@
-//! `--memory` and `--compute`.
+//! `--memory`, `--disk` and `--compute`.
 
 use std::fmt;
 use std::time::Duration;
@@ -10,26 +10,28 @@ use crate::rules::Target;
 use crate::{Grants, Rule};
 
 const DEFAULT_MEMORY: u64 = 2 << 30;
+const DEFAULT_DISK: u64 = 10 << 30;
 const DEFAULT_COMPUTE: Duration = Duration::from_secs(5 * 60);
 const MAX_COMPUTE: Duration = Duration::from_secs(30 * 24 * 3600);
 
 impl Grants {
     /// Bytes of memory.
     pub fn memory(&self) -> u64 {
-        let limit = self.held.iter().rev().find_map(|grant| match grant.rule {
-            Rule::Memory(size) => Some(size.0),
-            _ => None,
-        });
-        limit.unwrap_or(DEFAULT_MEMORY)
+        self.limit(|rule| if let Rule::Memory(size) = rule { Some(size.0) } else { None }).unwrap_or(DEFAULT_MEMORY)
+    }
+
+    /// Bytes that an instance may add to the disk.
+    pub fn disk(&self) -> u64 {
+        self.limit(|rule| if let Rule::Disk(size) = rule { Some(size.0) } else { None }).unwrap_or(DEFAULT_DISK)
     }
 
     /// How long a guest may compute without waiting for anything.
     pub fn compute(&self) -> Duration {
-        let limit = self.held.iter().rev().find_map(|grant| match grant.rule {
-            Rule::Compute(span) => Some(span.0),
-            _ => None,
-        });
-        limit.unwrap_or(DEFAULT_COMPUTE)
+        self.limit(|rule| if let Rule::Compute(span) = rule { Some(span.0) } else { None }).unwrap_or(DEFAULT_COMPUTE)
+    }
+
+    fn limit<T>(&self, value: impl Fn(&Rule) -> Option<T>) -> Option<T> {
+        self.held.iter().rev().find_map(|grant| value(&grant.rule))
     }
 }
 

@@ -149,6 +149,8 @@ rules! {
         "With --secret: the OAuth endpoint whose client_secret it is. Plans may log in, and the tokens are held too";
     Memory(Size) = "memory" "SIZE", Size::parse, [Limit, Inert],
         "The memory limit, in place of 2GiB";
+    Disk(Size) = "disk" "SIZE", Size::parse, [Limit, Inert],
+        "The limit on what it adds to the disk, in place of 10GiB";
     Compute(Span) = "compute" "DURATION", Span::parse, [Limit, Inert],
         "The limit on computing without a pause, in place of 5m";
 }

@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use tfwasm_machine::real_path;
-use tfwasm_policy::{Destination, Facts, Grant, GrantedPath, Grants, Need, Rule, Usage, fewest, vet};
+use tfwasm_policy::{
+    Destination, FILES_IN_A_FOLDER, Facts, Grant, GrantedPath, Grants, Need, Rule, Usage, fewest, vet,
+};
 
 use crate::Project;
-
-/// After this many files of one folder, the folder is proposed.
-const FILES_IN_A_FOLDER: usize = 8;
 
 /// What is not held yet.
 pub struct Proposal {

@@ -6,12 +6,10 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail, ensure};
 use tfwasm_build::{Assets, Options};
 use tfwasm_contract::{Address, DEFAULT_HOSTS, Revision, Source};
-use tfwasm_machine::real_path;
+use tfwasm_machine::{GIT_PROTOCOLS, real_path};
 
 use crate::{Origin, Project};
 
-/// Leaves out `ext::`, whose address is a command line.
-const GIT_PROTOCOLS: &str = "file:git:http:https:ssh";
 /// The operator's habits must neither reach the bytes, nor run a hook that the source brings.
 const GIT_SETTINGS: [&str; 4] =
     ["core.autocrlf=false", "core.eol=lf", "core.hooksPath=/dev/null", "core.fsmonitor=false"];

@@ -1,7 +1,7 @@
 //! Appends to the file that `TFWASM_AUDIT` names.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Seek, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -32,7 +32,17 @@ impl AuditLog {
 
     /// One write in append mode, so that the lines of different processes never mix.
     pub fn append(&self, line: String) -> Result<()> {
-        let written = (&self.file).write_all((line + "\n").as_bytes());
+        let line = line + "\n";
+        let written = (&self.file).write(line.as_bytes()).and_then(|count| match count == line.len() {
+            true => Ok(()),
+            false => self.take_back(count as u64).and(Err(io::ErrorKind::StorageFull.into())),
+        });
         written.with_context(|| format!("cannot write the audit log {}", self.path.display()))
+    }
+
+    /// Removes the half of a line that fitted, unless another process has written since.
+    fn take_back(&self, count: u64) -> io::Result<()> {
+        let end = (&self.file).stream_position()?;
+        if self.file.metadata()?.len() == end { self.file.set_len(end.saturating_sub(count)) } else { Ok(()) }
     }
 }

@@ -2,20 +2,22 @@
 
 use std::hash::{Hash, Hasher};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{LazyLock, Once};
+use std::sync::{Arc, LazyLock, Once};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use rustix::process::{Resource, getrlimit};
 use tfwasm_contract::MAX_MESSAGE;
 use wasmtime::{Config, Engine, OptLevel, Store, WasmBacktraceDetails};
 
 use crate::limits;
+use crate::stacks::Stacks;
 
 /// How long a guest may compute before other work on its thread gets a turn.
 const TICK: Duration = Duration::from_millis(10);
 
 /// As much as a native main thread gets. Only the pages that are touched cost anything.
-const WASM_STACK: usize = 8 << 20;
+pub(super) const WASM_STACK: usize = 8 << 20;
 const HOST_STACK: usize = 1 << 20;
 
 static DEBUGGING: AtomicBool = AtomicBool::new(false);
@@ -31,7 +33,12 @@ static ENGINE: LazyLock<Result<Engine, String>> = LazyLock::new(|| {
         .memory_may_move(false)
         .max_wasm_stack(WASM_STACK)
         .async_stack_size(WASM_STACK + HOST_STACK)
+        .with_host_stack(Arc::new(Stacks))
         .wasm_backtrace_details(WasmBacktraceDetails::Disable);
+    if let Some(room) = small_reservation() {
+        // The code then checks each address itself.
+        config.memory_reservation(room).memory_guard_size(1 << 16);
+    }
     if DEBUGGING.load(Ordering::Relaxed) {
         config
             .debug_info(true)
@@ -43,6 +50,15 @@ static ENGINE: LazyLock<Result<Engine, String>> = LazyLock::new(|| {
     }
     Engine::new(&config).map_err(|error| format!("{error:#}"))
 });
+
+/// The addresses that each memory gets, if `ulimit -v` has no room for the usual 4 GiB of several.
+pub(super) fn small_reservation() -> Option<u64> {
+    static ROOM: LazyLock<Option<u64>> = LazyLock::new(|| {
+        let space = getrlimit(Resource::As).current.filter(|space| *space < 64 << 30)?;
+        Some((space / 4).clamp(1 << 24, 1 << 31) >> 24 << 24)
+    });
+    *ROOM
+}
 
 /// Compiles guests unoptimised and shows their DWARF to a native debugger. Call it before any component is loaded.
 pub fn enable_debugging() {

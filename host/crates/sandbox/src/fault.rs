@@ -7,9 +7,11 @@ use tfwasm_contract::{Address, MAX_MESSAGE, text};
 use wasmtime::component::ResourceTableError;
 use wasmtime::{Trap, WasmBacktrace};
 
+use super::engine;
 use super::limits::Exceeded;
 
 const BACKTRACE_FRAMES: usize = 20;
+const RAISE_ULIMIT: &str = "Each component gets a quarter of `ulimit -v`. Raise that, or lift it.";
 const REPORT_IT: &str = "This is a fault in the component, not in your configuration. Report it to its author.";
 
 #[derive(Clone, Debug)]
@@ -51,6 +53,11 @@ impl Fault {
         };
         let advice = match exceeded {
             Some(Exceeded::Memory(limit)) => grant("--memory", format!("{}MiB", limit.as_u64().div_ceil(1 << 19))),
+            Some(Exceeded::Disk(limit)) => grant("--disk", format!("{}MiB", limit.as_u64().div_ceil(1 << 19))),
+            Some(Exceeded::AddressSpace(_)) => RAISE_ULIMIT.into(),
+            None if engine::small_reservation().is_some() && format!("{error:#}").contains("(os error 12)") => {
+                RAISE_ULIMIT.into()
+            }
             Some(Exceeded::Compute(limit)) => {
                 grant("--compute", format!("{}s", limit.as_secs().saturating_mul(2).max(1)))
             }

@@ -51,6 +51,8 @@ impl Job {
                     Ok((function, call))
                 })?;
                 let (response,) = function.finish_call_concurrent(store, call).await?;
+                // A short call may have met no interruption.
+                store.with(|mut store| store.get().brokers.files().check_quota())?;
                 let _ = reply.send(R::lift(response));
                 Ok(())
             })
@@ -74,13 +76,14 @@ impl Instance {
         let stopwatch = Arc::<Stopwatch>::default();
         let snapshot = Snapshot::of(runnable, permit).await;
         let guest = Guest { snapshot, ..new_guest(runnable, &monitor, &output, &stopwatch) };
+        let memory = guest.memory.clone();
         let store = new_store(guest, stopwatch.clone())?;
 
         // Time at a breakpoint would count as computing.
         let limit = if engine::is_debugging() { Duration::MAX } else { permit.grants.compute() };
         let (jobs, queue) = mpsc::unbounded_channel();
-        let task =
-            tokio::spawn(async move { stopwatch.clone().limit(limit, run(store, linked, queue, stopwatch)).await? });
+        let work = memory.pay_for_stacks(run(store, linked, queue, stopwatch.clone()));
+        let task = tokio::spawn(async move { stopwatch.limit(limit, work).await? });
         let abort = task.abort_handle();
         let (name, permit) = (source.name.clone(), permit.clone());
         let ended = task.map(move |outcome| {
@@ -148,6 +151,7 @@ fn new_store(guest: Guest, stopwatch: Arc<Stopwatch>) -> anyhow::Result<Store<Gu
     let mut store = engine::new_store(guest, |guest| &mut guest.memory)?;
     store.epoch_deadline_callback(move |mut store| {
         stopwatch.note_interrupt();
+        store.data_mut().brokers.files().check_quota()?;
         store.data_mut().threads.ring();
         Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
     });

@@ -19,6 +19,7 @@ mod report;
 mod runnable;
 mod secrets;
 mod snapshots;
+mod stacks;
 mod streams;
 mod supervisor;
 mod threads;

@@ -2,14 +2,16 @@
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
 use cpu_time::ThreadTime;
 use futures::task::AtomicWaker;
+
+use crate::engine;
 
 /// Streams, files, sockets, requests and other host objects of one instance. One more is a fault.
 pub const HANDLES: usize = 10_000;
@@ -22,6 +24,9 @@ pub const MAX_TASKS: usize = 100_000;
 /// Core instances, memories and tables, each. A component from a known toolchain has fewer than 50.
 const MAX_CORE_ITEMS: usize = 200;
 
+/// As many as an instance from a known toolchain has at once. They are seldom more than touched.
+const FREE_STACKS: u64 = 4;
+
 /// The shortest wait that counts as a pause.
 const PAUSE: Duration = Duration::from_millis(1);
 
@@ -29,6 +34,9 @@ const PAUSE: Duration = Duration::from_millis(1);
 #[derive(Clone, Copy, Debug)]
 pub enum Exceeded {
     Memory(ByteSize),
+    /// What `ulimit -v` leaves for one memory.
+    AddressSpace(ByteSize),
+    Disk(ByteSize),
     Compute(Duration),
 }
 
@@ -36,6 +44,10 @@ impl std::fmt::Display for Exceeded {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Exceeded::Memory(limit) => write!(f, "It asked for more than its {limit} of memory."),
+            Exceeded::AddressSpace(limit) => {
+                write!(f, "It asked for more than the {limit} that `ulimit -v` leaves it.")
+            }
+            Exceeded::Disk(limit) => write!(f, "It added more than its {limit} to the disk."),
             Exceeded::Compute(limit) => {
                 write!(f, "It computed for more than {} without a pause.", humantime::format_duration(*limit))
             }
@@ -45,15 +57,37 @@ impl std::fmt::Display for Exceeded {
 
 impl std::error::Error for Exceeded {}
 
-/// One budget for all of an instance's memories and tables.
-pub struct Memory {
+/// One budget for all of an instance's memories, tables and stacks. Clones share it.
+#[derive(Clone)]
+pub struct Memory(Arc<Budget>);
+
+struct Budget {
     limit: u64,
-    used: u64,
+    used: AtomicU64,
+    stacks: AtomicU64,
 }
+
+tokio::task_local! {
+    static PAYER: Memory;
+}
+
+/// A stack's share of a budget, until it is dropped.
+pub struct StackShare(Memory);
 
 impl Memory {
     pub fn new(limit: u64) -> Self {
-        Memory { limit, used: 0 }
+        Memory(Arc::new(Budget { limit, used: 0.into(), stacks: 0.into() }))
+    }
+
+    /// Runs `work`, whose stacks count against this budget.
+    pub fn pay_for_stacks<T>(self, work: impl Future<Output = T>) -> impl Future<Output = T> {
+        PAYER.scope(self, work)
+    }
+
+    fn check(&self) -> Result<(), Exceeded> {
+        let stacks = self.0.stacks.load(Relaxed).saturating_sub(FREE_STACKS) * engine::WASM_STACK as u64;
+        let fits = self.0.used.load(Relaxed).saturating_add(stacks) <= self.0.limit;
+        if fits { Ok(()) } else { Err(Exceeded::Memory(ByteSize(self.0.limit))) }
     }
 
     /// Traps rather than refuses, because a guest's own out-of-memory message would not name the limit.
@@ -61,17 +95,32 @@ impl Memory {
         if maximum.is_some_and(|maximum| desired > maximum) {
             return Ok(false);
         }
-        self.used = self.used.saturating_add((desired.saturating_sub(current) as u64).saturating_mul(unit));
-        match self.used <= self.limit {
-            true => Ok(true),
-            false => Err(Exceeded::Memory(ByteSize(self.limit)).into()),
-        }
+        let more = (desired.saturating_sub(current) as u64).saturating_mul(unit);
+        self.0.used.store(self.0.used.load(Relaxed).saturating_add(more), Relaxed);
+        Ok(self.check().map(|()| true)?)
+    }
+}
+
+impl StackShare {
+    pub fn take() -> wasmtime::Result<StackShare> {
+        let share = StackShare(PAYER.try_with(Memory::clone)?);
+        share.0.0.stacks.fetch_add(1, Relaxed);
+        Ok(share.0.check().map(|()| share)?)
+    }
+}
+
+impl Drop for StackShare {
+    fn drop(&mut self) {
+        self.0.0.stacks.fetch_sub(1, Relaxed);
     }
 }
 
 impl wasmtime::ResourceLimiter for Memory {
     fn memory_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
-        self.grow(current, desired, maximum, 1)
+        match engine::small_reservation().filter(|room| desired as u64 > *room && *room < self.0.limit) {
+            Some(room) => Err(Exceeded::AddressSpace(ByteSize(room)).into()),
+            None => self.grow(current, desired, maximum, 1),
+        }
     }
 
     fn table_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {

@@ -111,7 +111,7 @@ fn render(format: Format, level: Level, module: &str, message: &str, fields: &[(
             for (key, value) in fields {
                 let _ = write!(line, " {key}={value}");
             }
-            line + "\n"
+            text::defuse(&line) + "\n"
         }
     }
 }

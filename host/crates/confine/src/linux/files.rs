@@ -9,7 +9,7 @@ use tfwasm_machine::paths::{is_beneath_any, is_in_git_folder};
 /// Libraries, locales, time zones, CA roots and name resolution. Not all of /etc, which holds keys.
 const SYSTEM: &str = "/lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /usr/share /nix/store \
     /etc/ld.so.cache /etc/localtime /etc/os-release /etc/mime.types \
-    /etc/hosts /etc/host.conf /etc/resolv.conf /etc/nsswitch.conf /etc/gai.conf /etc/services /etc/protocols \
+    /etc/host.conf /etc/resolv.conf /etc/nsswitch.conf /etc/gai.conf /etc/services /etc/protocols \
     /etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/ca-bundle.pem /etc/ssl/openssl.cnf /etc/ca-certificates \
     /etc/pki/ca-trust /etc/pki/tls/certs /etc/pki/tls/cacert.pem /etc/pki/tls/openssl.cnf /etc/gnutls \
     /etc/crypto-policies /usr/local/share/ca-certificates /var/lib/ca-certificates \

@@ -45,6 +45,10 @@ fn absent() -> Result<BpfProgram> {
         [libc::SOCK_DGRAM, libc::SOCK_RAW].map(|kind| rule([(0, Eq, libc::AF_UNIX), (1, MaskedEq(0xf), kind)]));
     let datagrams: Vec<_> = datagrams.into_iter().collect::<Result<_>>()?;
     rules.extend([(libc::SYS_socket, datagrams.clone()), (libc::SYS_socketpair, datagrams)]);
+    // TCP's fast open connects without `connect`.
+    for (call, flags) in [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2), (libc::SYS_sendmmsg, 3)] {
+        rules.insert(call, vec![rule([(flags, MaskedEq(libc::MSG_FASTOPEN as u64), libc::MSG_FASTOPEN)])?]);
+    }
     // x86-64 has a second number for each call, which seccompiler does not know.
     let refuse_x32 = vec![
         sock_filter { code: (libc::BPF_LD | libc::BPF_W | libc::BPF_ABS) as u16, jt: 0, jf: 0, k: 0 },
@@ -56,8 +60,10 @@ fn absent() -> Result<BpfProgram> {
 
 fn supervised() -> Result<Rules> {
     let with_paths = WITH_PATHS.iter().chain(OLDER_WITH_PATHS).map(|(call, _)| *call);
-    let mut rules: Rules =
-        with_paths.chain([libc::SYS_execve, libc::SYS_connect]).map(|call| (call, Vec::new())).collect();
+    let mut rules: Rules = with_paths
+        .chain([libc::SYS_execve, libc::SYS_socket, libc::SYS_connect])
+        .map(|call| (call, Vec::new()))
+        .collect();
     // A file that is mapped as code. glibc's loader marks even its data that way, with MAP_DENYWRITE.
     let of_a_file = (3, MaskedEq(libc::MAP_ANONYMOUS as u64), 0);
     let marks = [(2, libc::PROT_EXEC), (3, libc::MAP_DENYWRITE)];

@@ -12,24 +12,33 @@ mod git;
 mod kernel;
 mod programs;
 mod refusal;
+mod sockets;
 mod supervisor;
+mod usage;
 
 use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus};
-use std::sync::mpsc;
-use std::thread;
+use std::sync::{Arc, mpsc};
+use std::{env, fs, thread};
 
 use anyhow::Result;
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
+use tfwasm_policy::Proxies;
+use tokio::task::JoinSet;
 
 use self::files::Files;
 use self::programs::Programs;
+use self::refusal::Refusal;
+use self::sockets::Sockets;
 use self::supervisor::Supervisor;
+use super::output::Output;
+use super::proxy::Proxy;
 use super::{Allowance, cannot_confine, process};
 
 pub(super) async fn run_confined(
     mut command: Command,
+    output: Output,
     allowance: &Allowance<'_>,
     warn: &impl Fn(String),
 ) -> Result<ExitStatus> {
@@ -43,7 +52,18 @@ pub(super) async fn run_confined(
 
     let (hand_over, listener) = mpsc::channel();
     let (report, refusals) = mpsc::channel();
-    let supervisor = Supervisor::new(files, programs, report);
+    let (refused, destinations) = mpsc::channel();
+    let (network, hosts, limits) = (allowance.network.clone(), allowance.private.hosts(), allowance.limits);
+    fs::write(&hosts, network.hosts_file())?;
+    let proxy = Proxy { network: network.clone(), next: Proxies::read(|name| env::var(name).ok()), refused };
+    allowance.proxy.set_nonblocking(true)?;
+    let mut serving = JoinSet::new();
+    serving.spawn(Arc::new(proxy).serve(allowance.proxy.try_clone()?.try_into()?));
+
+    let ((running, stop), writable) = (mpsc::channel(), files.write.clone());
+    let usage = thread::Builder::new().spawn(move || usage::watch(limits, &writable, &stop))?;
+    let supervisor =
+        Supervisor::new(files, programs, Sockets { network, proxy: allowance.proxy.local_addr()?, hosts }, report);
     // Started from here, since a thread that is under the filter would wait for its own answer.
     thread::Builder::new().spawn(move || listener.recv().map(|listener| supervisor.watch(listener)))?;
     let status = process::run(command, move || {
@@ -51,6 +71,8 @@ pub(super) async fn run_confined(
         Ok(hand_over.send(filter::install().map_err(|error| cannot_confine(format!("seccomp: {error}")))?)?)
     })
     .await?;
-    refusal::explain(refusals.try_iter(), status, allowance).into_iter().for_each(warn);
+    drop((running, output));
+    let refusals = destinations.try_iter().map(|to| Refusal::Reach(to.to_string())).chain(refusals.try_iter());
+    refusal::explain(refusals, status, allowance).into_iter().chain(usage.join().ok().flatten()).for_each(warn);
     Ok(status)
 }

@@ -1,5 +1,6 @@
 //! What was refused, and how the operator can allow it.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
@@ -28,18 +29,28 @@ pub enum Refusal {
     },
     Library(PathBuf),
     Connect(PathBuf),
+    /// A host and a port.
+    Reach(String),
+    /// Or any other use of UDP.
+    Lookup,
     /// The supervisor could not look into the calling process.
     Unseen,
 }
 
-/// A try at running code is always worth a word. A file matters only if the run failed.
+/// A try at running code or at connecting is always worth a word. A file matters only if the run failed.
 pub fn explain(refusals: impl Iterator<Item = Refusal>, status: ExitStatus, allowance: &Allowance) -> Vec<String> {
     // 2 is a plan with changes, under -detailed-exitcode.
     let failed = !matches!(status.code(), Some(0 | 2));
-    let is_code = |refusal: &Refusal| matches!(refusal, Refusal::Start { .. } | Refusal::Library(_));
-    let shown = refusals.filter(|refusal| (failed || is_code(refusal)) && !refusal.is_routine(allowance));
-    let mut shown: Vec<_> = shown.collect();
-    shown.sort_by_key(|refusal| !is_code(refusal));
+    let is_grave =
+        |refusal: &Refusal| matches!(refusal, Refusal::Start { .. } | Refusal::Library(_) | Refusal::Reach(_));
+    let shown = refusals.filter(|refusal| (failed || is_grave(refusal)) && !refusal.is_routine(allowance));
+    let mut seen = HashSet::new();
+    let mut shown: Vec<_> = shown.filter(|refusal| seen.insert(refusal.clone())).collect();
+    // Resolvers also use UDP to choose among addresses.
+    if shown.iter().any(|refusal| matches!(refusal, Refusal::Reach(_))) {
+        shown.retain(|refusal| *refusal != Refusal::Lookup);
+    }
+    shown.sort_by_key(|refusal| !is_grave(refusal));
     let mut messages: Vec<_> = shown.iter().take(MAX_SHOWN).map(|refusal| refusal.message(allowance)).collect();
     if shown.len() > MAX_SHOWN {
         messages.push(format!("exec refused {} more things", shown.len() - MAX_SHOWN));
@@ -62,7 +73,7 @@ impl Refusal {
             }
             // A library in Terraform asks for the system's name.
             Refusal::Start { real, path } => path.ends_with("uname") && !allowance.places.is_untrusted(real),
-            Refusal::Library(_) | Refusal::Unseen => false,
+            Refusal::Library(_) | Refusal::Reach(_) | Refusal::Lookup | Refusal::Unseen => false,
         }
     }
 
@@ -102,7 +113,15 @@ impl Refusal {
                 "Code from the checkout never runs. Install a copy elsewhere and add --allow-exec.".into(),
             ),
             Refusal::Connect(path) => {
-                ("connect to", path, "Local sockets cannot be allowed; use a TCP address.".into())
+                ("connect to", path, "Local sockets cannot be allowed; use a TCP address, with --allow-net.".into())
+            }
+            Refusal::Reach(to) => {
+                return format!("exec refused to connect to {to}\n{}", flag("--allow-net", Path::new(to)));
+            }
+            Refusal::Lookup => {
+                return "exec refused to look up a name, or to use UDP\n\
+                        To allow a name, add --allow-net HOST:PORT with no wildcard. UDP cannot be allowed."
+                    .into();
             }
             Refusal::Unseen => {
                 return "exec could not inspect a process that it started, and so refused its calls.\n\

@@ -5,7 +5,8 @@
 
 use std::collections::HashSet;
 use std::ffi::{OsStr, c_long};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::fs::File;
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::Sender;
@@ -15,6 +16,7 @@ use super::calls::{Caller, OLDER_WITH_PATHS, Operand, Use, WITH_PATHS};
 use super::files::Files;
 use super::programs::{Programs, Start};
 use super::refusal::Refusal;
+use super::sockets::Sockets;
 use tfwasm_machine::paths::{LastLink, is_beneath_any};
 
 const MAX_REMEMBERED: usize = 1000;
@@ -22,6 +24,9 @@ const MAX_REMEMBERED: usize = 1000;
 pub struct Supervisor {
     files: Files,
     programs: Programs,
+    sockets: Sockets,
+    /// The last call opens `/etc/hosts`.
+    wants_hosts: bool,
     cli_has_started: bool,
     /// The settings hold credentials. The CLI reads them first, and once it has turned to the checkout, nobody may.
     settings_are_closed: bool,
@@ -30,10 +35,12 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    pub fn new(files: Files, programs: Programs, report: Sender<Refusal>) -> Supervisor {
+    pub fn new(files: Files, programs: Programs, sockets: Sockets, report: Sender<Refusal>) -> Supervisor {
         Supervisor {
             files,
             programs,
+            sockets,
+            wants_hosts: false,
             cli_has_started: false,
             settings_are_closed: false,
             reported: HashSet::new(),
@@ -60,6 +67,10 @@ impl Supervisor {
             };
             let mut answer = libc::seccomp_notif_resp { id: call.id, val: 0, error: 0, flags: 0 };
             match self.check(call.pid, call.data.nr.into(), call.data.args) {
+                Ok(()) if mem::take(&mut self.wants_hosts) => match self.hand_over_hosts(descriptor, call.id) {
+                    Ok(opened) => answer.val = opened.into(),
+                    Err(_) => answer.error = -libc::EACCES,
+                },
                 Ok(()) => answer.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
                 Err(error) => answer.error = -error.raw_os_error().unwrap_or(libc::EACCES),
             }
@@ -68,11 +79,24 @@ impl Supervisor {
         }
     }
 
+    /// Gives the caller of `call` a descriptor of our own file, and returns its number there.
+    fn hand_over_hosts(&self, listener: RawFd, call: u64) -> io::Result<i32> {
+        let file = File::open(&self.sockets.hosts)?;
+        let (srcfd, newfd_flags) = (file.as_raw_fd() as u32, libc::O_CLOEXEC as u32);
+        let request = libc::seccomp_notif_addfd { id: call, flags: 0, srcfd, newfd: 0, newfd_flags };
+        // SAFETY: the call gets a pointer to a live value of the type that it expects.
+        let opened = unsafe { libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_ADDFD, &request) };
+        if opened < 0 { Err(io::Error::last_os_error()) } else { Ok(opened) }
+    }
+
     fn check(&mut self, thread: u32, call: c_long, arguments: [u64; 6]) -> io::Result<()> {
         // Until then, the caller is our own code.
         if !self.cli_has_started {
             self.cli_has_started = call == libc::SYS_execve;
             return Ok(());
+        }
+        if call == libc::SYS_socket {
+            return Sockets::check_new(arguments).map_err(|refusal| self.refuse(refusal));
         }
         let caller = Caller::open(thread).map_err(|error| match error.kind() {
             io::ErrorKind::PermissionDenied => self.refuse(Refusal::Unseen),
@@ -103,6 +127,10 @@ impl Supervisor {
         };
         // Without a path, the call is about the descriptor itself.
         let path = if arguments[path] == 0 { PathBuf::new() } else { caller.string(arguments[path])?.into() };
+        self.wants_hosts = !writes && path == Path::new("/etc/hosts");
+        if self.wants_hosts {
+            return Ok(());
+        }
         let real = caller.resolve(start.map(|start| arguments[start]), &path, last_link)?.real;
         self.settings_are_closed |= real.starts_with(&self.files.checkout) && !writes;
         if writes {
@@ -143,7 +171,9 @@ impl Supervisor {
     /// A local socket trusts whoever can reach it: Docker's, an SSH agent's, a database's.
     fn check_connect(&mut self, caller: &Caller, [_, address, length, ..]: [u64; 6]) -> io::Result<()> {
         let address = caller.bytes(address, (length as u32 as usize).min(size_of::<libc::sockaddr_un>()))?;
-        let Some(name) = address.strip_prefix(&(libc::AF_UNIX as u16).to_ne_bytes()) else { return Ok(()) };
+        let Some(name) = address.strip_prefix(&(libc::AF_UNIX as u16).to_ne_bytes()) else {
+            return self.sockets.check_connect(&address).map_err(|refusal| self.refuse(refusal));
+        };
         let socket = match name.split(|&byte| byte == 0).next().unwrap_or_default() {
             [] => format!("@{}", String::from_utf8_lossy(name).trim_matches('\0')).into(),
             path => caller.resolve(None, Path::new(OsStr::from_bytes(path)), LastLink::Follow)?.real,

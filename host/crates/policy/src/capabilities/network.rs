@@ -214,7 +214,7 @@ impl Pattern {
     }
 
     /// `host:port`.
-    pub(crate) fn parse_endpoint(text: &str) -> Result<Pattern> {
+    pub fn parse_endpoint(text: &str) -> Result<Pattern> {
         ensure!(!text.contains('/'), "write HOST:PORT with no scheme, path or mask, such as db.example.com:5432");
         Pattern::parse(Protocol::Tcp, text)
     }
@@ -266,6 +266,11 @@ impl Pattern {
             (Hosts::Any, Host::Name(_)) => true,
             (Hosts::Any, Host::Ip(ip)) => Scope::of(*ip) == Scope::Public,
         }
+    }
+
+    /// `None` for a wildcard.
+    pub fn host(&self) -> Option<&Host> {
+        if let Hosts::One(host) = &self.hosts { Some(host) } else { None }
     }
 
     pub fn is_wildcard(&self) -> bool {

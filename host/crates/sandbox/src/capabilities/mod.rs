@@ -86,6 +86,10 @@ impl Brokers {
     pub fn variables(&self) -> &variables::Variables {
         &self.variables
     }
+
+    pub fn files(&mut self) -> &mut files::Files {
+        &mut self.files
+    }
 }
 
 /// What needs no grant. WASI 0.2 comes whole, and the brokers then replace their parts of it.

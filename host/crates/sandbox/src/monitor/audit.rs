@@ -18,6 +18,10 @@ impl Monitor {
         })
     }
 
+    pub fn is_audited(&self) -> bool {
+        self.permit().audit.is_some()
+    }
+
     /// Records an access. False means that it could not be recorded, and so must not happen.
     pub fn audit(&self, event: impl FnOnce() -> Event) -> bool {
         let written = match &self.permit().watch {

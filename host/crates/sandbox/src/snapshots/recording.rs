@@ -14,6 +14,8 @@ use crate::{Permit, abi, engine, limits};
 
 /// A start that takes longer is kept only as far as it got.
 const PATIENCE: Duration = Duration::from_secs(20);
+/// Runs differ, since maps have random orders. One may end before the offer that another reached.
+const MAX_ATTEMPTS: usize = 3;
 const MAX_SEED_BYTES: u64 = 64;
 
 struct Recording {
@@ -30,21 +32,26 @@ struct Recording {
 /// The contents of a snapshot's file, which are none if the component offers nothing.
 pub(super) async fn record(component: &Component, permit: &Arc<Permit>) -> Result<Vec<u8>> {
     // Only its end shows which offer is the last, and copying each would take longer than a second run.
-    let offers = run(component, permit, None).await?.offers;
-    Ok(if offers == 0 { Vec::new() } else { run(component, permit, Some(offers)).await?.kept })
+    let mut last = run(component, permit, None).await?;
+    for _ in 0..MAX_ATTEMPTS {
+        if last.offers > 0 && last.kept.is_empty() {
+            last = run(component, permit, Some(last.offers)).await?;
+        }
+    }
+    Ok(last.kept)
 }
 
 async fn run(component: &Component, permit: &Arc<Permit>, wanted: Option<usize>) -> Result<Recording> {
     let (memory, started) = (limits::Memory::new(permit.grants.memory()), Instant::now());
     let (permit, absent, kept) = (permit.clone(), BTreeSet::new(), Vec::new());
-    let recording = Recording { permit, memory, started, absent, offers: 0, wanted, kept };
+    let recording = Recording { permit, memory: memory.clone(), started, absent, offers: 0, wanted, kept };
     let mut store: Store<_> = engine::new_store(recording, |recording| &mut recording.memory)?;
     store.epoch_deadline_callback(move |_| {
         ensure!(started.elapsed() < PATIENCE, "it took too long");
         Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
     });
     // An error is how most recordings end. One that is the component's fault will show in a cold start.
-    _ = linker(component)?.instantiate_async(&mut store, component).await;
+    _ = memory.pay_for_stacks(linker(component)?.instantiate_async(&mut store, component)).await;
     Ok(store.into_data())
 }
 

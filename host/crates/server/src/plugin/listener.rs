@@ -33,7 +33,7 @@ impl Listener {
         use anyhow::{Context, ensure};
 
         let parent = std::env::var_os("PLUGIN_UNIX_SOCKET_DIR").filter(|dir| !dir.is_empty());
-        let parent = parent.map_or_else(std::env::temp_dir, Into::into);
+        let parent = parent.map_or_else(tfwasm_machine::locations::short_temp_dir, Into::into);
         let bind = || {
             let private = std::fs::Permissions::from_mode(0o700);
             let folder = tempfile::Builder::new().prefix("tfwasm").permissions(private).tempdir_in(&parent)?;

@@ -115,6 +115,8 @@ func do(ctx context.Context, verb string, args []string) (string, error) {
 		return systemCalls(path)
 	case "follow-mapping":
 		return followMapping(path)
+	case "open-and-fill":
+		return "", fillUnseen(path)
 	case "impossible":
 		return impossible(path), nil
 	case "lock":

@@ -124,3 +124,20 @@ func lock(path string) error {
 	}
 	return syscall.Flock(fd, syscall.LOCK_EX|syscall.LOCK_NB)
 }
+
+// fillUnseen takes up 100 MB with files that are removed and still open, one byte to a block.
+func fillUnseen(path string) error {
+	for range 100 {
+		file, err := os.Create(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		for block := range int64(256) {
+			file.WriteAt([]byte{1}, block*4096)
+		}
+		os.Remove(path)
+	}
+	time.Sleep(50 * time.Millisecond)
+	return nil
+}

@@ -9,10 +9,13 @@ use wasip3::filesystem::types::{Descriptor, DescriptorFlags, OpenFlags, PathFlag
 
 use crate::{Outcome, done};
 
+const FILLING: usize = 8 << 20;
+
 pub fn p2(words: &[&str]) -> Outcome {
     match *words {
         ["read", path] => Ok(fs::read_to_string(path)?),
         ["write", path, text] => done(fs::write(path, text)),
+        ["fill", path] => done(fs::write(path, vec![0; FILLING])),
         ["append", path, text] => done(File::options().append(true).open(path)?.write_all(text.as_bytes())),
         ["truncate", path] => done(File::options().write(true).truncate(true).open(path)),
         ["resize", path] => done(File::open(path)?.set_len(0)),
@@ -71,6 +74,7 @@ pub async fn p3(words: &[&str]) -> Outcome {
             drop(writer);
             done(result.await)
         }
+        ["fill", path] => Box::pin(p3(&["write", path, &"x".repeat(FILLING)])).await,
         ["write-around-lookup", path, name] => {
             let file = open(path, OpenFlags::CREATE, DescriptorFlags::WRITE).await?;
             let _ = std::env::var(name);

@@ -16,6 +16,9 @@ pub use self::protected::{CODE_FOLDERS, Objection, is_configuration, objection, 
 use crate::Rule;
 use crate::rules::Target;
 
+/// After this many files of one folder, the folder is suggested.
+pub const FILES_IN_A_FOLDER: usize = 8;
+
 impl Rule {
     /// The path of a `--read`, a `--write` or a `--hide-file`.
     pub fn path(&self) -> Option<&GrantedPath> {

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use rustix::io::Errno;
 use tfwasm_policy::audit::Event;
 use tfwasm_policy::{
-    Grant, GrantedPath, Objection, Phase, Refusal, Rule, Usage, has_confidential_name, objection_to_new,
+    FILES_IN_A_FOLDER, Grant, GrantedPath, Objection, Phase, Refusal, Rule, Usage, has_confidential_name,
+    objection_to_new,
 };
 
-use super::failure::Failure;
+use super::failure::{Failure, Outcome};
 use super::mounts::Verdict;
 use super::reach::Intent;
 use super::{Files, private};
@@ -17,8 +18,7 @@ use crate::capabilities::unix;
 use crate::monitor::Denial;
 
 const MAX_EXPLAINED: usize = 256;
-/// After this many files of one folder, the folder is suggested.
-const FILES_IN_A_FOLDER: usize = 8;
+const MAX_REMEMBERED_AS_AUDITED: usize = 10_000;
 
 #[derive(Clone, Copy)]
 pub(super) struct Attempt<'a> {
@@ -72,6 +72,29 @@ impl Files {
             }
         }
         failure
+    }
+
+    /// Puts an allowed access in the audit log, once for each path. What cannot be recorded is refused.
+    pub(super) fn record(&mut self, Attempt { real, intent, exists, .. }: Attempt) -> Outcome {
+        let (writes, applying) = (intent.writes(), self.monitor.phase() == Phase::Apply);
+        let finds_nothing = !exists && matches!(intent, Intent::Read | Intent::Change);
+        if !self.monitor.is_audited() || intent == Intent::Inspect || finds_nothing || real.starts_with(private::ROOT) {
+            return Ok(());
+        }
+        let key = (real.to_owned(), writes, applying);
+        if self.audited.contains(&key) {
+            return Ok(());
+        }
+        let needs = self.grant_for(real, intent).map(|(grant, objection)| grant.marked(applying, objection.is_some()));
+        let kind = if writes { "write" } else { "read" };
+        if !self.monitor.audit(|| Event::access(kind, real.display(), true, needs.as_slice())) {
+            return Err(Failure::Refused);
+        }
+        if self.audited.len() == MAX_REMEMBERED_AS_AUDITED {
+            self.audited.clear();
+        }
+        self.audited.insert(key);
+        Ok(())
     }
 
     /// A watched plan may read what a grant without `--force` could name, less what is confidential or incidental.

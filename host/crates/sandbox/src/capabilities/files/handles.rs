@@ -5,8 +5,10 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustix::fs::{Dir, FileType};
+use rustix::fs::{Dir, FileType, Stat, fstat};
 use rustix::io::{Errno, Result};
+
+use super::quota::identity;
 
 /// Those below belong to the standard streams.
 const FIRST: u32 = 3;
@@ -35,6 +37,10 @@ impl Handles {
 
     pub fn remove(&mut self, number: u32) -> Result<()> {
         self.0.remove(&number).map(drop).ok_or(Errno::BADF)
+    }
+
+    pub fn holds(&self, file: &Stat) -> bool {
+        self.0.values().any(|handle| fstat(&handle.file).is_ok_and(|it| identity(&it) == identity(file)))
     }
 
     pub fn follow_rename(&mut self, from: &Path, to: &Path) {

@@ -15,6 +15,7 @@ mod mounts;
 mod moves;
 mod operations;
 mod private;
+mod quota;
 mod reach;
 mod walk;
 mod wasi;
@@ -23,6 +24,7 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use bytesize::ByteSize;
 use tfwasm_machine::Machine;
 use tfwasm_policy::Facts;
 use wasmtime_wasi::WasiCtxBuilder;
@@ -34,13 +36,15 @@ use self::modes::Umask;
 use self::mounts::Mounts;
 use self::private::Private;
 pub(super) use self::private::SCRATCH;
+use self::quota::Quota;
 use self::walk::Folder;
 use super::{Broker, Import, Shared};
 use crate::Runnable;
+use crate::limits::Exceeded;
 use crate::monitor::Monitor;
 
 /// Each cell is filled at its first use, which many guests never make.
-pub(super) struct Files {
+pub(crate) struct Files {
     runnable: Runnable,
     monitor: Monitor,
     mounts: OnceCell<Mounts>,
@@ -50,7 +54,10 @@ pub(super) struct Files {
     known: OnceCell<HashSet<PathBuf>>,
     /// Hidden folders that the guest tried to make, and was told exist.
     learned: HashSet<PathBuf>,
+    /// The paths in the audit log, each with whether it was written and whether that was at apply.
+    audited: HashSet<(PathBuf, bool, bool)>,
     private: Private,
+    quota: Quota,
     advice: Advice,
     umask: Umask,
     handles: Handles,
@@ -67,12 +74,34 @@ impl Broker for Files {
     fn new(Shared { runnable, monitor, .. }: &Shared, context: &mut WasiCtxBuilder) -> Files {
         context.initial_cwd(monitor.permit().machine.working_dir().to_string_lossy());
         let (runnable, monitor) = (runnable.clone(), monitor.clone());
-        let (mounts, root, working_dir, known, learned, private, advice, umask, handles, wasi) = Default::default();
-        Files { runnable, monitor, mounts, root, working_dir, known, learned, private, advice, umask, handles, wasi }
+        let (mounts, root, working_dir, known, learned, audited, private, quota, advice, umask, handles, wasi) =
+            Default::default();
+        Files {
+            runnable,
+            monitor,
+            mounts,
+            root,
+            working_dir,
+            known,
+            learned,
+            audited,
+            private,
+            quota,
+            advice,
+            umask,
+            handles,
+            wasi,
+        }
     }
 }
 
 impl Files {
+    /// Fails once the instance has added more to the disk than it may.
+    pub fn check_quota(&mut self) -> Result<(), Exceeded> {
+        let limit = self.monitor.grants().disk();
+        if self.quota.measure(true) <= limit { Ok(()) } else { Err(Exceeded::Disk(ByteSize(limit))) }
+    }
+
     fn machine(&self) -> &Machine {
         &self.monitor.permit().machine
     }

@@ -17,6 +17,15 @@ impl Files {
     pub(super) fn move_place(&mut self, from: Place, to: Place) -> Outcome {
         self.check_move(&from, &to)?;
         renameat(&from.folder, &from.name, &to.folder, &to.name)?;
+        match to.status {
+            None => self.quota.note_renamed(),
+            // A rename onto itself removes nothing.
+            Some(_) if from.path == to.path => {}
+            Some(replaced) if replaced.st_nlink == 1 => {
+                self.quota.note_removed(&replaced, self.handles.holds(&replaced))
+            }
+            Some(_) => {}
+        }
         self.handles.follow_rename(&from.path, &to.path);
         Ok(())
     }

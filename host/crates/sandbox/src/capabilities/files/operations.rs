@@ -62,12 +62,15 @@ impl Files {
         let asked: OFlags = OPEN_FLAGS.iter().filter(|(ours, _)| how.contains(*ours)).map(|(_, flag)| *flag).collect();
         let flags = access | asked | OFlags::NOFOLLOW | OFlags::NOCTTY | OFlags::CLOEXEC;
         let kind = place.status.map_or(FileType::RegularFile, |status| FileType::from_raw_mode(status.st_mode));
-        let (Place { folder, name, path, .. }, (mode, wider)) = (place, self.umask.apply(mode & !SET_ID));
-        let file = File::from(waiting(kind, move || fs::openat(folder, name, flags, mode)).await?);
+        let (Place { folder, name, path, status, .. }, (mode, wider)) = (place, self.umask.apply(mode & !SET_ID));
+        let file = Arc::new(File::from(waiting(kind, move || fs::openat(folder, name, flags, mode)).await?));
+        if writes && kind == FileType::RegularFile {
+            self.quota.note_opened(&file, status.as_ref());
+        }
         if let Some(mode) = wider.filter(|_| is_new) {
             fs::fchmod(&file, to_mode(mode))?;
         }
-        Ok(self.handles.add(Handle { file: Arc::new(file), path, kind, listing: None }))
+        Ok(self.handles.add(Handle { file, path, kind, listing: None }))
     }
 
     pub(super) fn admit_open(&self) -> Outcome {
@@ -77,12 +80,15 @@ impl Files {
     pub(super) fn duplicate(&mut self, file: u32) -> Outcome<u32> {
         self.admit_open()?;
         let Handle { file, path, kind, .. } = self.handles.get(file)?;
-        let copy = Handle { file: file.try_clone()?.into(), path: path.clone(), kind: *kind, listing: None };
+        let copy = Handle { file: file.clone(), path: path.clone(), kind: *kind, listing: None };
         Ok(self.handles.add(copy))
     }
 
     pub(super) fn close(&mut self, file: u32) -> Outcome {
-        Ok(self.handles.remove(file)?)
+        self.handles.remove(file)?;
+        // The quota holds it open until it has measured it.
+        self.quota.measure(false);
+        Ok(())
     }
 
     pub(super) async fn read(&mut self, file: u32, length: u32, offset: i64) -> Outcome<Vec<u8>> {
@@ -193,8 +199,10 @@ impl Files {
     }
 
     pub(super) fn remove(&mut self, at: u32, path: &[u8], is_folder: bool) -> Outcome {
-        let Place { folder, name, .. } = self.reach_from(at, path, Intent::Change, Last::Name)?;
-        Ok(fs::unlinkat(folder, name, if is_folder { AtFlags::REMOVEDIR } else { AtFlags::empty() })?)
+        let Place { folder, name, status, .. } = self.reach_from(at, path, Intent::Change, Last::Name)?;
+        fs::unlinkat(folder, name, if is_folder { AtFlags::REMOVEDIR } else { AtFlags::empty() })?;
+        status.iter().for_each(|status| self.quota.note_removed(status, self.handles.holds(status)));
+        Ok(())
     }
 
     pub(super) fn rename(&mut self, at: u32, path: &[u8], new_at: u32, new_path: &[u8]) -> Outcome {

@@ -2,12 +2,13 @@
 
 use std::cell::OnceCell;
 use std::fs::{self, File, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pem::{EncodeConfig, LineEnding, Pem};
 use rustix::io::Result;
+use rustix::process::geteuid;
 use tempfile::TempDir;
 
 use super::failure::errno_of;
@@ -20,20 +21,25 @@ pub(crate) const SCRATCH: &str = "/.tfwasm/scratch";
 /// The roots that the host trusts, for a guest that verifies servers itself.
 const CA_ROOTS: &str = "/.tfwasm/ca-roots.pem";
 
-/// It is made at its first use, and removed with the instance.
+const PREFIX: &str = "tfwasm-scratch-";
+
+/// It is made at its first use, is locked while it is in use, and is removed with the instance.
 #[derive(Default)]
-pub(super) struct Private(OnceCell<(Arc<File>, TempDir)>);
+pub(super) struct Private(OnceCell<(Arc<File>, TempDir, File)>);
 
 impl Private {
     pub fn handle(&self) -> Result<Arc<File>> {
-        if let Some((handle, _)) = self.0.get() {
+        if let Some((handle, ..)) = self.0.get() {
             return Ok(handle.clone());
         }
+        remove_abandoned();
         let mut builder = tempfile::Builder::new();
-        let folder =
-            builder.permissions(Permissions::from_mode(0o700)).prefix("tfwasm-").tempdir().map_err(errno_of)?;
+        let folder = builder.permissions(Permissions::from_mode(0o700)).prefix(PREFIX).tempdir().map_err(errno_of)?;
         let handle = Folder::open(folder.path())?.handle;
-        self.0.get_or_init(|| (handle.clone(), folder));
+        let lock = File::open(folder.path()).map_err(errno_of)?;
+        // Where there are no locks, no other process can take one either.
+        _ = lock.lock();
+        self.0.get_or_init(|| (handle.clone(), folder, lock));
         fs::create_dir(self.on_host(Path::new(SCRATCH))).map_err(errno_of)?;
         Ok(handle)
     }
@@ -52,8 +58,22 @@ impl Private {
     /// The host's name for what a guest calls `path`.
     pub fn on_host(&self, path: &Path) -> PathBuf {
         match (self.0.get(), path.strip_prefix(ROOT)) {
-            (Some((_, folder)), Ok(rest)) => folder.path().join(rest),
+            (Some((_, folder, _)), Ok(rest)) => folder.path().join(rest),
             _ => path.into(),
+        }
+    }
+}
+
+/// Removes what killed providers left. A folder gets its scratch only once it is locked.
+fn remove_abandoned() {
+    let entries = fs::read_dir(tempfile::env::temp_dir()).into_iter().flatten().flatten();
+    for entry in entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())) {
+        let is_ours = entry.metadata().is_ok_and(|it| it.is_dir() && it.uid() == geteuid().as_raw());
+        if is_ours
+            && entry.path().join("scratch").exists()
+            && File::open(entry.path()).is_ok_and(|it| it.try_lock().is_ok())
+        {
+            _ = fs::remove_dir_all(entry.path());
         }
     }
 }

@@ -133,8 +133,15 @@ impl Files {
 
     pub(super) fn conclude(&mut self, attempt: Attempt) -> Outcome {
         match attempt.verdict {
-            Verdict::Allowed if attempt.intent.writes() => self.check_not_stopped(attempt.real),
-            Verdict::Allowed => Ok(()),
+            Verdict::Allowed if attempt.intent.writes() => {
+                self.check_not_stopped(attempt.real)?;
+                if !attempt.exists && attempt.intent != Intent::Change {
+                    self.quota.note_created();
+                }
+                self.record(attempt)
+            }
+            Verdict::Allowed if REAL_TABLES.iter().any(|table| attempt.real.starts_with(table)) => Ok(()),
+            Verdict::Allowed => self.record(attempt),
             _ if self.lets_watched_plan(attempt) => Ok(()),
             _ => Err(self.refuse(attempt)),
         }

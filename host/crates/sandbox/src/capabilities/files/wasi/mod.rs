@@ -167,8 +167,15 @@ impl Files {
     }
 
     fn note_opened(&mut self, table: &ResourceTable, opened: &Fd, place: Place) {
-        if let Ok(Descriptor::Dir(dir)) = table.get(opened) {
-            self.wasi.give(dir, place.path, false);
+        match table.get(opened) {
+            Ok(Descriptor::Dir(dir)) => self.wasi.give(dir, place.path, false),
+            Ok(Descriptor::File(file)) => {
+                self.quota.has_used_wasi = true;
+                if file.open_mode.contains(OpenMode::WRITE) {
+                    self.quota.note_opened(&file.file, place.status.as_ref());
+                }
+            }
+            Err(_) => {}
         }
     }
 }

@@ -1,0 +1,84 @@
+//! Components that are made to exhaust the host. Each command runs under a cap on memory and CPU time.
+
+use std::fs;
+
+use support::{Cli, Run, Workspace, under_each_cli};
+
+const EXPORT: &str = r#"(instance $empty) (export "tfwasm:provider/provider@0.1.0" (instance $empty))"#;
+
+fn inspect(body: &str, more: &[u8]) -> Run {
+    let mut workspace = Workspace::new(Cli::Terraform);
+    workspace.set_env("TFWASM_CACHE_DIR", workspace.path("cache"));
+    workspace.write("hostile.wasm", [&wat::parse_str(format!("(component {body} {EXPORT})")).unwrap(), more].concat());
+    let capped = ["--data=3500000000", "--cpu=60", "tfwasm", "inspect", "hostile.wasm"];
+    Run::of(workspace.command("prlimit").args(capped)).exits(1)
+}
+
+#[test]
+fn components_within_components_are_refused() {
+    let mut nested = b"\0asm\x0d\0\x01\0".to_vec();
+    let section = |inner: &[u8]| {
+        let size = [0, 7, 14, 21].map(|shift| (inner.len() >> shift) as u8 & 0x7f | if shift < 21 { 0x80 } else { 0 });
+        [&[4][..], &size, inner].concat()
+    };
+    for _ in 0..20_000 {
+        nested = [&nested[..8], &section(&nested)].concat();
+    }
+    inspect("", &section(&nested)).says("cannot compile component \"hostile\"").says("Ask its author");
+}
+
+#[test]
+fn a_function_with_many_locals_and_blocks_is_refused() {
+    let blocks = "(block (br_if 0 (local.get 0)))".repeat(20_000);
+    let uses: String = (0..20_000).map(|local| format!("(global.set 0 (local.get {local}))")).collect();
+    let function = format!("(func (param i32) (local {}) {blocks} {uses})", "i32 ".repeat(20_000));
+    let module = format!("(core module (global (mut i32) (i32.const 0)) {function})");
+    inspect(&module, b"").says("of memory to compile").says("Ask its author");
+}
+
+#[test]
+fn suspended_tasks_stacks_count_as_memory() {
+    let waits = r#"(component $waits
+        (core module $memory (memory (export "m") 1)) (core instance $memory (instantiate $memory))
+        (core func $new (canon waitable-set.new)) (core func $wait (canon waitable-set.wait (memory (core memory $memory "m"))))
+        (core module $code (import "" "new" (func $new (result i32))) (import "" "wait" (func $wait (param i32 i32) (result i32)))
+          (func (export "run") (drop (call $wait (call $new) (i32.const 0)))))
+        (core instance $code (instantiate $code (with "" (instance (export "new" (func $new)) (export "wait" (func $wait))))))
+        (func (export "run") async (canon lift (core func $code "run"))))"#;
+    let each = |text: &str| (0..40).map(|number| text.replace('N', &number.to_string())).collect::<String>();
+    let with_memory = |pages: u32| {
+        let starts = format!(
+            r#"(component $starts {} (core module $code {} (memory {pages}) (func (export "run") (result i32) {} (i32.const 0)))
+              (core instance $code (instantiate $code (with "" (instance {}))))
+              (func (export "run") (result u32) (canon lift (core func $code "run"))))"#,
+            each(r#"(import "fN" (func $fN async)) (core func $lN (canon lower (func $fN) async))"#),
+            each(r#"(import "" "fN" (func $fN (result i32)))"#),
+            each("(drop (call $fN))"),
+            each(r#"(export "fN" (func $lN))"#),
+        );
+        let begins = r#"(component $begins (import "run" (func $run (result u32))) (core func $run (canon lower (func $run)))
+            (core module $code (import "" "run" (func $run (result i32))) (func $start (drop (call $run))) (start $start))
+            (core instance (instantiate $code (with "" (instance (export "run" (func $run)))))))"#;
+        let instances = each("(instance $wN (instantiate $waits))");
+        let arguments = each(r#"(with "fN" (func $wN "run"))"#);
+        let last = r#"(instance (instantiate $begins (with "run" (func $s "run"))))"#;
+        inspect(
+            &format!("{waits} {starts} {begins} {instances} (instance $s (instantiate $starts {arguments})) {last}"),
+            b"",
+        )
+    };
+    with_memory(1).says("get-schema is missing");
+    with_memory(30_000).says("more than its 2.0 GiB of memory");
+}
+
+under_each_cli! {
+    fn a_limit_on_addresses_leaves_room_to_run_or_is_named(cli: Cli) {
+        let mut workspace = super::initialised(cli, &super::thing(r#"create = "allocate:100""#));
+        workspace.set_env("TFWASM_CACHE_DIR", workspace.path("cache"));
+        let apply = || Run::of(workspace.command("sh").args(["-c", "ulimit -v 4000000; $0 apply -auto-approve -no-color", cli.program()]));
+        apply().ok();
+        fs::remove_file(workspace.dir().join("terraform.tfstate")).unwrap();
+        workspace.config(super::thing(r#"create = "allocate:1500""#));
+        apply().fails().says("that `ulimit -v` leaves it").lacks("fault in the component");
+    }
+}

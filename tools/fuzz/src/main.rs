@@ -1,0 +1,4 @@
+//! libFuzzer supplies `main`.
+#![no_main]
+
+use tfwasm_fuzz as _;
