@@ -1,7 +1,16 @@
-//! The messages of provider protocol 6, and of go-plugin's own services.
+//! The messages of provider protocols 6 and 5, and of go-plugin's own services.
 #![allow(clippy::all, reason = "generated")]
 
-include!(concat!(env!("OUT_DIR"), "/tfplugin6.rs"));
+pub use self::tfplugin6::*;
+
+mod tfplugin6 {
+    include!(concat!(env!("OUT_DIR"), "/tfplugin6.rs"));
+}
+
+/// Only what differs.
+pub mod v5 {
+    include!(concat!(env!("OUT_DIR"), "/tfplugin5.rs"));
+}
 
 pub mod plugin {
     include!(concat!(env!("OUT_DIR"), "/plugin.rs"));

@@ -9,6 +9,7 @@ use futures::future::BoxFuture;
 use futures::{Stream, StreamExt};
 use hyper::client::conn::http2::{self, SendRequest};
 use hyper_util::rt::{TokioExecutor, TokioIo};
+use tfwasm_contract::Protocol;
 use tfwasm_proto::Wire;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::UnixStream;
@@ -21,6 +22,32 @@ use tonic_prost::ProstCodec;
 use super::{Background, Workspace};
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
+
+pub const NAMES_IN_PROTOCOL_5: [(&str, &str); 6] = [
+    ("GetProviderSchema", "GetSchema"),
+    ("ValidateProviderConfig", "PrepareProviderConfig"),
+    ("ConfigureProvider", "Configure"),
+    ("StopProvider", "Stop"),
+    ("ValidateResourceConfig", "ValidateResourceTypeConfig"),
+    ("ValidateDataResourceConfig", "ValidateDataSourceConfig"),
+];
+
+/// Makes two tests of each of these functions: `protocol_5::NAME` and `protocol_6::NAME`.
+#[macro_export]
+macro_rules! under_each_protocol {
+    ($($name:ident),* $(,)?) => {
+        $crate::under_each_protocol!(@in protocol_5 V5 $($name)*);
+        $crate::under_each_protocol!(@in protocol_6 V6 $($name)*);
+    };
+    (@in $module:ident $version:ident $($name:ident)*) => {
+        mod $module {$(
+            #[test]
+            fn $name() {
+                super::$name(tfwasm_contract::Protocol::$version);
+            }
+        )*}
+    };
+}
 
 /// A provider process, started as the CLI starts one.
 pub struct Plugin {
@@ -63,11 +90,15 @@ impl Plugin {
 
 /// One connection. A method is named as in `tfplugin6.Provider`, or by its whole path.
 #[derive(Clone)]
-pub struct Client(SendRequest<Body>);
+pub struct Client(SendRequest<Body>, Protocol);
 
 impl Client {
     pub fn connect(socket: &str) -> Client {
         RUNTIME.block_on(async { Client::over(UnixStream::connect(socket).await.unwrap()).await.unwrap() })
+    }
+
+    pub fn speaking(self, protocol: Protocol) -> Client {
+        Client(self.0, protocol)
     }
 
     pub fn connect_tls(socket: &str, config: rustls::ClientConfig) -> Result<Client, Box<dyn std::error::Error>> {
@@ -81,7 +112,7 @@ impl Client {
     async fn over(io: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> hyper::Result<Client> {
         let (sender, connection) = http2::handshake(TokioExecutor::new(), TokioIo::new(io)).await?;
         tokio::spawn(connection);
-        Ok(Client(sender))
+        Ok(Client(sender, Protocol::V6))
     }
 
     #[track_caller]
@@ -109,7 +140,9 @@ impl Client {
         method: &str,
         requests: S,
     ) -> Result<impl Iterator<Item = Result<O, Status>> + use<O, S>, Status> {
-        let path = if method.starts_with('/') { method.into() } else { format!("/tfplugin6.Provider/{method}") };
+        let renamed = NAMES_IN_PROTOCOL_5.iter().find(|names| self.1 == Protocol::V5 && names.0 == method);
+        let (version, method) = (self.1.number(), renamed.map_or(method, |names| names.1));
+        let path = if method.starts_with('/') { method.into() } else { format!("/tfplugin{version}.Provider/{method}") };
         let mut grpc =
             Grpc::with_origin(self.clone(), "http://localhost".parse().unwrap()).max_decoding_message_size(usize::MAX);
         let call = grpc.streaming(tonic::Request::new(requests), path.parse().unwrap(), ProstCodec::default());

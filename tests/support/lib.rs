@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 pub use artifacts::{built, guest, native_null, raw, repository, tfwasm_binary};
 pub use cli::Cli;
-pub use grpc::{Client, Plugin};
+pub use grpc::{Client, NAMES_IN_PROTOCOL_5, Plugin};
 pub use process::{Background, Run, is_running};
 pub use server::{Authority, Record, Reply, Request, Server, Tls, closed_port};
 pub use workspace::Workspace;

@@ -76,10 +76,10 @@ pub fn run(args: Args) -> Result<()> {
     let signed = if signatures.is_empty() { "" } else { ", with its signatures," };
     let sources: Vec<_> = found.into_iter().map(|found| found.source).collect();
     let package = Package::of(args.address, args.version, &sources)?.with_signatures(signatures);
-    sources::check(&sources)?;
+    let protocols = sources::check(&sources)?.protocols();
 
     let compressing = spinner("Compressing");
-    let release = Release::new(&package, hosts)?;
+    let release = Release::new(&package, &protocols, hosts)?;
     let folders = release.write(&args.output, args.force)?;
     drop(compressing);
 

@@ -7,6 +7,7 @@ mod hostile;
 mod limits;
 mod mux;
 mod plugin;
+mod protocol5;
 mod replies;
 mod rpcs;
 mod serve;

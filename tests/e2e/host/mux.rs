@@ -2,7 +2,8 @@
 
 use serde_json::json;
 use support::values::{decode, value};
-use support::{Cli, Plugin, Workspace, under_each_cli};
+use support::{Cli, Plugin, Workspace, under_each_cli, under_each_protocol};
+use tfwasm_contract::Protocol;
 use tfwasm_proto::{DynamicValue, generate_resource_config, plan_resource_change};
 
 use super::{initialised, object, raw, two_components};
@@ -23,10 +24,12 @@ fn install_names_both_components_and_what_they_disagree_on() {
     assert!(!workspace.launcher("raw").exists());
 }
 
-#[test]
-fn the_host_answers_a_destroy_plan_however_null_is_spelled() {
+under_each_protocol!(the_host_answers_a_destroy_plan_however_null_is_spelled);
+
+fn the_host_answers_a_destroy_plan_however_null_is_spelled(protocol: Protocol) {
     let workspace = two_components(Cli::Terraform);
     let (_plugin, client) = Plugin::start(&workspace, "raw");
+    let client = client.speaking(protocol);
     let json = DynamicValue { json: b" null\n".into(), msgpack: Vec::new() };
     for null in [value(json!(null)), Some(json), Some(DynamicValue::default()), None] {
         let plan = |type_name: &str| -> plan_resource_change::Response {

@@ -51,10 +51,12 @@ fn it_announces_a_private_socket_ignores_ctrl_c_and_ends_on_shutdown() {
 }
 
 #[test]
-fn a_client_without_our_version_is_told_ours() {
+fn the_newest_version_in_common_is_spoken_and_a_client_with_none_is_told_ours() {
     let workspace = two_components(Cli::Terraform);
-    let plugin = Plugin::spawn(Plugin::command(&workspace, "raw").env("PLUGIN_PROTOCOL_VERSIONS", "4,5"));
-    assert_eq!(plugin.handshake[1], "6");
+    for (offered, spoken) in [("5,6", "6"), ("6,5", "6"), ("4,5", "5"), ("5", "5"), ("4,55", "6"), ("", "6")] {
+        let plugin = Plugin::spawn(Plugin::command(&workspace, "raw").env("PLUGIN_PROTOCOL_VERSIONS", offered));
+        assert_eq!(plugin.handshake[1], spoken, "{offered}");
+    }
 }
 
 #[test]

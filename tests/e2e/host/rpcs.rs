@@ -2,7 +2,8 @@
 
 use serde_json::json;
 use support::values::{decode, value};
-use support::{Cli, Client, Plugin, Workspace};
+use support::{Cli, Client, Plugin, Workspace, under_each_protocol};
+use tfwasm_contract::Protocol;
 use tfwasm_proto::Wire;
 use tfwasm_proto::*;
 
@@ -10,14 +11,22 @@ use super::{object, raw, two_components};
 
 const ECHO: &str = "raw_echo";
 
+under_each_protocol! {
+    resource_rpcs,
+    data_source_ephemeral_and_function_rpcs,
+    provider_rpcs_reach_every_component,
+    a_list_ends_at_its_limit_or_when_the_client_leaves_or_the_guest_fails,
+    an_actions_progress_arrives_while_it_runs,
+}
+
 /// Two components that say what they received. The second owns `raw_echo` and has every capability.
-fn echoing() -> (Workspace, Plugin, Client) {
+fn echoing(protocol: Protocol) -> (Workspace, Plugin, Client) {
     let workspace = Workspace::new(Cli::Terraform);
     let components =
         [raw(&workspace, "first", "echo"), raw(&workspace, "second", "name=echo echo plan-destroy move generate")];
     workspace.install("raw", &[&components[0], &components[1]]);
     let plugin = Plugin::spawn(Plugin::command(&workspace, "raw").env("TF_LOG", "warn"));
-    let client = Client::connect(plugin.socket());
+    let client = Client::connect(plugin.socket()).speaking(protocol);
     (workspace, plugin, client)
 }
 
@@ -104,9 +113,8 @@ macro_rules! forward {
     }};
 }
 
-#[test]
-fn resource_rpcs() {
-    let (_workspace, _plugin, client) = echoing();
+fn resource_rpcs(protocol: Protocol) {
+    let (_workspace, _plugin, client) = echoing(protocol);
     let meta = || value(json!({"label": "meta"}));
     forward!(
         client,
@@ -225,9 +233,8 @@ fn resource_rpcs() {
     assert_eq!(reply.config, noted(""));
 }
 
-#[test]
-fn data_source_ephemeral_and_function_rpcs() {
-    let (_workspace, _plugin, client) = echoing();
+fn data_source_ephemeral_and_function_rpcs(protocol: Protocol) {
+    let (_workspace, _plugin, client) = echoing(protocol);
     forward!(
         client,
         "ValidateDataResourceConfig",
@@ -284,9 +291,8 @@ fn data_source_ephemeral_and_function_rpcs() {
     );
 }
 
-#[test]
-fn provider_rpcs_reach_every_component() {
-    let (_workspace, _plugin, client) = echoing();
+fn provider_rpcs_reach_every_component(protocol: Protocol) {
+    let (_workspace, _plugin, client) = echoing(protocol);
     let config = value(json!({"label": "a"}));
     let validated: validate_provider_config::Response =
         client.call("ValidateProviderConfig", validate_provider_config::Request { config: config.clone() });
@@ -351,9 +357,8 @@ fn the_four_describing_rpcs_merge_every_table() {
     assert_eq!(client.call::<get_metadata::Response>("GetMetadata", ()).server_capabilities, Some(announced(false)));
 }
 
-#[test]
-fn a_list_ends_at_its_limit_or_when_the_client_leaves_or_the_guest_fails() {
-    let (_workspace, mut plugin, client) = echoing();
+fn a_list_ends_at_its_limit_or_when_the_client_leaves_or_the_guest_fails(protocol: Protocol) {
+    let (_workspace, mut plugin, client) = echoing(protocol);
     forward!(
         client,
         "ValidateListResourceConfig",
@@ -388,10 +393,9 @@ fn a_list_ends_at_its_limit_or_when_the_client_leaves_or_the_guest_fails() {
     }
 }
 
-#[test]
-fn an_actions_progress_arrives_while_it_runs() {
+fn an_actions_progress_arrives_while_it_runs(protocol: Protocol) {
     use invoke_action::event::{Progress, Type};
-    let (_workspace, _plugin, client) = echoing();
+    let (_workspace, _plugin, client) = echoing(protocol);
     let config = |note: &str| value(json!({"note": note}));
     forward!(client, "ValidateActionConfig", validate_action_config { action_type: ECHO.into(), config: config("") });
     let reply = forward!(
@@ -417,7 +421,7 @@ fn an_actions_progress_arrives_while_it_runs() {
 
 #[test]
 fn state_store_rpcs() {
-    let (_workspace, _plugin, client) = echoing();
+    let (_workspace, _plugin, client) = echoing(Protocol::V6);
     forward!(
         client,
         "ValidateStateStoreConfig",

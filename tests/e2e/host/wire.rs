@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use prost_types::{DescriptorProto, EnumDescriptorProto, FileDescriptorSet};
-use support::{Run, repository};
+use support::{NAMES_IN_PROTOCOL_5, Run, repository};
 
 /// The folder of a module that `scripts/setup.sh` downloaded.
 fn module(name: &str) -> PathBuf {
@@ -60,6 +60,22 @@ fn the_provider_protocol_equals_terraform_plugin_gos_but_for_four_newer_fields()
     ];
     assert_eq!(extra, newer.into());
     assert_eq!(ours.iter().filter(|fact| fact.starts_with("rpc ")).count(), 36);
+}
+
+#[test]
+fn protocol_5_is_6_but_for_some_names_and_the_messages_that_we_define() {
+    let folder = module("github.com/hashicorp/terraform-plugin-go@v0.31.0").join("tfprotov5/internal/tfplugin5");
+    let ours = facts(&["tfplugin5.proto", "tfplugin6.proto"], repository().join("proto"));
+    let message_of = |fact: &str| fact.split(" = ").next().unwrap().rsplit_once('.').unwrap().0[10..].to_owned();
+    let own: BTreeSet<_> = ours.iter().filter(|it| it.starts_with("tfplugin5")).map(|it| message_of(it)).collect();
+    let as_in_5 = |fact: &String| {
+        let fact = fact.replace("tfplugin6", "tfplugin5").replace("/GetProviderSchema", "/GetSchema");
+        NAMES_IN_PROTOCOL_5[1..].iter().fold(fact, |fact, (new, old)| fact.replace(new, old))
+    };
+    let is_used = |fact: &&String| !fact.starts_with("tfplugin6") || !own.contains(&message_of(fact));
+    let ours: BTreeSet<_> = ours.iter().filter(is_used).map(as_in_5).collect();
+    let theirs = facts(&["tfplugin5.proto"], folder);
+    assert_eq!(Vec::from_iter(theirs.difference(&ours).filter(|it| !it.contains("Provision"))), Vec::<&String>::new());
 }
 
 #[test]

@@ -102,7 +102,7 @@ fn a_release_is_reproducible_and_complete() {
     check.current_dir(workspace.path(RELEASE)).args(["--check", "terraform-provider-null_1.0.0_SHA256SUMS"]);
     assert_eq!(Run::of(&mut check).ok().says("manifest.json: OK").count(".zip: OK"), 4);
     let manifest = read_json(&workspace, "terraform-provider-null_1.0.0_manifest.json");
-    assert_eq!(manifest, json!({ "version": 1, "metadata": { "protocol_versions": ["6.0"] } }));
+    assert_eq!(manifest, json!({ "version": 1, "metadata": { "protocol_versions": ["5.0", "6.0"] } }));
 }
 
 #[test]

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures::future::LocalBoxFuture;
-use tfwasm_contract::{Digest, PROTOCOL_VERSION};
+use tfwasm_contract::{Digest, Protocol};
 use tfwasm_package::Launcher;
 use tokio::io::copy;
 use tokio::net::{UnixListener, UnixStream};
@@ -85,7 +85,7 @@ async fn relay(manifest: &Path, links: &Path) -> Result<()> {
         format!("tfwasm exec does not serve {}; remove .terraform and run init under exec", manifest.display())
     })?;
     let socket = tempfile::Builder::new().prefix("relay").make(|path| UnixListener::bind(path))?;
-    writeln!(std::io::stdout(), "1|{PROTOCOL_VERSION}|unix|{}|grpc|", socket.path().display())?;
+    writeln!(std::io::stdout(), "1|{}|unix|{}|grpc|", Protocol::negotiated().number(), socket.path().display())?;
     let (mut cli, _) = tokio::time::timeout(PATIENCE, socket.as_file().accept()).await??;
     let ((mut from_cli, mut to_cli), (mut from_host, mut to_host)) = (cli.split(), host.split());
     // However one side ends, the other learns of it when this process exits.

@@ -5,6 +5,7 @@ pub mod cty;
 mod defuse;
 mod digest;
 mod platform;
+mod protocol;
 mod provenance;
 mod request;
 mod source;
@@ -17,13 +18,11 @@ use bytesize::ByteSize;
 pub use self::address::{Address, DEFAULT_HOSTS};
 pub use self::digest::Digest;
 pub use self::platform::Platform;
+pub use self::protocol::Protocol;
 pub use self::provenance::{Provenance, Revision};
 pub use self::request::Request;
 pub use self::source::{MAX_COMPONENT_SIZE, Source};
 pub use self::type_kind::TypeKind;
-
-/// The major version of the provider protocol.
-pub const PROTOCOL_VERSION: u32 = 6;
 
 /// The most that one request, reply or host call may hold. It is terraform-plugin-go's limit too.
 pub const MAX_MESSAGE: ByteSize = ByteSize::mib(256);

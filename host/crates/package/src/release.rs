@@ -11,14 +11,12 @@ use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tfwasm_contract::{Digest, Platform};
+use tfwasm_contract::{Digest, Platform, Protocol};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, System, ZipWriter};
 
 use super::contents::lock_hash;
 use super::{EXECUTABLE_PREFIX, File, Package};
-
-const REGISTRY_MANIFEST: &str = "{\"version\":1,\"metadata\":{\"protocol_versions\":[\"6.0\"]}}\n";
 
 #[derive(Clone)]
 pub struct Archive {
@@ -29,6 +27,8 @@ pub struct Archive {
 
 pub struct Release<'a> {
     package: &'a Package,
+    /// For a registry.
+    manifest: String,
     pub archives: BTreeMap<Platform, Archive>,
 }
 
@@ -53,14 +53,16 @@ struct Location {
 
 impl<'a> Release<'a> {
     /// A platform in `hosts` gets a standalone package with that binary. The other Unix platforms get the launcher.
-    pub fn new(package: &'a Package, hosts: BTreeMap<Platform, Bytes>) -> Result<Self> {
+    pub fn new(package: &'a Package, protocols: &[Protocol], hosts: BTreeMap<Platform, Bytes>) -> Result<Self> {
         let portable = Archive::new(&package.portable(), false)?;
         let mut archives = BTreeMap::from(Platform::portable().map(|platform| (platform, portable.clone())));
         for (platform, host) in hosts {
             let archive = Archive::new(&package.standalone(&platform, host), true)?;
             archives.insert(platform, archive);
         }
-        Ok(Release { package, archives })
+        let versions = Vec::from_iter(protocols.iter().map(|it| format!("{}.0", it.number())));
+        let manifest = serde_json::json!({"version": 1, "metadata": {"protocol_versions": versions}});
+        Ok(Release { package, manifest: format!("{manifest}\n"), archives })
     }
 
     /// Adds the version to the mirror at `root`, and returns the folder of each host.
@@ -95,7 +97,7 @@ impl<'a> Release<'a> {
     fn write_into(&self, folder: &Path) -> Result<()> {
         let mut index: Index = read_json(&folder.join("index.json"))?;
         let prefix = format!("{EXECUTABLE_PREFIX}{}_{}_", self.package.address.type_name(), self.package.version);
-        let mut assets = BTreeMap::from([(format!("{prefix}manifest.json"), REGISTRY_MANIFEST.as_bytes())]);
+        let mut assets = BTreeMap::from([(format!("{prefix}manifest.json"), self.manifest.as_bytes())]);
         let mut listing = Listing::default();
         for (platform, archive) in &self.archives {
             let url = format!("{prefix}{platform}.zip");

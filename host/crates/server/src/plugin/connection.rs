@@ -56,6 +56,9 @@ fn route(request: Request, backend: &Backend, lifecycle: &Lifecycle) -> BoxFutur
     if let Some(method) = uri.path().strip_prefix("/tfplugin6.Provider/") {
         return rpc::handle(backend.clone(), method, request);
     }
+    if let Some(method) = uri.path().strip_prefix("/tfplugin5.Provider/") {
+        return rpc::handle_protocol5(backend.clone(), method, request);
+    }
     match uri.path() {
         "/plugin.GRPCController/Shutdown" => {
             lifecycle.is_owner.store(true, Relaxed);

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use futures::TryFutureExt;
-use tfwasm_contract::PROTOCOL_VERSION;
+use tfwasm_contract::Protocol;
 use tfwasm_sandbox::log::{self, Format, Level};
 use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
@@ -45,11 +45,11 @@ async fn serve(provider: impl Future<Output = Result<Arc<Provider>>> + Send + 's
     let mut abandoned = std::pin::pin!(abandoned()?);
     let listener = Listener::bind()?;
     let client = env::var("PLUGIN_CLIENT_CERT").ok().filter(|pem| !pem.is_empty());
-    let (acceptor, certificate) = client.as_deref().map(tls::accept_only).transpose()?.unzip();
+    let protocol = Protocol::negotiated();
+    let (acceptor, certificate) = client.map(|pem| tls::accept_only(&pem, protocol)).transpose()?.unzip();
 
-    // We speak one version. If PLUGIN_PROTOCOL_VERSIONS lacks it, the CLI explains the mismatch.
     let certificate = certificate.map(|der| STANDARD_NO_PAD.encode(der)).unwrap_or_default();
-    let handshake = format!("1|{PROTOCOL_VERSION}|{}|{}|grpc|{certificate}\n", Listener::NETWORK, listener.address);
+    let handshake = format!("1|{}|{}|{}|grpc|{certificate}\n", protocol.number(), Listener::NETWORK, listener.address);
     std::io::stdout().write_all(handshake.as_bytes())?;
 
     // The process serves one provider configuration, however many connections it takes.

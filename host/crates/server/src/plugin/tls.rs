@@ -4,20 +4,26 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use rustls::client::danger::HandshakeSignatureValid;
-use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signature};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, UnixTime};
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
+use rustls::version::{TLS12, TLS13};
 use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, Error, ServerConfig, SignatureScheme};
+use tfwasm_contract::Protocol;
 use tokio_rustls::TlsAcceptor;
 
 use super::crypto;
 
 /// Returns the acceptor, and the certificate to announce in the handshake.
-pub fn accept_only(client_pem: &str) -> Result<(TlsAcceptor, CertificateDer<'static>)> {
+pub fn accept_only(client_pem: &str, protocol: Protocol) -> Result<(TlsAcceptor, CertificateDer<'static>)> {
     let client = CertificateDer::from_pem_slice(client_pem.as_bytes())
         .context("PLUGIN_CLIENT_CERT does not hold a PEM certificate")?;
-    let key = crypto::signing_key()?;
+    let (key, versions) = match protocol {
+        Protocol::V6 => (crypto::signing_key()?, &[&TLS13][..]),
+        // Go 1.12, which Terraform 0.12 was released with, has neither Ed25519 nor TLS 1.3.
+        Protocol::V5 => (rcgen::KeyPair::generate()?.serialize_der().into(), &[&TLS13, &TLS12][..]),
+    };
     let certificate =
         rcgen::CertificateParams::new(["localhost".into()])?.self_signed(&rcgen::KeyPair::try_from(&key)?)?;
     let certificate = CertificateDer::from(certificate);
@@ -25,7 +31,7 @@ pub fn accept_only(client_pem: &str) -> Result<(TlsAcceptor, CertificateDer<'sta
     let provider = crypto::provider();
     let verifier = Pinned { client, algorithms: provider.signature_verification_algorithms };
     let mut config = ServerConfig::builder_with_provider(provider.into())
-        .with_protocol_versions(&[&rustls::version::TLS13])?
+        .with_protocol_versions(versions)?
         .with_client_cert_verifier(Arc::new(verifier))
         .with_single_cert(vec![certificate.clone()], key.into())?;
     config.alpn_protocols = vec![b"h2".into()];
@@ -70,11 +76,11 @@ impl ClientCertVerifier for Pinned {
 
     fn verify_tls12_signature(
         &self,
-        _: &[u8],
-        _: &CertificateDer,
-        _: &DigitallySignedStruct,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        Err(rustls::PeerIncompatible::Tls12NotOfferedOrEnabled.into())
+        verify_tls12_signature(message, certificate, signature, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

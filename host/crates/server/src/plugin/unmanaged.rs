@@ -4,7 +4,7 @@ use std::convert::Infallible;
 
 use anyhow::Result;
 use serde_json::{Map, Value, json};
-use tfwasm_contract::{Address, PROTOCOL_VERSION};
+use tfwasm_contract::{Address, Protocol};
 
 use super::listener::{Listener, Stream};
 use super::{Peer, connection};
@@ -32,7 +32,8 @@ impl Unmanaged {
     pub fn reattach_entry(&self) -> Value {
         json!({
             "Protocol": "grpc",
-            "ProtocolVersion": PROTOCOL_VERSION,
+            // A client that speaks only 5 does not read this, and is served all the same.
+            "ProtocolVersion": Protocol::V6.number(),
             "Pid": std::process::id(),
             // Otherwise the CLI kills this process when it is done.
             "Test": true,

@@ -1,5 +1,7 @@
 //! Conversions of the values that many messages share. Bytes are moved, never copied.
 
+use std::collections::HashMap;
+
 use tfwasm_contract::wit;
 use tfwasm_proto as proto;
 use tfwasm_proto::attribute_path::step::Selector;
@@ -47,6 +49,18 @@ pub(super) use convert_with;
 impl<A: Convert<B>, B> Convert<Vec<B>> for Vec<A> {
     fn convert(self) -> Vec<B> {
         self.into_iter().map(A::convert).collect()
+    }
+}
+
+impl<A: Convert<B>, B> Convert<HashMap<String, B>> for Vec<(String, A)> {
+    fn convert(self) -> HashMap<String, B> {
+        self.into_iter().map(|(name, item)| (name, item.convert())).collect()
+    }
+}
+
+impl<A: Convert<B>, B> Convert<HashMap<String, B>> for HashMap<String, A> {
+    fn convert(self) -> HashMap<String, B> {
+        Vec::from_iter(self).convert()
     }
 }
 

@@ -1,9 +1,10 @@
-//! The `tfplugin6.Provider` gRPC service: protobuf to WIT types and back, and nothing else.
+//! The provider's gRPC service: protobuf to WIT types and back, and nothing else.
 
 mod convert;
 pub mod grpc;
 mod messages;
+mod protocol5;
 mod schemas;
 mod service;
 
-pub use service::{Backend, handle};
+pub use service::{Backend, handle, handle_protocol5};

@@ -1,7 +1,5 @@
 //! The four RPCs that describe a provider, all answered from its merged schema.
 
-use std::collections::HashMap;
-
 use bytesize::ByteSize;
 use prost::Message;
 use tfwasm_contract::TypeKind;
@@ -52,12 +50,6 @@ pub fn metadata(provider: &Provider) -> get_metadata::Response {
         actions: names!(Action, ActionMetadata.type_name),
         state_stores: names!(StateStore, StateStoreMetadata.type_name),
         functions: names!(Function, FunctionMetadata.name),
-    }
-}
-
-impl<A: Convert<B>, B> Convert<HashMap<String, B>> for Vec<(String, A)> {
-    fn convert(self) -> HashMap<String, B> {
-        self.into_iter().map(|(name, item)| (name, item.convert())).collect()
     }
 }
 

@@ -14,7 +14,7 @@ use tokio::sync::mpsc;
 use super::convert::Convert;
 use super::grpc::{self, Request, Response};
 use super::messages::Bare;
-use super::schemas;
+use super::{protocol5, schemas};
 use crate::mux::{Outcome, Provider, Session, Streaming};
 
 /// A session that may still be loading. If it fails to, every RPC reports why.
@@ -43,6 +43,23 @@ impl Backend {
         call: impl FnOnce(Arc<Session>) -> F + Send + 'static,
     ) -> BoxFuture<'static, O> {
         Box::pin(async move { async { call(self.0.await?).await }.await.unwrap_or_else(O::bare) })
+    }
+}
+
+/// Answers a request for `/tfplugin5.Provider/<method>`.
+pub fn handle_protocol5(backend: Backend, method: &str, request: Request) -> BoxFuture<'static, Response> {
+    match method {
+        "GetSchema" => Box::pin(grpc::unary(request, |()| {
+            backend.answer(async |session| protocol5::provider_schema(session.provider()))
+        })),
+        "PrepareProviderConfig" => Box::pin(grpc::unary(request, |input: validate_provider_config::Request| {
+            backend.answer(async |session| {
+                let prepared_config = input.config.clone();
+                let diagnostics = session.validate_provider(input.convert()).await?.diagnostics.convert();
+                Ok(v5::prepare_provider_config::Response { prepared_config, diagnostics })
+            })
+        })),
+        _ => handle(backend, protocol5::twin_of(method).unwrap_or_default(), request),
     }
 }
 
