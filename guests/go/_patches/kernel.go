@@ -209,13 +209,19 @@ func wasiClock(id uint32, precision uint64, time *int64) uint32
 //go:noescape
 func wasiRandom(bytes *byte, size uint32) uint32
 
-// The first two clocks have the same numbers in Linux and WASI.
+//go:linkname sinceStart runtime.nanotime
+func sinceStart() int64
+
+// A look at either clock ends a recording, as the date's does. Go's steady one carries on from a snapshot's.
 func sysClock(id uint32, time *Timespec) Errno {
 	if id > 1 {
 		return ENOSYS
 	}
 	var nanoseconds int64
-	err := fromWASI(wasiClock(id, 1, &nanoseconds))
+	err := fromWASI(wasiClock(0, 1, &nanoseconds))
+	if id == 1 {
+		nanoseconds = sinceStart()
+	}
 	*time = NsecToTimespec(nanoseconds)
 	return err
 }

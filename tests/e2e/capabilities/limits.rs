@@ -31,6 +31,7 @@ under_each_cli! {
             workspace.obey(&workspace.insist(&[step]).fails().says("more than its 5.0 MiB to the disk"));
             workspace.insist(&[step]).ok();
         }
+        workspace.insist(&["p3 pipe /dev/zero out/endless"]).fails().says("to the disk");
     }
 
     fn too_many_handles_are_a_fault(cli: Cli) {

@@ -24,7 +24,7 @@ under_each_cli! {
         ] {
             workspace.config(config);
             let run = workspace.exec_with(&[flag, low, "--allow-exec", "bash"], &["apply", "-auto-approve"]);
-            run.exits(137).says("exec ended the run").says(advice);
+            run.exits(1).says("exec ended the run").says(advice);
             _ = fs::remove_file(workspace.dir().join("terraform.tfstate"));
         }
         assert_eq!(fs::read_dir(workspace.path("tmp")).unwrap().count(), 0);
@@ -38,16 +38,30 @@ under_each_cli! {
         ));
         let commands = |run: &Run| {
             let all = run.stdout.clone() + &run.stderr;
-            [all.lines().any(|line| line.trim_start().starts_with("::")), all.contains("##["), all.contains("\x1b]")]
+            [all.lines().any(|line| line.trim_start().starts_with("::add-mask::")), all.contains("##["), all.contains("\x1b]")]
         };
         workspace.apply().ok();
-        for arguments in [&["output", "-raw", "it"][..], &["apply", "-auto-approve"]] {
-            assert_eq!(commands(&workspace.exec(arguments).ok()), [false; 3]);
-        }
+        assert_eq!(commands(&workspace.exec(&["apply", "-auto-approve"]).ok().says("as \\u escapes")), [false; 3]);
+        assert_eq!(commands(&workspace.exec(&["output", "-raw", "it"]).fails().says("Use -json")), [false; 3]);
         assert_eq!(commands(&workspace.run(&["output", "-raw", "it"]).ok()), [true; 3]);
         assert_eq!(workspace.exec(&["output", "-json"]).ok().json(), workspace.run(&["output", "-json"]).ok().json());
         let coloured = workspace.tfwasm(&["exec", "--", cli.program(), "plan"]).ok();
         assert!(coloured.stdout.contains("\x1b[1m") && !coloured.stdout.contains("\\u001b["), "{coloured:?}");
+    }
+
+    fn a_terminal_stays_one_and_a_slow_reader_loses_nothing(cli: Cli) {
+        let workspace = Workspace::new(cli);
+        let console = format!("tfwasm exec -- {} console", cli.program());
+        workspace.on_terminal(&console, "20 + 22\nexit\n").ok().says("> ").says("42");
+
+        workspace.config("output \"it\" { value = format(\"%0500000d\", 0) }");
+        workspace.apply().ok();
+        let (mut from, to) = std::io::pipe().unwrap();
+        rustix::fs::fcntl_setfl(&to, rustix::fs::OFlags::NONBLOCK).unwrap();
+        let exec = workspace.command("tfwasm").args(["exec", "--", cli.program(), "output", "-raw", "it"]).stdout(to).spawn();
+        support::eventually("the pipe is full", || rustix::io::ioctl_fionread(&from).unwrap() > 30_000);
+        assert_eq!(std::io::copy(&mut from, &mut std::io::sink()).unwrap(), 500_000);
+        assert!(exec.unwrap().wait().unwrap().success());
     }
 
     fn a_long_or_an_empty_tmpdir_works(cli: Cli) {

@@ -44,7 +44,7 @@ fn token_service(workspace: &Workspace) -> Server {
 #[test]
 fn a_token_service_gets_the_login_only_at_a_host_that_it_is_for() {
     for host in ["127.0.0.1", "localhost"] {
-        let workspace = workspace();
+        let mut workspace = workspace();
         let tokens = token_service(&workspace);
         let at = format!("{host}:{}", tokens.port);
         let auth = json!({"realm": format!("http://{at}/token"), "service": "registry", "issuer": "tokens", "rootcertbundle": workspace.path("tokens.pem")});
@@ -52,9 +52,10 @@ fn a_token_service_gets_the_login_only_at_a_host_that_it_is_for() {
         push(&workspace, &registry.tag()).fails().says("docker login");
         log_in(&workspace, &[&registry.host()]);
         if host == "localhost" {
-            push(&workspace, &registry.tag()).fails().says(&format!("another host, {at}"));
+            log_in(&workspace, &[&registry.host(), &at, host]);
+            push(&workspace, &registry.tag()).fails().says("set TFWASM_TOKEN_HOSTS=127.0.0.1=localhost");
             assert!(!tokens.received().concat().contains("authorization"));
-            log_in(&workspace, &[&registry.host(), &at]);
+            workspace.set_env("TFWASM_TOKEN_HOSTS", "127.0.0.1=localhost");
         }
         push(&workspace, &registry.tag()).ok();
         assert!(
@@ -75,7 +76,7 @@ fn strict_registry(kept: usize, elsewhere: Option<String>) -> impl Fn(Request) -
                 Reply::status(401).header("www-authenticate", "Basic realm=\"it\"")
             }
             ("GET", Some(origin)) => Reply::status(307).header("location", &format!("{origin}/{name}")),
-            ("GET", _) => stored.get(&name).cloned().map_or(Reply::status(404), Reply::ok),
+            ("GET" | "HEAD", _) => stored.get(&name).cloned().map_or(Reply::status(404), Reply::ok),
             ("POST", _) => Reply::status(202).header("location", "/upload?id=1"),
             ("PUT", _) => {
                 let digest =
@@ -94,7 +95,7 @@ fn reference(workspace: &Workspace, server: &Server) -> String {
 }
 
 #[test]
-fn a_push_takes_one_request_and_is_read_back() {
+fn a_push_takes_one_request_and_is_checked() {
     let (workspace, large) = (workspace(), text(guest("go-small")));
     let [whole, cutting] = [usize::MAX, 4 << 20].map(|kept| Server::http(strict_registry(kept, None)));
     workspace.tfwasm(&["push", &large, &reference(&workspace, &whole)]).ok();

@@ -53,6 +53,14 @@ func Getenv(key string) (value string, found bool) {
 	return lookUpOnHost(key)
 }
 
+func Setenv(key, value string) error {
+	if key == "HOME" {
+		// This ends a recording, whose postponed work must see the first value.
+		lookUpOnHost(key)
+	}
+	return stockSetenv(key, value)
+}
+
 func Unsetenv(key string) error {
 	unset.Store(key, true)
 	return stockUnsetenv(key)

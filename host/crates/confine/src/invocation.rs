@@ -11,6 +11,8 @@ pub struct Invocation {
     /// Files that the operator named, relative to the folder of `-chdir`. Some may not be files at all.
     pub inputs: Vec<PathBuf>,
     pub outputs: Vec<PathBuf>,
+    /// It prints a value as it is, for another program to use.
+    pub is_raw: bool,
 }
 
 impl Invocation {
@@ -33,6 +35,7 @@ impl Invocation {
                 }
                 continue;
             };
+            invocation.is_raw |= matches!(flag, b"raw" | b"raw=true");
             let mut parts = flag.splitn(2, |&byte| byte == b'=');
             let files = match parts.next() {
                 Some(b"var-file" | b"backend-config") => &mut invocation.inputs,

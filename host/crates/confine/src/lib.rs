@@ -118,11 +118,10 @@ pub async fn run(
     let mut command = Command::new(&cli);
     command.arg0(program).args(arguments).env_clear().envs(environment.iter());
     let output = Output::of(&mut command, invocation.is_console() && io::stdin().is_terminal())?;
+    let mut findings = Vec::new();
     let status = if options.unconfined {
         warn("--unconfined: the configuration can run any program and read any file that you can".into());
-        let status = servers.during(process::run(command, || Ok(()))).await?;
-        drop(output);
-        status
+        servers.during(process::run(command, || Ok(()))).await
     } else {
         let registries = if invocation.installs() { settings.registries(&providers) } else { Vec::new() };
         let allowance = Allowance {
@@ -138,8 +137,16 @@ pub async fn run(
             limits: options.limits,
             fetches_modules: invocation.fetches_modules(),
         };
-        servers.during(run_confined(command, output, &allowance, &warn)).await?
+        servers.during(run_confined(command, &allowance, &mut findings)).await
     };
+    let has_escaped = output.finish();
+    findings.into_iter().for_each(&warn);
+    let status = status?;
+    if has_escaped {
+        let what = "exec wrote some characters of the output as \\u escapes, since a terminal or a CI runner would obey them";
+        anyhow::ensure!(!invocation.is_raw, "{what}\nThat is not the value. Use -json, which keeps its meaning.");
+        warn(what.into());
+    }
     if invocation.installs() && !status.success() {
         providers.explain_withheld(&warn);
     }
@@ -147,7 +154,7 @@ pub async fn run(
 }
 
 #[cfg(not(target_os = "linux"))]
-async fn run_confined(_: Command, _: Output, _: &Allowance<'_>, _: &impl Fn(String)) -> Result<ExitStatus> {
+async fn run_confined(_: Command, _: &Allowance<'_>, _: &mut Vec<String>) -> Result<ExitStatus> {
     Err(cannot_confine("that needs Linux"))
 }
 

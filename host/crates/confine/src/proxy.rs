@@ -14,6 +14,7 @@ use tokio::task::{JoinSet, spawn_blocking};
 use crate::network::{Network, resolve};
 
 const MAX_HEAD_BYTES: u64 = 256 << 10;
+const REFUSED: &str = "refused by tfwasm exec";
 
 pub struct Proxy {
     pub network: Network,
@@ -40,7 +41,8 @@ impl Proxy {
             // Go shows the reason of a failed CONNECT, and nothing else.
             Err(error) => {
                 let reason = tfwasm_contract::text::line(&format!("{error:#}")).into_owned();
-                let reply = format!("HTTP/1.1 403 {reason}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n");
+                let status = if reason.starts_with(REFUSED) { 403 } else { 502 };
+                let reply = format!("HTTP/1.1 {status} {reason}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n");
                 client.write_all(reply.as_bytes()).await
             }
         }
@@ -104,7 +106,7 @@ impl Proxy {
     }
 
     fn refuse(&self, to: Destination) -> anyhow::Error {
-        let error = anyhow::anyhow!("refused by tfwasm exec, which has no --allow-net {to}");
+        let error = anyhow::anyhow!("{REFUSED}, which has no --allow-net {to}");
         _ = self.refused.send(to);
         error
     }

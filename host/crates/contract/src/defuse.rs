@@ -12,6 +12,7 @@ const STYLES: [&str; 15] = ["", "0", "1", "2", "4", "31", "32", "33", "34", "35"
 pub struct Defuser {
     /// A line is being edited, which takes moving the cursor.
     pub edits_lines: bool,
+    pub has_escaped: bool,
     /// The start of a character or a sequence whose rest is yet to come.
     waiting: Vec<u8>,
     line: Line,
@@ -24,6 +25,9 @@ enum Line {
     #[default]
     Blank,
     AtColon,
+    /// It began with `::`.
+    InCommand,
+    InCommandAtColon,
     Begun,
 }
 
@@ -41,7 +45,10 @@ impl Defuser {
         while let Some(first) = rest.chars().next() {
             let Some(length) = self.harmless_control(rest).or((is_last || !cut.is_empty()).then_some(0)) else { break };
             match length {
-                0 if self.is_obeyed(first) => output += &format!("\\u{:04x}", u32::from(first)),
+                0 if self.is_obeyed(first) => {
+                    self.has_escaped = true;
+                    output += &format!("\\u{:04x}", u32::from(first));
+                }
                 0 => output.push(first),
                 _ => output += &rest[..length],
             }
@@ -70,12 +77,15 @@ impl Defuser {
         })
     }
 
-    /// GitHub takes `::` at the start of a line, and it, Azure and TeamCity take `##WORD[` anywhere.
+    /// GitHub takes `::NAME::` at the start of a line, and it, Azure and TeamCity take `##WORD[` anywhere.
     fn is_obeyed(&mut self, c: char) -> bool {
-        let ends_a_marker = c == ':' && self.line == Line::AtColon || c == '[' && self.hashes == 2;
+        let ends_a_marker = c == ':' && self.line == Line::InCommandAtColon || c == '[' && self.hashes == 2;
         self.line = match (self.line, c) {
             (_, '\n') => Line::Blank,
             (Line::Blank, ':') => Line::AtColon,
+            (Line::AtColon, ':') => Line::InCommand,
+            (Line::InCommand, ':') => Line::InCommandAtColon,
+            (Line::InCommand | Line::InCommandAtColon, _) => Line::InCommand,
             (Line::Blank, _) if c.is_whitespace() || c == '\u{feff}' => Line::Blank,
             _ => Line::Begun,
         };
@@ -94,9 +104,9 @@ mod tests {
 
     #[test]
     fn colours_pass_and_commands_do_not() {
-        let plain = "\x1b[0m\x1b[1;31mé ::1 # [a]\r\n\t:a:";
+        let plain = "\x1b[0m\x1b[1;31mé ::1 # [a]\r\n\t:a:\n::/0";
         assert_eq!(defuse(plain), plain);
-        assert_eq!(defuse(" ::set-env\na##[b]##vso[c"), " :\\u003aset-env\na##\\u005bb]##vso\\u005bc");
+        assert_eq!(defuse(" ::set-env::\na##[b]##vso[c"), " ::set-env:\\u003a\na##\\u005bb]##vso\\u005bc");
         assert_eq!(defuse("\x1b]0;a\x07\x1b[8m\r\u{9b}\x1b["), "\\u001b]0;a\\u0007\\u001b[8m\\u000d\\u009b\\u001b[");
     }
 
@@ -112,7 +122,7 @@ mod tests {
             let output = streamed + &defuser.pass(&[], true);
             assert_eq!(output, defuse(&text));
             assert!(!["##[", "##vso[", "\x1b[J"].iter().any(|marker| output.contains(marker)), "{output:?}");
-            assert!(!output.lines().any(|line| line.trim_start().starts_with("::")), "{output:?}");
+            assert!(!output.lines().any(|line| line.trim_start().strip_prefix("::").is_some_and(|it| it.contains("::"))), "{output:?}");
             let json = defuse(&serde_json::to_string(&text).unwrap());
             assert_eq!(serde_json::from_str::<String>(&json).unwrap(), text);
         }

@@ -153,7 +153,12 @@ impl Cache {
         file.lock().ok().map(|()| file)
     }
 
-    pub fn store(&self, key: &str, bytes: &[u8]) {
+    /// Whether an entry that one can do without is small enough to leave the others in place.
+    pub fn can_spare(&self, size: usize) -> bool {
+        size as u64 <= self.max_size / 8
+    }
+
+    pub fn store(&self, key: &str, bytes: &[u8]) -> bool {
         let store = || {
             self.make_room(bytes.len() as u64)?;
             // Otherwise a reader could take the old seal for this entry's.
@@ -161,13 +166,15 @@ impl Cache {
             let stamp = stamp(&self.write(key, bytes)?.metadata()?);
             self.write_seal(key, &Seal { checksum: crc32fast::hash(bytes), stamp })
         };
-        if let Err(error) = store() {
+        let stored = store();
+        if let Err(error) = &stored {
             complain(format!(
                 "cannot write to the cache {}: {error}. Each start will do the work again. Make room there, or set \
                  TFWASM_CACHE_DIR",
                 self.dir.display()
             ));
         }
+        stored.is_ok()
     }
 
     fn write_seal(&self, key: &str, seal: &Seal) -> io::Result<()> {

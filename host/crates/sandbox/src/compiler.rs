@@ -10,10 +10,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::{env, fs, thread};
 
 use ::log::{LevelFilter, Log, Metadata, Record};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use bytesize::ByteSize;
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tfwasm_contract::text;
+use tfwasm_machine::locations;
 
 use crate::engine;
 
@@ -34,7 +35,7 @@ fn seconds_for(size: u64) -> u64 {
 
 /// `progress` is told how many more functions are done.
 pub(crate) fn compile(component: &[u8], progress: impl Fn(u64)) -> Result<Vec<u8>> {
-    let (size, mut command) = (component.len() as u64, Command::new(env::current_exe()?));
+    let (size, mut command) = (component.len() as u64, Command::new(locations::this_program()?));
     // Its own group keeps Ctrl-C from it, which a provider must outlive.
     command.arg0(NAME).arg(size.to_string()).args(engine::is_debugging().then_some("debug")).process_group(0);
     let mut errors = io::pipe()?;
@@ -55,18 +56,19 @@ pub(crate) fn compile(component: &[u8], progress: impl Fn(u64)) -> Result<Vec<u8
     output.read_to_end(&mut code)?;
     let (status, complaint) = (child.wait()?, complaint.join().ok().and_then(Result::ok).unwrap_or_default());
     let beyond = "far more than any real provider of its size. Ask its author for another build";
+    let is_below = |resource, needed| getrlimit(resource).current.is_some_and(|limit| limit < needed);
     match status.signal() {
         _ if status.success() => Ok(code),
         Some(signal) if signal == Signal::XCPU.as_raw() => {
+            ensure!(!is_below(Resource::Cpu, seconds_for(size)), "`ulimit -t` leaves too little time to compile it; raise that");
             bail!("it takes over {} s of CPU time to compile, which is {beyond}", seconds_for(size))
         }
         _ if complaint.contains("memory allocation of") || complaint.contains("out of memory") => {
-            match getrlimit(Resource::As).current {
-                Some(space) if space < 2 * memory_for(size).as_u64() => {
-                    bail!("`ulimit -v` leaves too little memory to compile it; raise that")
-                }
-                _ => bail!("it takes over {} of memory to compile, which is {beyond}", memory_for(size)),
+            let most = memory_for(size);
+            for (resource, flag, needed) in [(Resource::As, "-v", most * 2_u64), (Resource::Data, "-d", most)] {
+                ensure!(!is_below(resource, needed.as_u64()), "`ulimit {flag}` leaves too little memory to compile it; raise that");
             }
+            bail!("it takes over {most} of memory to compile, which is {beyond}")
         }
         Some(signal) if signal == Signal::KILL.as_raw() => {
             bail!(

@@ -23,6 +23,8 @@ use crate::snapshots::Snapshot;
 use crate::threads::Threads;
 use crate::{Called, Fault, Guest, Permit, Report, Runnable, VariablesRead, engine};
 
+const QUOTA_INTERVAL: Duration = Duration::from_millis(100);
+
 type Call = Box<
     dyn for<'a> FnOnce(&'a Accessor<Guest>, component::Instance, CallId) -> BoxFuture<'a, wasmtime::Result<()>> + Send,
 >;
@@ -169,9 +171,13 @@ async fn run(
     store
         .run_concurrent(async move |store| {
             let mut running = FuturesUnordered::new();
+            // A stream from one of the host's files to another runs none of the guest's code.
+            let mut measuring = tokio::time::interval(QUOTA_INTERVAL);
+            measuring.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Skip);
             loop {
                 tokio::select! {
                     biased;
+                    _ = measuring.tick() => store.with(|mut store| store.get().brokers.files().check_quota())?,
                     Some(outcome) = running.next() => Result::map(outcome, |()| stopwatch.note_answer())?,
                     job = queue.recv() => match job {
                         Some((Job(call), id)) => running.push(call(store, instance, id)),

@@ -30,6 +30,8 @@ pub struct Permit {
     pub(crate) watch: Option<Arc<Watch>>,
     /// Under `tfwasm exec`, the real paths at which a stranger could have put something.
     pub(crate) untrusted: Vec<PathBuf>,
+    /// The bytes that they have added to the disk.
+    pub(crate) disk_used: AtomicU64,
     /// The instance only gives its schema.
     pub(crate) is_describing: bool,
 }
@@ -63,6 +65,7 @@ impl Permit {
             tally,
             watch: None,
             untrusted: Vec::new(),
+            disk_used: AtomicU64::new(0),
             is_describing: false,
         })
     }

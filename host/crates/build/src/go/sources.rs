@@ -74,7 +74,7 @@ impl<'a> Sources<'a> {
         let [(file, line, value)] = &found[..] else { bail!("{} lines give {name} a value", found.len()) };
         let guarded = format!("func() (it {kind}) {{ if !tfwasmIsRecording() {{ it = {value} }}; return }}()");
         let text = self.text(file)?.replacen(&format!("\n{line}"), &format!("\n{}", line.replace(value, &guarded)), 1);
-        let later = format!("\nfunc init() {{ tfwasmPostpone(func() {{ {name} = {value} }}) }}\n");
+        let later = format!("\nfunc init() {{ tfwasmAfresh(func() {{ {name} = {value} }}) }}\n");
         self.files.insert(file.clone(), Some((text + &later).into()));
         Ok(())
     }

@@ -32,15 +32,13 @@ use self::programs::Programs;
 use self::refusal::Refusal;
 use self::sockets::Sockets;
 use self::supervisor::Supervisor;
-use super::output::Output;
 use super::proxy::Proxy;
 use super::{Allowance, cannot_confine, process};
 
 pub(super) async fn run_confined(
     mut command: Command,
-    output: Output,
     allowance: &Allowance<'_>,
-    warn: &impl Fn(String),
+    findings: &mut Vec<String>,
 ) -> Result<ExitStatus> {
     let programs = Programs::new(allowance)?;
     let files = Files::new(allowance, &programs);
@@ -60,8 +58,7 @@ pub(super) async fn run_confined(
     let mut serving = JoinSet::new();
     serving.spawn(Arc::new(proxy).serve(allowance.proxy.try_clone()?.try_into()?));
 
-    let ((running, stop), writable) = (mpsc::channel(), files.write.clone());
-    let usage = thread::Builder::new().spawn(move || usage::watch(limits, &writable, &stop))?;
+    let usage = usage::Watch::start(limits, files.write.clone())?;
     let supervisor =
         Supervisor::new(files, programs, Sockets { network, proxy: allowance.proxy.local_addr()?, hosts }, report);
     // Started from here, since a thread that is under the filter would wait for its own answer.
@@ -71,8 +68,8 @@ pub(super) async fn run_confined(
         Ok(hand_over.send(filter::install().map_err(|error| cannot_confine(format!("seccomp: {error}")))?)?)
     })
     .await?;
-    drop((running, output));
-    let refusals = destinations.try_iter().map(|to| Refusal::Reach(to.to_string())).chain(refusals.try_iter());
-    refusal::explain(refusals, status, allowance).into_iter().chain(usage.join().ok().flatten()).for_each(warn);
-    Ok(status)
+    let excess = usage.finish();
+    let refusals = destinations.try_iter().map(Refusal::Reach).chain(refusals.try_iter());
+    findings.extend(refusal::explain(refusals, status, allowance));
+    excess.map_or(Ok(status), |why| Err(anyhow::anyhow!(why)))
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
 use tfwasm_contract::text;
+use tfwasm_policy::Destination;
 
 use crate::Allowance;
 use crate::providers::has_provider_name;
@@ -29,8 +30,7 @@ pub enum Refusal {
     },
     Library(PathBuf),
     Connect(PathBuf),
-    /// A host and a port.
-    Reach(String),
+    Reach(Destination),
     /// Or any other use of UDP.
     Lookup,
     /// The supervisor could not look into the calling process.
@@ -116,7 +116,8 @@ impl Refusal {
                 ("connect to", path, "Local sockets cannot be allowed; use a TCP address, with --allow-net.".into())
             }
             Refusal::Reach(to) => {
-                return format!("exec refused to connect to {to}\n{}", flag("--allow-net", Path::new(to)));
+                let risk = if to.host.is_on_the_link() { " (that may hand over this machine's cloud credentials)" } else { "" };
+                return format!("exec refused to connect to {to}\n{}{risk}", flag("--allow-net", to.to_string().as_ref()));
             }
             Refusal::Lookup => {
                 return "exec refused to look up a name, or to use UDP\n\

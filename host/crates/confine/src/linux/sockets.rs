@@ -39,7 +39,7 @@ impl Sockets {
         match SocketAddr::new(ip.to_canonical(), port) {
             address if address == self.proxy || self.network.allows_address(address) => Ok(()),
             _ if port == DNS => Err(Refusal::Lookup),
-            _ => Err(Refusal::Reach(endpoint(ip.into(), port).to_string())),
+            _ => Err(Refusal::Reach(endpoint(ip.into(), port))),
         }
     }
 }

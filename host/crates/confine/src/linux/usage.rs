@@ -3,10 +3,14 @@
 //! The kernel's own limits are for one process or one user, and a cgroup takes rights that a job seldom has.
 
 use std::collections::HashSet;
-use std::fs;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread::{self, JoinHandle};
+use std::{fs, io};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
-use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
@@ -17,57 +21,87 @@ use crate::Limits;
 use crate::process::child;
 
 const INTERVAL: Duration = Duration::from_millis(50);
-/// A look at the processes or at the folders may take one part in this many of the time.
+/// A look at the processes or at the folders may take one part in this many of the time, up to [`MAX_PAUSE`].
 const PATIENCE: u32 = 20;
+const MAX_PAUSE: Duration = Duration::from_secs(1);
+/// For the CLI to save its state and unlock it, unless it takes a quarter more meanwhile.
+const GRACE: Duration = Duration::from_secs(20);
 const ENTRY: u64 = 4096;
+/// What a folder counts for if its contents cannot be seen.
+const UNSEEN: u64 = 1 << 46;
 
-/// Watches until `stop` is dropped. If it has killed the CLI, it says why.
-pub fn watch(limits: Limits, writable: &[PathBuf], stop: &Receiver<()>) -> Option<String> {
-    let (at_first, mut next_walk, mut pause) = (size_of(writable), Instant::now(), INTERVAL);
-    let mut family = HashSet::new();
+/// Two threads, so that a vast folder does not delay the look at the memory.
+pub struct Watch {
+    running: [Sender<()>; 2],
+    verdict: JoinHandle<Option<String>>,
+}
+
+impl Watch {
+    pub fn start(limits: Limits, writable: Vec<PathBuf>) -> io::Result<Watch> {
+        let (at_first, added) = (size_of(&writable), Arc::<AtomicU64>::default());
+        let ([(walking, stop_walking), (judging, stop_judging)], seen) = ([channel(), channel()], added.clone());
+        let walk = move || seen.store(size_of(&writable).saturating_sub(at_first), Relaxed);
+        thread::Builder::new().spawn(move || repeat(&stop_walking, walk))?;
+        let verdict = thread::Builder::new().spawn(move || judge(limits, &added, &stop_judging))?;
+        Ok(Watch { running: [walking, judging], verdict })
+    }
+
+    /// If it has ended the CLI, it says why.
+    pub fn finish(self) -> Option<String> {
+        drop(self.running);
+        self.verdict.join().ok().flatten()
+    }
+}
+
+fn repeat(stop: &Receiver<()>, mut look: impl FnMut()) {
+    let mut pause = INTERVAL;
     while stop.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
         let started = Instant::now();
-        family = descendants(&family.into_iter().chain(child()).collect());
-        // The components run in this process.
-        let memory = ByteSize(family.iter().chain([&std::process::id()]).filter_map(|pid| memory_of(*pid)).sum());
-        pause = INTERVAL.max(started.elapsed() * PATIENCE);
-        let mut added = ByteSize(0);
-        if let started = Instant::now()
-            && started >= next_walk
-        {
-            added = ByteSize(size_of(writable).saturating_sub(at_first));
-            next_walk = started + started.elapsed() * PATIENCE;
-        }
-        let twice = |limit: ByteSize| format!("{}MiB", limit.as_u64().div_ceil(1 << 19));
-        let (what, flag) = match limits {
-            Limits { memory: most, .. } if memory > most => {
-                (format!("{most} of memory"), format!("--memory {}", twice(most)))
-            }
-            Limits { disk: most, .. } if added > most => {
-                (format!("{most} of the disk"), format!("--disk {}", twice(most)))
-            }
-            Limits { processes: most, .. } if family.len() > most => {
-                (format!("{most} processes"), format!("--processes {}", most.saturating_mul(2)))
-            }
-            _ => continue,
-        };
-        kill(family);
-        return Some(format!("exec ended the run, which took more than {what}\nIf it really needs more, add {flag}"));
+        look();
+        pause = (started.elapsed() * PATIENCE).clamp(INTERVAL, MAX_PAUSE);
     }
-    None
+}
+
+fn judge(limits: Limits, added: &AtomicU64, stop: &Receiver<()>) -> Option<String> {
+    let (mut family, mut verdict) = (HashSet::new(), None);
+    repeat(stop, || {
+        family = descendants(&family.drain().chain(child()).collect());
+        // The components run in this process.
+        let memory = family.iter().chain([&std::process::id()]).filter_map(|pid| memory_of(*pid)).sum();
+        let uses = [
+            (memory, limits.memory.as_u64(), "of memory", "--memory"),
+            (added.load(Relaxed), limits.disk.as_u64(), "of the disk", "--disk"),
+            (family.len() as u64, limits.processes as u64, "processes", "--processes"),
+        ];
+        if let (None, Some(&(_, most, what, flag))) = (&verdict, uses.iter().find(|(used, most, ..)| used > most)) {
+            let (most, more) = match flag {
+                "--processes" => (most.to_string(), most.saturating_mul(2).to_string()),
+                _ => (ByteSize(most).to_string(), format!("{}MiB", most.div_ceil(1 << 19))),
+            };
+            let why = format!("exec ended the run, which took more than {most} {what}\nIf it really needs more, add {flag} {more}");
+            verdict = Some((why, Instant::now()));
+            send(child(), Signal::INT);
+        }
+        let is_far_over = uses.iter().any(|(used, most, ..)| *used > most.saturating_add(most / 4));
+        if is_far_over || verdict.as_ref().is_some_and(|(_, since)| since.elapsed() > GRACE) {
+            kill(family.clone());
+        }
+    });
+    verdict.map(|(why, _)| why)
+}
+
+fn send(all: impl IntoIterator<Item = u32>, signal: Signal) {
+    all.into_iter().filter_map(|pid| Pid::from_raw(pid as i32)).for_each(|pid| _ = kill_process(pid, signal));
 }
 
 /// Stopped processes start no more, so the last round finds them all.
 fn kill(mut family: HashSet<u32>) {
-    let send = |all: &HashSet<u32>, signal| {
-        all.iter().filter_map(|pid| Pid::from_raw(*pid as i32)).for_each(|pid| _ = kill_process(pid, signal));
-    };
     loop {
-        send(&family, Signal::STOP);
+        send(family.clone(), Signal::STOP);
         let before = std::mem::take(&mut family);
         family = descendants(&before);
         if family.is_subset(&before) {
-            return send(&family, Signal::KILL);
+            return send(family, Signal::KILL);
         }
     }
 }
@@ -102,6 +136,10 @@ fn memory_of(pid: u32) -> Option<u64> {
 }
 
 fn size_of(places: &[PathBuf]) -> u64 {
-    let entries = places.iter().flat_map(WalkDir::new).flatten();
-    entries.filter_map(|entry| Some((entry.metadata().ok()?.blocks() * 512).max(ENTRY))).sum()
+    let size = |entry: walkdir::Result<walkdir::DirEntry>| match entry.and_then(|entry| entry.metadata()) {
+        Ok(status) => (status.blocks() * 512).max(ENTRY),
+        Err(error) if error.io_error().is_some_and(|it| it.kind() != io::ErrorKind::NotFound) => UNSEEN,
+        Err(_) => 0,
+    };
+    places.iter().flat_map(WalkDir::new).map(size).fold(0, u64::saturating_add)
 }

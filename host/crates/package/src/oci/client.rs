@@ -11,16 +11,13 @@ use reqwest::{Method, RequestBuilder, Response, StatusCode, Url, redirect};
 use serde_json::Value;
 use tfwasm_contract::text;
 
-use super::logins::{Login, login_for};
+use super::logins::{Login, TOKEN_HOSTS_VARIABLE, is_token_host, login_for};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// For a manifest, a token or a download that has stalled. An upload has no such signal, since the reply comes after it.
 pub const STALL_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_REDIRECTS: usize = 10;
 const MAX_REPLY: ByteSize = ByteSize::mib(1);
-
-/// The registries whose token service is known to be at another host.
-const TOKEN_HOSTS: [(&str, &str); 2] = [("index.docker.io", "auth.docker.io"), ("registry.gitlab.com", "gitlab.com")];
 
 pub struct Client {
     proxied: reqwest::Client,
@@ -97,7 +94,8 @@ impl Client {
         Err(match (status, &self.stranger) {
             (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, Some(host)) => anyhow!(
                 "{registry} refused access. Its token service is at another host, {host}, which was not given your \
-                 login. If you trust that host, give it an entry of its own in Docker's config.json ({said})"
+                 login. If you trust that host with it, set {TOKEN_HOSTS_VARIABLE}={}={host} ({said})",
+                self.base.host_str().unwrap_or_default()
             ),
             (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, None) => {
                 anyhow!(
@@ -160,12 +158,9 @@ impl Client {
             .extend_pairs(parameter("service").map(|it| ("service", it)));
 
         let hosts = (self.base.host_str().unwrap_or_default(), url.host_str().unwrap_or_default());
-        let login = if hosts.0 == hosts.1 || TOKEN_HOSTS.contains(&hosts) {
-            self.login.clone()
-        } else {
-            login_for(url.authority())?
-        };
-        self.stranger = (login.is_none() && self.login.is_some()).then(|| text::line(url.authority()).into());
+        // Never that host's own login, whose token would then go to this registry.
+        let login = self.login.clone().filter(|_| is_token_host(hosts.0, hosts.1));
+        self.stranger = (login.is_none() && self.login.is_some()).then(|| text::line(hosts.1).into());
         let response = self.follow(&Method::GET, url, login.map(Credential::Basic), &|request| request).await?;
         let reply: Value =
             serde_json::from_slice(&read(self.check(response).await?, MAX_REPLY).await?).unwrap_or_default();

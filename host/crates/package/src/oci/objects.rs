@@ -88,9 +88,17 @@ impl Client {
         Ok(bytes)
     }
 
-    /// In one request, since some registries take no chunks. It is then read back, since some keep what was cut off.
+    /// It is not read, since some registries serve no blob before a manifest names it.
+    async fn check_whole(&mut self, blob: &Descriptor) -> Result<()> {
+        let found = within(self.send(Method::HEAD, &format!("blobs/{}", blob.digest), |request| request)).await?;
+        let size = found.headers().get(CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok()).unwrap_or(0);
+        ensure!(size == blob.size, "it has {size} bytes of {}", blob.size);
+        Ok(())
+    }
+
+    /// In one request, since some registries take no chunks. It is then checked, since some keep what was cut off.
     pub async fn put_blob(&mut self, blob: &Descriptor, bytes: Bytes, progress: Progress<'_>) -> Result<()> {
-        if self.blob(blob, progress).await.is_ok() {
+        if self.check_whole(blob).await.is_ok() {
             return Ok(());
         }
         let opened = within(self.send(Method::POST, "blobs/uploads/", |it| it.header(CONTENT_LENGTH, 0))).await?;
@@ -113,6 +121,6 @@ impl Client {
                 progress(sent.load(Ordering::Relaxed), blob.size);
             }
         }
-        self.blob(blob, progress).await.map(drop).context("the registry took the upload, but does not hold it whole")
+        self.check_whole(blob).await.context("the registry took the upload, but does not hold it whole")
     }
 }

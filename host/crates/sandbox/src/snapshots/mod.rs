@@ -3,6 +3,7 @@
 mod recording;
 
 use std::fs::File;
+use std::io::Write;
 use std::os::unix::fs::FileExt;
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -19,8 +20,10 @@ use crate::{Cache, Guest, Permit, Runnable, engine};
 const INTERFACE: &str = "snapshots";
 const WASM_PAGE: u64 = 1 << 16;
 
-/// Each variable that a snapshot took for absent, and that is now present, leads to one that ends before it.
+/// Variables that a snapshot took for absent, and that are present, lead to one that ends before them.
 const MAX_ALTERNATIVES: usize = 8;
+/// Go's collector lets the heap of a snapshot grow by nearly this much before it starts.
+const HEADROOM: u64 = 320 << 20;
 
 /// Its file holds the memory, and then the names, each with a NUL after it, in less than a page.
 pub(crate) struct Snapshot {
@@ -39,19 +42,19 @@ impl Snapshot {
         if is_watched || !compiled.imports.contains(&wit::host_interface_name(INTERFACE)) {
             return None;
         }
-        let (cache, mut present) = (Cache::get().ok()?, Vec::new());
+        // The bridge's patches count on a look at the home to end a recording.
+        let (cache, mut present) = (Cache::get().ok()?, vec!["HOME".to_owned()]);
+        let memory = Some(permit.grants.memory()).filter(|memory| *memory > HEADROOM)?;
         for _ in 0..MAX_ALTERNATIVES {
-            let alternative = Digest::of(format!("{} {present:?}", env!("CARGO_PKG_VERSION")).as_bytes()).hex();
+            let alternative = Digest::of(format!("{} {memory} {present:?}", env!("CARGO_PKG_VERSION")).as_bytes()).hex();
             let key = format!("{}-{}.snapshot", runnable.source().digest.hex(), &alternative[..16]);
             if cache.find(&key).is_none() {
-                let recorded = recording::record(compiled.linked.component(), permit).await;
-                let failed = |why: &_| log::host(Level::Warn, format_args!("cannot record a snapshot: {why:#}"));
-                cache.store(&key, &recorded.inspect_err(failed).ok()?);
+                make(cache, &key, recording::record(compiled.linked.component(), memory, &present)).await;
             }
-            let snapshot = Snapshot::read(File::open(cache.find(&key)?).ok()?)?;
-            match snapshot.absent.iter().find(|name| variables::value(permit, name).is_some()) {
-                Some(name) => present.push(name.clone()),
-                None => return Some(snapshot).filter(|it| (1..=permit.grants.memory()).contains(&it.size)),
+            let (snapshot, count) = (Snapshot::read(File::open(cache.find(&key)?).ok()?)?, present.len());
+            present.extend(snapshot.absent.iter().filter(|name| variables::value(permit, name).is_some()).cloned());
+            if present.len() == count {
+                return Some(snapshot).filter(|it| (1..=memory - HEADROOM).contains(&it.size));
             }
         }
         None
@@ -67,6 +70,20 @@ impl Snapshot {
             size,
             absent: str::from_utf8(&names).ok()?.split_terminator('\0').map(Into::into).collect(),
         })
+    }
+}
+
+/// An empty entry stands for a snapshot that cannot be had, so that no later start tries again.
+async fn make(cache: &'static Cache, key: &str, record: impl Future<Output = Result<Vec<u8>>>) {
+    let owned = key.to_owned();
+    let lock = tokio::task::spawn_blocking(move || cache.lock(&owned)).await.ok().flatten();
+    let is_writable = lock.as_ref().is_some_and(|mut file| file.write_all(b"\n").is_ok());
+    if is_writable && cache.find(key).is_none() {
+        let failed = |why: &_| log::host(Level::Warn, format_args!("cannot record a snapshot: {why:#}"));
+        let recorded = record.await.inspect_err(failed).ok().filter(|it| cache.can_spare(it.len()));
+        if !recorded.is_some_and(|recorded| cache.store(key, &recorded)) {
+            cache.store(key, &[]);
+        }
     }
 }
 

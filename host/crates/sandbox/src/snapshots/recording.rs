@@ -1,7 +1,6 @@
 //! Instantiates a component that can learn nothing of the machine, and keeps the last memory that it offers.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tfwasm_contract::wit;
@@ -9,8 +8,8 @@ use wasmtime::component::{Component, Linker, WasmList};
 use wasmtime::{Result, Store, UpdateDeadline, bail, ensure};
 
 use super::{INTERFACE, WASM_PAGE, span};
-use crate::capabilities::{P2, variables};
-use crate::{Permit, abi, engine, limits};
+use crate::capabilities::P2;
+use crate::{abi, engine, limits};
 
 /// A start that takes longer is kept only as far as it got.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -19,7 +18,8 @@ const MAX_ATTEMPTS: usize = 3;
 const MAX_SEED_BYTES: u64 = 64;
 
 struct Recording {
-    permit: Arc<Permit>,
+    /// A look at one of these variables ends it. All others are absent.
+    present: Vec<String>,
     memory: limits::Memory,
     started: Instant,
     absent: BTreeSet<String>,
@@ -30,21 +30,21 @@ struct Recording {
 }
 
 /// The contents of a snapshot's file, which are none if the component offers nothing.
-pub(super) async fn record(component: &Component, permit: &Arc<Permit>) -> Result<Vec<u8>> {
+pub(super) async fn record(component: &Component, memory: u64, present: &[String]) -> Result<Vec<u8>> {
     // Only its end shows which offer is the last, and copying each would take longer than a second run.
-    let mut last = run(component, permit, None).await?;
+    let mut last = run(component, memory, present, None).await?;
     for _ in 0..MAX_ATTEMPTS {
         if last.offers > 0 && last.kept.is_empty() {
-            last = run(component, permit, Some(last.offers)).await?;
+            last = run(component, memory, present, Some(last.offers)).await?;
         }
     }
     Ok(last.kept)
 }
 
-async fn run(component: &Component, permit: &Arc<Permit>, wanted: Option<usize>) -> Result<Recording> {
-    let (memory, started) = (limits::Memory::new(permit.grants.memory()), Instant::now());
-    let (permit, absent, kept) = (permit.clone(), BTreeSet::new(), Vec::new());
-    let recording = Recording { permit, memory: memory.clone(), started, absent, offers: 0, wanted, kept };
+async fn run(component: &Component, memory: u64, present: &[String], wanted: Option<usize>) -> Result<Recording> {
+    let (memory, started) = (limits::Memory::new(memory), Instant::now());
+    let (present, absent, kept) = (present.to_vec(), BTreeSet::new(), Vec::new());
+    let recording = Recording { present, memory: memory.clone(), started, absent, offers: 0, wanted, kept };
     let mut store: Store<_> = engine::new_store(recording, |recording| &mut recording.memory)?;
     store.epoch_deadline_callback(move |_| {
         ensure!(started.elapsed() < PATIENCE, "it took too long");
@@ -71,8 +71,8 @@ fn linker(component: &Component) -> Result<Linker<Recording>> {
         bail!("it is recorded")
     })?;
     linker.instance(&wit::host_interface_name("variables"))?.func_wrap("get", |mut store, (name,): (Vec<u8>,)| {
-        let (name, Recording { permit, absent, .. }) = (String::from_utf8(name)?, store.data_mut());
-        ensure!(!name.contains(['=', '\0']) && variables::value(permit, &name).is_none(), "{name} is present");
+        let (name, Recording { present, absent, .. }) = (String::from_utf8(name)?, store.data_mut());
+        ensure!(!name.contains(['=', '\0']) && !present.contains(&name), "{name} is present");
         let taken: usize = absent.iter().chain([&name]).map(|name| name.len() + 1).sum();
         ensure!((taken as u64) < WASM_PAGE, "it looks for too many variables");
         absent.insert(name);

@@ -74,6 +74,12 @@ pub async fn p3(words: &[&str]) -> Outcome {
             drop(writer);
             done(result.await)
         }
+        ["pipe", from, to] => {
+            let from = open(from, OpenFlags::empty(), DescriptorFlags::READ).await?;
+            let to = open(to, OpenFlags::CREATE, DescriptorFlags::WRITE).await?;
+            let (stream, _result) = from.read_via_stream(0);
+            done(to.write_via_stream(stream, 0).await)
+        }
         ["fill", path] => Box::pin(p3(&["write", path, &"x".repeat(FILLING)])).await,
         ["write-around-lookup", path, name] => {
             let file = open(path, OpenFlags::CREATE, DescriptorFlags::WRITE).await?;

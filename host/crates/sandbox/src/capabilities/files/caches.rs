@@ -21,7 +21,9 @@ impl Files {
         // The guest may have seen the real folders above, through a grant to read.
         let needed = named.parent().filter(|above| intent.writes() && above.starts_with(&cache)).unwrap_or(&cache);
         let scratch = Dir::from_std_file(self.private.handle()?.try_clone()?).open_dir("scratch")?;
-        scratch.create_dir_all(in_scratch(needed))?;
+        let folder = in_scratch(needed);
+        folder.ancestors().take_while(|it| !scratch.exists(it)).for_each(|_| self.quota.note_created());
+        scratch.create_dir_all(folder)?;
         if intent.writes() {
             self.incidental().note_diverted(named);
         }

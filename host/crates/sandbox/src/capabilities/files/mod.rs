@@ -96,10 +96,10 @@ impl Broker for Files {
 }
 
 impl Files {
-    /// Fails once the instance has added more to the disk than it may.
+    /// Fails once the provider's instances have added more to the disk than they may, and this one is adding to it.
     pub fn check_quota(&mut self) -> Result<(), Exceeded> {
         let limit = self.monitor.grants().disk();
-        if self.quota.measure(true) <= limit { Ok(()) } else { Err(Exceeded::Disk(ByteSize(limit))) }
+        if self.quota.share(&self.monitor.permit().disk_used).is_none_or(|total| total <= limit) { Ok(()) } else { Err(Exceeded::Disk(ByteSize(limit))) }
     }
 
     fn machine(&self) -> &Machine {

@@ -5,6 +5,7 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustix::fs::{Stat, fstat};
 
@@ -14,6 +15,8 @@ const ENTRY: u64 = 4096;
 #[derive(Default)]
 pub(super) struct Quota {
     used: u64,
+    /// The part of that which is in the provider's total.
+    shared: u64,
     /// The files that are open for writing, with their sizes when last measured.
     open: HashMap<Identity, (Vec<Arc<File>>, u64)>,
     /// Then a file that is removed may still be open, and keep its space.
@@ -52,18 +55,27 @@ impl Quota {
         self.used = self.used.saturating_sub(ENTRY);
     }
 
-    /// Takes in the files that the guest has closed, and with `all` the rest too. Returns the bytes in use.
-    pub fn measure(&mut self, all: bool) -> u64 {
+    /// Takes in the files that the guest has closed, and with `all` the rest too.
+    pub fn measure(&mut self, all: bool) {
         self.open.retain(|_, (files, last)| {
             let is_closed = |file: &Arc<File>| Arc::strong_count(file) == 1;
             if (all || files.iter().any(is_closed))
-                && let Some(now) = files.iter().find_map(|file| fstat(file).ok().as_ref().map(size))
+                && let Some(status) = files.iter().find_map(|file| fstat(file).ok())
             {
+                let now = size(&status);
                 self.used = self.used.saturating_add(now).saturating_sub(std::mem::replace(last, now));
             }
             files.retain(|file| !is_closed(file));
             !files.is_empty()
         });
-        self.used
+    }
+
+    /// Brings `total` up to date, and returns it if this instance has made it grow.
+    pub fn share(&mut self, total: &AtomicU64) -> Option<u64> {
+        self.measure(true);
+        let before = std::mem::replace(&mut self.shared, self.used);
+        let change = self.used.wrapping_sub(before);
+        let total = total.fetch_add(change, Ordering::Relaxed).wrapping_add(change);
+        (self.used > before).then_some(total)
     }
 }

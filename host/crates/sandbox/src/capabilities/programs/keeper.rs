@@ -37,9 +37,7 @@ pub(super) fn start(
     attached.push(SendAncillaryMessage::ScmRights(&streams));
     net::sendmsg(&ours, &[IoSlice::new(&[start.group as u8])], &mut attached, net::SendFlags::empty())?;
 
-    // The first still leads here when an upgrade has replaced the file.
-    let this_binary = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { env::current_exe()? };
-    let mut keeper = tokio::process::Command::new(this_binary);
+    let mut keeper = tokio::process::Command::new(tfwasm_machine::locations::this_program()?);
     keeper.arg0(NAME).arg("--").arg(&start.program).arg(&start.name).args(&start.arguments);
     keeper.current_dir(&start.folder).env_clear().envs(&start.variables);
     keeper.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
