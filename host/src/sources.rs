@@ -30,10 +30,14 @@ pub fn read(arguments: &[PathBuf]) -> Result<Vec<Source>> {
 }
 
 pub fn find(argument: &Path) -> Result<Found> {
-    match argument.to_str().filter(|text| text.contains("://")) {
+    match reference_in(argument) {
         Some(reference) => pull(&reference.parse()?),
         None => Ok(Found { source: Source::read(argument)?, place: Place::File(argument.into()) }),
     }
+}
+
+pub fn reference_in(argument: &Path) -> Option<&str> {
+    argument.to_str().filter(|text| text.contains("://"))
 }
 
 fn pull(reference: &oci::Reference) -> Result<Found> {

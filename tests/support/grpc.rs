@@ -142,7 +142,8 @@ impl Client {
     ) -> Result<impl Iterator<Item = Result<O, Status>> + use<O, S>, Status> {
         let renamed = NAMES_IN_PROTOCOL_5.iter().find(|names| self.1 == Protocol::V5 && names.0 == method);
         let (version, method) = (self.1.number(), renamed.map_or(method, |names| names.1));
-        let path = if method.starts_with('/') { method.into() } else { format!("/tfplugin{version}.Provider/{method}") };
+        let path =
+            if method.starts_with('/') { method.into() } else { format!("/tfplugin{version}.Provider/{method}") };
         let mut grpc =
             Grpc::with_origin(self.clone(), "http://localhost".parse().unwrap()).max_decoding_message_size(usize::MAX);
         let call = grpc.streaming(tonic::Request::new(requests), path.parse().unwrap(), ProstCodec::default());

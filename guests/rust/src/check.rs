@@ -47,6 +47,28 @@ pub fn json(text: &str) -> Result {
     Value::from_json(text).map(drop)
 }
 
+/// A regular expression is found in the string: `matches("^[a-z]+$")`. The syntax is that of the `regex-lite` crate.
+pub fn matches<T: AsRef<str>>(pattern: &str) -> impl Fn(&T) -> Result {
+    let compiled = regex_lite::Regex::new(pattern);
+    move |text| match &compiled {
+        Ok(regex) => ensure(regex.is_match(text.as_ref()), || format!("Expected a string that matches {pattern}")),
+        Err(why) => {
+            Err(Error::new("The provider has an invalid regular expression").detail(format!("{pattern}: {why}")))
+        }
+    }
+}
+
+/// The string is a URL with a host, and one of these schemes: `url(["https"])`.
+pub fn url<T: AsRef<str>, const N: usize>(schemes: [&str; N]) -> impl Fn(&T) -> Result {
+    move |text| {
+        let url = text.as_ref().parse::<http::Uri>().ok().filter(|url| url.host().is_some_and(|host| !host.is_empty()));
+        let scheme = url.as_ref().and_then(http::Uri::scheme_str).unwrap_or_default();
+        let starts = || schemes.map(|scheme| format!("{scheme}://")).join(" or ");
+        let is_allowed = schemes.iter().any(|allowed| allowed.eq_ignore_ascii_case(scheme));
+        ensure(is_allowed, || format!("Expected a URL that starts with {}, and has a host.", starts()))
+    }
+}
+
 /// What [`length`] can measure.
 pub trait Length {
     fn length(&self) -> usize;

@@ -76,7 +76,7 @@ pub use kinds::resource::{MoveFrom, PlanDestroy, Resource};
 pub use kinds::state_store::StateStore;
 /// Records go to `TF_LOG`, with their key-value pairs as fields.
 pub use log;
-pub use model::{Attribute, Draft, Field, Model, Set};
+pub use model::{Attribute, Draft, Field, Model, Set, Timeouts};
 pub use platform::Finished;
 pub use serve::Component;
 pub use tfwasm_sdk_macros::{Choice, Model, export, function};
@@ -90,7 +90,7 @@ pub mod prelude {
     pub use crate::{
         Action, Attribute, Choice, Context, DataSource, Deferral, Draft, Dynamic, Ephemeral, Error, Grant, List, Model,
         MoveFrom, MoveSource, Number, Plan, PlanDestroy, Progress, Provider, Resource, Result, ResultExt, Results, Set,
-        StateStore, Stored, Value, WhenUnknown, bail, check, export, function, log,
+        StateStore, Stored, Timeouts, Value, WhenUnknown, bail, check, export, function, log,
     };
 }
 

@@ -17,6 +17,7 @@ const TEMPLATES: &[(&str, &str)] = &[
     ("src/tests.rs", include_str!("new/tests.rs.in")),
     ("main.tf", include_str!("new/main.tf.in")),
     ("README.md", include_str!("new/README.md.in")),
+    (".github/workflows/release.yml", include_str!("new/release.yml.in")),
     (".gitignore", "/target/\n/*.wasm\n/.terraform/\n/.terraform.lock.hcl\n/terraform.tfstate*\n"),
 ];
 

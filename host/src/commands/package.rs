@@ -37,6 +37,9 @@ pub struct Args {
     /// Put a tfwasm binary in a platform's zip, so that none need be installed. Alone, it means this binary
     #[arg(long, value_name = "PLATFORM=BINARY", num_args = 0..=1, default_missing_value = "", value_parser = Host::parse)]
     standalone: Vec<Host>,
+    /// Put this file in each zip, as a licence or a notice
+    #[arg(long, alias = "licence", value_name = "FILE")]
+    license: Vec<PathBuf>,
     /// Replace other contents that the folder holds as this version, although lock files record them
     #[arg(long)]
     force: bool,
@@ -76,6 +79,7 @@ pub fn run(args: Args) -> Result<()> {
     let signed = if signatures.is_empty() { "" } else { ", with its signatures," };
     let sources: Vec<_> = found.into_iter().map(|found| found.source).collect();
     let package = Package::of(args.address, args.version, &sources)?.with_signatures(signatures);
+    let package = args.license.iter().try_fold(package, |package, file| package.with_licence(file))?;
     let protocols = sources::check(&sources)?.protocols();
 
     let compressing = spinner("Compressing");

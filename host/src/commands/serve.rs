@@ -24,9 +24,12 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(200);
 pub struct Args {
     /// The provider's source address; its grants apply to these files
     address: Address,
-    /// The components
-    #[arg(value_name = "FILE.wasm", required = true)]
+    /// A .wasm file or oci://REFERENCE. Several make one provider
+    #[arg(value_name = "SOURCE", required = true)]
     files: Vec<PathBuf>,
+    /// Those of them that came from a registry.
+    #[arg(skip)]
+    pulled: Vec<Source>,
     /// Swap in a component when its file changes
     #[arg(long)]
     watch: bool,
@@ -38,11 +41,13 @@ pub struct Args {
     debug: bool,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub fn run(mut args: Args) -> Result<()> {
     log::init(Format::Terminal, Some(Level::Info));
     if args.debug {
         tfwasm_sandbox::enable_debugging();
     }
+    let references = Vec::from_iter(args.files.extract_if(.., |file| crate::sources::reference_in(file).is_some()));
+    args.pulled = crate::sources::read(&references)?;
     crate::block_on(async {
         let versions = file_versions(&args);
         let (swap, sources) = watch::channel(read(&args).await?);
@@ -75,8 +80,8 @@ fn load(address: &Address, components: Vec<Runnable>, machine: Machine) -> Resul
 
 /// Reads the files, and makes sure that they work.
 async fn read(args: &Args) -> Result<Vec<Runnable>> {
-    let components =
-        args.files.iter().map(|file| Source::read(file).map(Runnable::from)).collect::<Result<Vec<_>>>()?;
+    let sources = args.files.iter().map(|file| Source::read(file)).chain(args.pulled.iter().cloned().map(Ok));
+    let components = sources.map(|source| source.map(Runnable::from)).collect::<Result<Vec<_>>>()?;
     for component in &components {
         component.compiled().await?;
     }

@@ -85,7 +85,7 @@ under_each_cli! {
         workspace.run(&["plan", "-destroy"]).fails().says("out/a cannot be destroyed");
         workspace.run(&["apply", "-auto-approve", "-replace=demo_file.a"]).fails().says("out/a cannot be destroyed");
         workspace.config(file("out/b", "kept", false));
-        workspace.plan().fails().says("out/a cannot be replaced");
+        workspace.plan().fails().says("out/a cannot be destroyed or replaced");
         assert_eq!(workspace.read("out/a"), "kept");
 
         workspace.config(file("out/a", "kept", false));

@@ -13,7 +13,7 @@ fn manuals_resource() -> String {
 }
 
 /// Runs a program with the toolchain and the downloaded crates of whoever runs the tests.
-fn develop(workspace: &Workspace, project: &Path, program: impl AsRef<std::ffi::OsStr>) -> Command {
+pub fn develop(workspace: &Workspace, project: &Path, program: impl AsRef<std::ffi::OsStr>) -> Command {
     let isolated = workspace.command("unused");
     let mut command = Command::new(program);
     command.envs(isolated.get_envs().filter(|(name, _)| *name != "HOME").map(|(name, value)| (name, value.unwrap())));
@@ -45,6 +45,13 @@ fn a_new_project_passes_its_tests_and_runs_under_both_clis() {
     };
 
     build(&[]).ok().lacks("warning");
+    let workflow = ".github/workflows/release.yml";
+    Run::of(develop(&author, &project, "actionlint").arg(workflow)).ok();
+    let steps = fs::read_to_string(project.join(workflow)).unwrap();
+    let packing = &steps[steps.find("licences=()").unwrap()..steps.find("- name: Publish").unwrap()];
+    fs::write(project.join("LICENSE.txt"), "the terms").unwrap();
+    let tag = [("GITHUB_REPOSITORY_OWNER", "Acme"), ("GITHUB_REF_NAME", "v1.2.3")];
+    Run::of(develop(&author, &project, "bash").args(["-ec", packing]).envs(tag)).ok();
     for cli in [Cli::Terraform, Cli::Tofu] {
         let user = install(cli);
         user.apply().ok().says("message = \"Hello, world!\"");
@@ -52,6 +59,19 @@ fn a_new_project_passes_its_tests_and_runs_under_both_clis() {
         Run::of(test.args(["test", "--", "--include-ignored"]).env("TFWASM_TEST_CLI", cli.program()))
             .ok()
             .says("2 passed");
+    }
+
+    for cli in [Cli::Terraform, Cli::Tofu] {
+        let user = Workspace::new(cli);
+        user.config(
+            "terraform {\nrequired_providers {\nhello = { source = \"acme/hello\" }\n}\n}\nprovider \"hello\" {}",
+        );
+        user.run(&["init", "-plugin-dir", project.join("dist").to_str().unwrap()]).ok();
+        user.plan().ok();
+        assert_eq!(
+            user.read(Path::new(".terraform/providers").join(user.package("acme/hello", "1.2.3")).join("LICENSE.txt")),
+            "the terms"
+        );
     }
 
     let source = manuals_resource();
@@ -85,6 +105,20 @@ fn manuals_resource_works(user: &Workspace) {
     user.assert_empty_plan();
     user.destroy().ok();
     assert!(!user.dir().join("notes/todo.txt").exists());
+}
+
+#[test]
+fn the_manuals_other_rust_is_taken_from_code_that_is_tested() {
+    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+    let folders = "guests/examples tests/guests/rust host/src/commands/new";
+    let list = format!("find {folders} -name '*.rs' -o -name '*.rs.in' | xargs cat");
+    let code = squeezed(&Run::of(Command::new("sh").args(["-c", &list]).current_dir(repository())).ok().stdout);
+    for (page, own) in [("writing-a-provider", 1), ("upgrade-config", 0)] {
+        let manual = fs::read_to_string(repository().join(format!("docs/{page}.md"))).unwrap();
+        for block in manual.split("```rust\n").skip(1 + own).map(|rest| rest.split("```").next().unwrap()) {
+            block.split("// ...").for_each(|part| assert!(code.contains(&squeezed(part)), "in {page}:\n{part}"));
+        }
+    }
 }
 
 #[test]

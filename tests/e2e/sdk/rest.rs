@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
-use support::{Cli, Reply, Request, Server, Workspace, eventually, under_each_cli};
+use support::{Cli, Reply, Request, Run, Server, Workspace, eventually, guest, repository, under_each_cli};
 
 #[derive(Default)]
 struct Data {
     objects: BTreeMap<String, Value>,
     /// How many of the next requests get a 503.
     busy: usize,
+    ignores: Option<&'static str>,
 }
 
 struct Api {
@@ -50,14 +51,16 @@ impl Api {
 fn answer(request: Request, data: &mut Data) -> Reply {
     let (path, mut object) = (request.path(), serde_json::from_slice::<Value>(&request.body).unwrap_or_default());
     match request.method() {
-        _ if path == "/v1/never" => Reply::never(),
+        _ if path.starts_with("/v1/never") => Reply::never(),
+        method if data.ignores == Some(method) => Reply::status(204),
         _ if data.busy > 0 => {
             data.busy -= 1;
             Reply::status(503)
         }
         "POST" if path == "/v1/widgets" => {
             object["id"] = json!("w 1");
-            Reply::status(201).json(data.objects.entry(WIDGET.into()).or_insert(object))
+            data.objects.insert(WIDGET.into(), object.clone());
+            Reply::status(201).json(&object)
         }
         _ if !data.objects.contains_key(path) => Reply::status(404).json(&json!("no such thing")),
         "PUT" => {
@@ -107,6 +110,29 @@ under_each_cli! {
         workspace.apply().ok().says("1 added");
         workspace.destroy().ok();
         assert!(api.data().objects.is_empty());
+    }
+
+    fn its_own_acceptance_test_passes_and_catches_a_delete_that_does_nothing(cli: Cli) {
+        let (api, workspace) = (Api::start(), Workspace::new(cli));
+        let mut test = super::getting_started::develop(&workspace, &repository().join("guests/examples/rest"), "cargo");
+        test.args(["test", "--locked", "--", "--ignored"]).env("TFWASM_TEST_CLI", cli.program());
+        test.env("REST_ENDPOINT", api.server.origin()).env("REST_RELEASE", guest("rest"));
+        Run::of(&mut test).ok().says("1 passed");
+        api.data().ignores = Some("DELETE");
+        Run::of(&mut test).fails().says("can still be read: rest_widget.a");
+    }
+
+    fn a_widget_has_timeouts_and_a_create_that_is_cut_off_says_so(cli: Cli) {
+        let api = Api::start();
+        let workspace = api.workspace(cli);
+        let config = |path: &str, body: &str| workspace.config(format!(
+            "provider \"rest\" {{ endpoint = \"{}/v1{path}\" }}\nresource \"rest_widget\" \"a\" {{\n{body}\n}}",
+            api.server.origin()
+        ));
+        config("?a", "name = \"Gear\"");
+        workspace.run(&["validate"]).fails().says("matches ^[^?#]*$").says("matches ^[a-z]");
+        config("/never", "name = \"gear\"\ntimeouts { create = \"200ms\" }");
+        workspace.apply().fails().says("Timed out after 200ms").says("rest_widget may have been left behind");
     }
 
     fn a_large_body_crosses_both_ways(cli: Cli) {

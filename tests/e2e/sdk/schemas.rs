@@ -65,6 +65,20 @@ under_each_cli! {
         workspace.destroy().ok().says("Warning: Revision 2 will be lost");
     }
 
+    fn a_collection_that_is_partly_unknown_may_turn_out_to_be_another_spelling(cli: Cli) {
+        let workspace = kit(cli);
+        let later = |value: &str| format!("null_resource.later.id == \"\" ? \"1s\" : {value:?}");
+        for (word, stored) in [("a", ["a", "b"]), ("c", ["b", "c"])] {
+            shapes(&workspace, "note = \"\"\nunordered = [\"a\", \"b\"]\npauses = [\"90s\", \"5s\"]");
+            workspace.apply().ok();
+            shapes(&workspace, &format!("note = \"\"\nunordered = [\"b\", {}]\npauses = [\"1m30s\", {}]", later(word), later("5s")));
+            workspace.run(&["apply", "-auto-approve", "-replace=null_resource.later"]).ok();
+            let found = workspace.attributes("kit_shapes.a");
+            assert_eq!((&found["unordered"], &found["pauses"]), (&json!(stored), &json!(["90s", "5s"])));
+            workspace.assert_empty_plan();
+        }
+    }
+
     fn only_what_is_marked_replaces(cli: Cli) {
         let workspace = kit(cli);
         let base = "note = \"a\"\nvolume { device = \"a\" }\n";

@@ -55,15 +55,10 @@ impl Resource for File {
     }
 
     async fn delete(&mut self, _: &Context) -> Result {
-        // A replacement forced by `-replace` or a taint gets no plan that could have refused it.
-        self.check_unprotected("destroyed")?;
         fs::remove_file(&self.path).map_err(|error| gone_or_failure("remove", &self.path, error))
     }
 
     async fn plan(plan: &mut Plan<Self>, _: &Context) -> Result {
-        if let Some(prior) = plan.prior().filter(|_| plan.replaces()) {
-            prior.check_unprotected("replaced")?;
-        }
         if let Some(content) = plan.known(Self::CONTENT) {
             plan.set(Self::SHA256, sha256(content));
         }
@@ -73,16 +68,13 @@ impl Resource for File {
 
 impl PlanDestroy for File {
     async fn plan_destroy(&self, _: &Context) -> Result {
-        self.check_unprotected("destroyed")
-    }
-}
-
-impl File {
-    fn check_unprotected(&self, verb: &str) -> Result {
         if !self.protect {
             return Ok(());
         }
-        let detail = format!("{} cannot be {verb}. Set `protect = false` and apply that first.", self.path.display());
+        let detail = format!(
+            "{} cannot be destroyed or replaced. Set `protect = false` and apply that first.",
+            self.path.display()
+        );
         Err(Error::new("The file is protected").detail(detail).at(Self::PROTECT))
     }
 }

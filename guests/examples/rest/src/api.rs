@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use http::{Method, Request, StatusCode, header};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::de::DeserializeOwned;
 use tfwasm_sdk::prelude::*;
 
 /// How much of a failure's body is shown.
@@ -11,7 +12,7 @@ const MAX_QUOTED_CHARS: usize = 500;
 #[derive(Model)]
 pub struct Api {
     /// The URL that paths are added to, such as `https://api.example.com/v1`.
-    #[tf(validate = check_endpoint)]
+    #[tf(validate = check::url(["https", "http"]), validate = check::matches("^[^?#]*$"))]
     endpoint: String,
     /// A bearer token. If unset, the variable `REST_TOKEN` is used, if it is granted.
     #[tf(sensitive)]
@@ -36,7 +37,13 @@ pub struct Meta {
 }
 
 /// Makes one request. A 404 is [`Error::gone`], and an empty answer is null.
-pub async fn call(ctx: &Context<Api>, method: Method, path: &str, body: &str) -> Result<Value> {
+pub async fn call<T: DeserializeOwned>(ctx: &Context<Api>, method: Method, path: &str, body: &str) -> Result<T> {
+    let answer = call_untyped(ctx, method, path, body).await?.to_json()?;
+    serde_json::from_str(&answer).context(format!("Cannot read the answer from {path}"))
+}
+
+/// The same, for JSON of any shape. Its numbers stay exact.
+pub async fn call_untyped(ctx: &Context<Api>, method: Method, path: &str, body: &str) -> Result<Value> {
     let api = ctx.provider()?;
     let module = ctx.meta::<Meta>()?.and_then(|meta| meta.user_agent).unwrap_or_default();
     let attempt = async || {
@@ -82,15 +89,4 @@ fn answer(method: &Method, path: &str, status: StatusCode, body: &[u8]) -> Resul
 pub fn escape(text: &str) -> String {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
     utf8_percent_encode(text, RESERVED).to_string()
-}
-
-pub fn check_path(path: &str) -> Result {
-    if path.starts_with('/') { Ok(()) } else { Err(Error::invalid("Expected a path that starts with a slash.")) }
-}
-
-fn check_endpoint(endpoint: &str) -> Result {
-    match endpoint.parse::<http::Uri>() {
-        Ok(url) if matches!(url.scheme_str(), Some("http" | "https")) && url.query().is_none() => Ok(()),
-        _ => Err(Error::invalid("Expected a URL such as https://api.example.com/v1.")),
-    }
 }

@@ -3,16 +3,18 @@
 mod api;
 #[cfg(test)]
 mod tests;
+mod widget;
 
 use api::{Api, Meta};
 use http::Method;
 use tfwasm_sdk::prelude::*;
+use widget::Widget;
 
 /// One object of the API. Import it by its path, such as `/widgets/42`.
 #[derive(Model)]
 struct Object {
     /// The path of the collection, such as `/widgets`.
-    #[tf(identity, validate = api::check_path)]
+    #[tf(identity, validate = check::matches("^/"))]
     path: String,
     /// The object, as JSON. Keys that the API adds are not drift.
     #[tf(validate = check::json, equivalent = same_json)]
@@ -29,7 +31,7 @@ impl Resource<Api> for Object {
     const TYPE_NAME: &str = "rest_object";
 
     async fn create(&mut self, ctx: &Context<Api>) -> Result {
-        let created = api::call(ctx, Method::POST, &self.path, &self.body).await?;
+        let created = api::call_untyped(ctx, Method::POST, &self.path, &self.body).await?;
         self.id = match &created["id"] {
             Value::String(id) => id.clone(),
             Value::Number(id) => id.to_string(),
@@ -40,7 +42,7 @@ impl Resource<Api> for Object {
     }
 
     async fn read(&mut self, ctx: &Context<Api>) -> Result {
-        let found = api::call(ctx, Method::GET, &self.url_path(), "").await?;
+        let found = api::call_untyped(ctx, Method::GET, &self.url_path(), "").await?;
         self.response = found.to_json()?;
         // An imported object has no body yet, so it takes all but the id.
         self.body = match Value::from_json(&self.body) {
@@ -51,16 +53,16 @@ impl Resource<Api> for Object {
     }
 
     async fn update(&mut self, _: &Self, ctx: &Context<Api>) -> Result {
-        self.response = api::call(ctx, Method::PUT, &self.url_path(), &self.body).await?.to_json()?;
+        self.response = api::call_untyped(ctx, Method::PUT, &self.url_path(), &self.body).await?.to_json()?;
         Ok(())
     }
 
     async fn delete(&mut self, ctx: &Context<Api>) -> Result {
-        api::call(ctx, Method::DELETE, &self.url_path(), "").await.map(drop)
+        api::call_untyped(ctx, Method::DELETE, &self.url_path(), "").await.map(drop)
     }
 
     async fn import(&mut self, id: &str, _: &Context<Api>) -> Result {
-        let parts = id.rsplit_once('/').filter(|(path, id)| api::check_path(path).is_ok() && !id.is_empty());
+        let parts = id.rsplit_once('/').filter(|(path, id)| path.starts_with('/') && !id.is_empty());
         let (path, id) = parts.ok_or("Import an object by its path, such as /widgets/42")?;
         (self.path, self.id) = (path.to_owned(), id.to_owned());
         Ok(())
@@ -98,6 +100,6 @@ fn without_id(mut object: Value) -> Value {
 export! {
     provider: Api,
     provider_meta: Meta,
-    resources: [Object],
+    resources: [Object, Widget],
     grants: [Grant::http("https://api.example.com", "Stands for the origin of the provider's `endpoint`")],
 }

@@ -1,4 +1,4 @@
-use tfwasm_sdk::testing::{Change, Simulator};
+use tfwasm_sdk::testing::{Acceptance, Change, Simulator};
 
 use super::*;
 
@@ -54,4 +54,40 @@ fn an_api_that_stays_busy_is_quoted_and_not_asked_at_the_deadline() -> Result {
     let error = api(&[Some((503, "busy")); 18])?.apply(&widget()).err().ok_or("The create succeeded")?.to_string();
     assert!(error.starts_with("Timed out after 2m: POST /widgets failed with 503"), "{error}");
     Ok(())
+}
+
+#[test]
+fn a_widget_is_sent_as_json_and_imported_by_its_id() -> Result {
+    let provider = Api::from_value(&Value::object([("endpoint", "https://api.invalid".into())]))?;
+    let mut terraform = Simulator::new(component(), provider)?;
+    terraform.http(|request| {
+        if request.method() == "POST" {
+            assert_eq!(request.body(), br#"{"name":"gear","tags":["new"]}"#);
+        }
+        Ok(http::Response::new(br#"{"id": "7", "name": "gear", "tags": ["new"]}"#.into()))
+    });
+    let config = Widget { name: "gear".into(), tags: Set(vec!["new".into()]), ..Widget::empty() };
+    assert_eq!(terraform.apply(&config)?.id, "7");
+    assert_eq!(terraform.import::<Widget>("7")?.name, "gear");
+    assert_eq!(terraform.plan(&config)?, Change::None);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs tfwasm, terraform, an API at REST_ENDPOINT, and the last release in REST_RELEASE"]
+fn a_widget_outlives_an_upgrade_under_the_real_cli() {
+    let [endpoint, release] = ["REST_ENDPOINT", "REST_RELEASE"].map(|name| std::env::var(name).expect(name));
+    let config = |name: &str, tag: &str| {
+        let widget = format!("resource \"rest_widget\" \"a\" {{\n name = {name:?}\n tags = [{tag:?}]\n}}");
+        format!("provider \"rest\" {{ endpoint = \"{endpoint}/v1\" }}\n{widget}")
+    };
+    let mut session = Acceptance::new("local/rest").grant(["--http", &endpoint]).released(release).start();
+    session.apply(&config("gear", "new"));
+    session.upgrade();
+    session.apply_as(Change::None, "rest_widget.a", &config("gear", "new"));
+    session.apply_as(Change::Update, "rest_widget.a", &config("gear", "worn"));
+    session.apply_as(Change::Replace, "rest_widget.a", &config("cog", "worn"));
+    let widget = session.attributes("rest_widget.a");
+    session.assert_import("rest_widget.a", widget["id"].as_str().unwrap(), &[]);
+    session.assert_destroyed(&[]);
 }

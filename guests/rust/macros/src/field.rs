@@ -12,6 +12,7 @@ const FORMS: &[&str] = &[
     "computed",
     "optional",
     "keep",
+    "may_be_empty",
     "default",
     "default = value",
     "replace",
@@ -33,8 +34,18 @@ const FORMS: &[&str] = &[
 ];
 
 /// The options that set the `Member` field of the same name to true.
-const FLAGS: &[&str] =
-    &["computed", "optional", "keep", "replace", "sensitive", "write_only", "block", "identity", "import"];
+const FLAGS: &[&str] = &[
+    "computed",
+    "optional",
+    "keep",
+    "may_be_empty",
+    "replace",
+    "sensitive",
+    "write_only",
+    "block",
+    "identity",
+    "import",
+];
 
 /// An option, another that it needs, and what to write.
 const NEEDS: &[(&str, &str, &str)] = &[
@@ -44,6 +55,7 @@ const NEEDS: &[(&str, &str, &str)] = &[
         "an optional field is an `Option` and needs no mark; `optional, computed` is for one that the provider sets when the user does not",
     ),
     ("keep", "computed", "`keep` is for a value that the provider sets: write `#[tf(computed, keep)]`"),
+    ("may_be_empty", "computed", "`may_be_empty` is for a value that the provider sets: add `computed`"),
     ("min_items", "block", "`min_items` is for blocks: add `block`, or write `validate = check::length(..)`"),
     ("max_items", "block", "`max_items` is for blocks: add `block`, or write `validate = check::length(..)`"),
 ];

@@ -24,6 +24,7 @@ use syn::parse_macro_input;
 /// | `computed` | The provider sets it. |
 /// | `optional, computed` | The provider sets it unless the user does. The field is an `Option`. |
 /// | `keep` | A computed value does not change in an update, so plans show it. |
+/// | `may_be_empty` | A computed value can be `""`, `0`, `false` or the like, so that is no sign that `create` forgot it. |
 /// | `default = EXPR`, `default` | The value when the user gives none; alone, the type's empty value. |
 /// | `replace`, `replace_if = F` | A change replaces the object: always, or if `F(&old, &new)`. |
 /// | `sensitive` | Hidden in output. |

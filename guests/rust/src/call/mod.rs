@@ -31,6 +31,10 @@ pub(crate) struct Call {
     pub deferral_allowed: bool,
     pub private: RefCell<Vec<u8>>,
     pub saved: RefCell<Option<Value>>,
+    /// The last request of this call that may have changed something.
+    pub sent_change: RefCell<Option<String>>,
+    /// An open ephemeral resource, as the author's code left it.
+    pub lease: RefCell<Option<Box<dyn Any>>>,
     pub also_imported: RefCell<Vec<(&'static str, Value)>>,
     pub missed_provider: Cell<bool>,
     pub deferred: Cell<Option<wit::Deferred>>,

@@ -17,12 +17,52 @@ pub(crate) fn equivalent(member: &Member, a: &Value, b: &Value) -> bool {
 /// Terraform's check that apply changed nothing that the plan had settled.
 #[cfg(not(target_family = "wasm"))]
 pub(crate) fn keeps_plan(schema: &Schema, planned: &Value, applied: &Value) -> crate::error::Result {
-    match schema.members.iter().find(|member| !Pattern::Plan.fits(member, &planned[member.name], &applied[member.name]))
-    {
-        Some(member) => Err(crate::error::Error::new("Inconsistent result after apply")
-            .detail("The value differs from the plan. Only a computed field that was unknown there may change.")
-            .at(member.name)),
-        None => Ok(()),
+    let differs = |member: &&Member| !Pattern::Plan.fits(member, &planned[member.name], &applied[member.name]);
+    let Some(member) = schema.members.iter().find(differs) else { return Ok(()) };
+    let [planned, applied] = [planned, applied].map(|object| {
+        let hide = |member: &Member, _: &Value, _: &Value| member.sensitive.then(|| "(sensitive)".into());
+        shown(&super::walk::merge(schema, object, &Value::Null, super::walk::UNPAIRED, &hide)[member.name])
+    });
+    let detail = format!(
+        "The value differs from the plan, which had {planned}. It is now {applied}. Only a computed field that was \
+         unknown there may change."
+    );
+    Err(crate::error::Error::new("Inconsistent result after apply").detail(detail).at(member.name))
+}
+
+#[cfg(not(target_family = "wasm"))]
+fn shown(value: &Value) -> String {
+    let list = |parts: Vec<String>| parts.join(", ");
+    match value {
+        Value::Unknown(_) => "(known after apply)".into(),
+        Value::Dynamic(dynamic) => shown(&dynamic.value),
+        Value::List(_) | Value::Set(_) => format!("[{}]", list(value.elements().iter().map(shown).collect())),
+        Value::Map(all) => {
+            format!("{{{}}}", list(all.iter().map(|(key, it)| format!("{key} = {}", shown(it))).collect()))
+        }
+        scalar => scalar.to_json().unwrap_or("an infinity".into()),
+    }
+}
+
+/// Whether `value` is spelled as `pattern` is, wherever that is known.
+pub(super) fn is_spelled_as(pattern: &Value, value: &Value) -> bool {
+    match (pattern, value) {
+        (Value::Unknown(Some(known)), Value::String(text)) => {
+            known.prefix.iter().all(|prefix| text.starts_with(prefix))
+        }
+        (Value::Unknown(_), _) => true,
+        (Value::Dynamic(pattern), Value::Dynamic(value)) => is_spelled_as(&pattern.value, &value.value),
+        (Value::List(all), Value::List(others)) => {
+            all.len() == others.len() && all.iter().zip(others).all(|(one, other)| is_spelled_as(one, other))
+        }
+        (Value::Set(all), Value::Set(others)) => {
+            all.len() >= others.len() && all.iter().all(|one| others.iter().any(|other| is_spelled_as(one, other)))
+        }
+        (Value::Map(all), Value::Map(others)) => {
+            all.len() == others.len()
+                && all.iter().all(|(key, one)| others.get(key).is_some_and(|it| is_spelled_as(one, it)))
+        }
+        _ => pattern == value,
     }
 }
 

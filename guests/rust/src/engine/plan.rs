@@ -3,8 +3,8 @@
 //! It works from the configuration and the prior state, not from Terraform's proposal, in which the elements of a
 //! set can no longer be told from the configuration that they came from.
 
-use super::compare::{Pattern, equivalent};
-use super::walk::{Pair, merge, pairs};
+use super::compare::{Pattern, equivalent, is_spelled_as};
+use super::walk::{Pair, UNPAIRED, merge, pairs};
 use crate::error::Step;
 use crate::model::schema::{Member, Nesting, Schema};
 use crate::value::Value;
@@ -32,6 +32,19 @@ pub(crate) fn plan(schema: &Schema, config: &Value, prior: &Value) -> Value {
             None if stays && !prior.is_null() => Some(before.clone()),
             None => Some(Value::UNKNOWN),
         }
+    })
+}
+
+/// `planned`, with no promise about an argument that may turn out to be the prior value in another spelling. The plan
+/// that is made during the apply keeps the prior spelling then, and cannot know what this one said.
+pub(crate) fn without_doubtful_spellings(schema: &Schema, planned: &Value, prior: &Value) -> Value {
+    merge(schema, planned, prior, UNPAIRED, &|member, planned, prior| {
+        let (value, before) = (&planned[member.name], &prior[member.name]);
+        let is_unusual = |value: &Value| (member.canonical)(value).is_ok_and(|usual| !is_spelled_as(value, &usual));
+        let is_doubtful = !(member.block || value.is_known() || before.is_null() || is_spelled_as(value, before))
+            && (member.equivalent.is_some()
+                || member.shape.nested.is_none() && [value, before].into_iter().any(is_unusual));
+        is_doubtful.then_some(Value::UNKNOWN)
     })
 }
 

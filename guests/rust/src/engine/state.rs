@@ -41,6 +41,18 @@ pub(crate) fn for_saving(schema: &Schema, object: &Value, before: &Value) -> Val
     })
 }
 
+/// Tells of each computed member that was `given` to the author's code with no value, and that it left so.
+pub(crate) fn find_forgotten(schema: &Schema, given: &Value, object: &Value, tell: &dyn Fn(&Member)) {
+    let partners = |schema: &Schema, given: &Value, object: &Value| Pattern::Plan.fits_object(schema, given, object);
+    merge(schema, given, object, &partners, &|member, given, object| {
+        let needs_value = !(member.may_be_empty || member.shape.nullable);
+        if needs_value && given[member.name].is_unknown() && object[member.name] == (member.empty)() {
+            tell(member);
+        }
+        None
+    });
+}
+
 /// The configuration that would produce `state`, with nothing in it that need not or should not be written.
 pub(crate) fn as_config(schema: &Schema, state: &Value) -> Value {
     let mut config = merge(schema, state, &Value::Null, UNPAIRED, &|member, state, _| {

@@ -1,3 +1,5 @@
+use std::any::Any;
+use std::cell::RefCell;
 use std::time::Duration;
 
 use super::context::Context;
@@ -23,10 +25,7 @@ pub trait Ephemeral<P: Provider = ()>: Model {
         None
     }
 
-    /// Extends the lease. Later calls see changes to `self`, but the configuration does not.
-    ///
-    /// `#[tf(skip)]` fields start afresh in every call. Keep what `renew` or `close` needs, such as the id of a lease,
-    /// with [`Context::set_private`].
+    /// Extends the lease. Later calls see changes to `self`, `#[tf(skip)]` fields too, but the configuration does not.
     async fn renew(&mut self, ctx: &Context<P>) -> Result {
         Ok(())
     }
@@ -49,6 +48,8 @@ pub struct EphemeralType {
     pub(crate) open: Hook<Value, Lease>,
     pub(crate) renew: Hook<Value, Lease>,
     pub(crate) close: Hook<Value>,
+    /// The open objects, by their tickets.
+    pub(crate) leases: RefCell<Vec<(String, Box<dyn Any>)>>,
 }
 
 impl EphemeralType {
@@ -57,13 +58,26 @@ impl EphemeralType {
             block: block!(E as Query, E::TYPE_NAME),
             open: hook!(|config, ctx| {
                 let mut object = E::from_value(&config)?;
-                object.open(ctx).await.map(|()| (object.to_value(), object.renew_after()))
+                object.open(ctx).await.map(|()| keep(object, ctx))
             }),
             renew: hook!(|open, ctx| {
-                let mut object = E::from_value(&open)?;
-                object.renew(ctx).await.map(|()| (object.to_value(), object.renew_after()))
+                let mut object = kept::<P, E>(&open, ctx)?;
+                let (outcome, lease) = (object.renew(ctx).await, keep(object, ctx));
+                outcome.map(|()| lease)
             }),
-            close: hook!(|open, ctx| E::from_value(&open)?.close(ctx).await),
+            close: hook!(|open, ctx| kept::<P, E>(&open, ctx)?.close(ctx).await),
+            leases: RefCell::default(),
         }
     }
+}
+
+fn keep<P: Provider, E: Ephemeral<P>>(object: E, ctx: &Context<P>) -> Lease {
+    let lease = (object.to_value(), object.renew_after());
+    ctx.call.lease.replace(Some(Box::new(object)));
+    lease
+}
+
+/// After a crash, which the user has been told of, only the attributes are left.
+fn kept<P: Provider, E: Ephemeral<P>>(open: &Value, ctx: &Context<P>) -> Result<E> {
+    ctx.call.lease.take().and_then(|object| object.downcast().ok()).map_or_else(|| E::from_value(open), |it| Ok(*it))
 }

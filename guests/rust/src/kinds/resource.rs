@@ -1,4 +1,5 @@
 use std::rc::Rc;
+use std::time::Duration;
 
 use super::context::Context;
 use super::migration::{MoveSource, Stored};
@@ -6,9 +7,10 @@ use super::plan::Plan;
 use super::provider::Provider;
 use super::{Block, Hook, block, hook};
 use crate::call::Call;
+use crate::engine::compare::Pattern;
 use crate::error::{Error, Result, Step};
-use crate::model::schema::Schema;
-use crate::model::{Draft, Model};
+use crate::model::schema::{Member, Schema};
+use crate::model::{Attribute, Draft, Model};
 use crate::upgrade::History;
 use crate::value::Value;
 
@@ -30,7 +32,11 @@ pub trait Resource<P: Provider = ()>: Model {
     /// Raise it when stored identities need [`upgrade_identity`](Self::upgrade_identity).
     const IDENTITY_VERSION: i64 = 0;
 
-    /// Creates the object, and fills in the computed fields, which start out empty.
+    /// Creates the object, and fills in the computed fields, which start out empty. One that stays so gets a warning,
+    /// unless it is an `Option` or `may_be_empty`.
+    ///
+    /// If this fails after it has set a computed field that is `identity`, `import` or named `id`, the object is saved
+    /// as tainted.
     async fn create(&mut self, ctx: &Context<P>) -> Result;
 
     /// Refreshes the fields from the real object, or returns [`Error::gone`].
@@ -83,7 +89,8 @@ pub trait Resource<P: Provider = ()>: Model {
 
 /// Lets a resource warn about, or refuse, its destruction at plan time. Implementing it is all that is needed.
 ///
-/// The delete half of a replacement gets no such plan: check [`Plan::replaces`], and again in `delete`.
+/// It sees a replacement too. Since the CLI plans no destroy for `-replace` or a taint, it runs once more before `delete`,
+/// where only an error counts.
 pub trait PlanDestroy<P: Provider = ()>: Resource<P> {
     async fn plan_destroy(&self, ctx: &Context<P>) -> Result;
 }
@@ -102,6 +109,33 @@ fn imported_by_id(type_name: &str, schema: &Schema, id: &str) -> Result<Value> {
     };
     let id = Value::from(id).conform(&(member.ty)()).map_err(|error| error.wrap("Invalid import id".into()))?;
     Ok(Value::object([(member.name, id)]))
+}
+
+/// Holds `work` to the limit that the object's `timeouts` give for `operation`.
+async fn within<R: Model, P: Provider>(
+    operation: &str,
+    object: &Value,
+    ctx: &Context<P>,
+    work: impl Future<Output = Result>,
+) -> Result {
+    // A constant, so that other resources carry none of this.
+    if let Some(name) = const { R::SCHEMA.timeouts() }
+        && let Some(limit) = Option::<Duration>::from_value(&object[name][operation])?
+    {
+        return ctx.timeout(limit, work).await;
+    }
+    work.await
+}
+
+fn changes_only_timeouts(schema: &Schema, planned: &Value, prior: &Value) -> bool {
+    let is_same = |member: &Member| Pattern::Plan.fits(member, &planned[member.name], &prior[member.name]);
+    schema.members.iter().all(|member| member.shape.is_timeouts != is_same(member))
+}
+
+/// Whether a create has got far enough to know what its object is called.
+fn has_new_id(schema: &Schema, planned: &Value, object: &Value) -> bool {
+    let mut ids = schema.members.iter().filter(|it| it.identity || it.import || it.name == "id");
+    ids.any(|id| planned[id.name].is_unknown() && object[id.name] != (id.empty)())
 }
 
 /// A plan on its way through the author's hook.
@@ -143,17 +177,27 @@ impl ResourceType {
             complete: |partial| R::from_value(partial).map(|object| object.to_value()),
             create: hook!(|planned, ctx| {
                 let mut object = R::from_value(&planned)?;
-                object.create(ctx).await.map(|()| object.to_value())
+                let outcome = within::<R, _>("create", &planned, ctx, object.create(ctx)).await;
+                let object = object.to_value();
+                if outcome.is_err() && has_new_id(R::SCHEMA, &planned, &object) {
+                    ctx.call.saved.borrow_mut().get_or_insert(object.clone());
+                }
+                outcome.map(|()| object)
             }),
             read: hook!(|state, ctx| {
                 let mut object = R::from_value(&state)?;
-                object.read(ctx).await.map(|()| object.to_value())
+                within::<R, _>("read", &state, ctx, object.read(ctx)).await.map(|()| object.to_value())
             }),
             update: hook!(|(planned, prior), ctx| {
                 let mut object = R::from_value(&planned)?;
-                object.update(&R::from_value(&prior)?, ctx).await.map(|()| object.to_value())
+                if const { R::SCHEMA.timeouts().is_some() } && changes_only_timeouts(R::SCHEMA, &planned, &prior) {
+                    return Ok(planned);
+                }
+                within::<R, _>("update", &planned, ctx, object.update(&R::from_value(&prior)?, ctx))
+                    .await
+                    .map(|()| object.to_value())
             }),
-            delete: hook!(|state, ctx| R::from_value(&state)?.delete(ctx).await),
+            delete: hook!(|state, ctx| within::<R, _>("delete", &state, ctx, R::from_value(&state)?.delete(ctx)).await),
             import: hook!(|id, ctx| {
                 let mut object = R::empty();
                 object.import(&id, ctx).await.map(|()| object.to_value())

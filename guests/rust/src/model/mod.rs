@@ -5,12 +5,14 @@ pub(crate) mod changes;
 mod collections;
 mod misuse;
 pub(crate) mod schema;
+mod timeouts;
 
 use std::marker::PhantomData;
 
 pub use attribute::Attribute;
 pub use collections::Set;
 pub(crate) use misuse::Role;
+pub use timeouts::Timeouts;
 
 use crate::error::{Error, Result};
 use crate::value::{Type, Value};

@@ -39,6 +39,8 @@ pub struct Member {
     pub write_only: bool,
     /// A computed value stays as it is through an update.
     pub keep: bool,
+    /// An empty computed value is no sign that the code forgot it.
+    pub may_be_empty: bool,
     pub replace: bool,
     pub replace_if: Option<Comparison>,
     pub identity: bool,
@@ -71,6 +73,7 @@ pub struct Shape {
     /// Whether a dynamic value lies anywhere inside.
     pub dynamic: bool,
     pub dynamic_in_set: bool,
+    pub is_timeouts: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -90,6 +93,7 @@ impl Shape {
         list_of_scalars: false,
         dynamic: false,
         dynamic_in_set: false,
+        is_timeouts: false,
     };
     pub const SCALAR: Self = Self { scalar: true, ..Self::OPAQUE };
 
@@ -151,6 +155,7 @@ impl Member {
             sensitive: false,
             write_only: false,
             keep: false,
+            may_be_empty: false,
             replace: false,
             replace_if: None,
             identity: false,

@@ -1,7 +1,9 @@
-//! Terraform hands `renew` and `close` nothing but private data, which it keeps in memory only. So the object itself
-//! travels there, with the author's private data beside it.
+//! Terraform hands `renew` and `close` nothing but private data, which it keeps in memory only. That holds a ticket for
+//! the object, which stays here, and its attributes and the author's private data, which outlast a crash.
 
 use std::rc::Rc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
 use super::Component;
@@ -14,18 +16,26 @@ use crate::{wire, wit};
 
 impl EphemeralType {
     fn lease_type(&self) -> Type {
-        Type::object([("object", self.block.ty().clone()), ("private", Type::String)])
+        Type::object([("object", self.block.ty().clone()), ("private", Type::String), ("ticket", Type::String)])
     }
 
-    fn pack(&self, object: Value, call: &Call) -> Result<Vec<u8>> {
+    fn pack(&self, object: Value, ticket: String, call: &Call) -> Result<Vec<u8>> {
         let private = String::from_utf8(call.private.take())?;
-        Value::object([("object", object), ("private", private.into())]).to_msgpack(&self.lease_type())
+        self.hold(&ticket, call);
+        Value::object([("object", object), ("private", private.into()), ("ticket", ticket.into())])
+            .to_msgpack(&self.lease_type())
     }
 
-    fn unpack(&self, lease: &[u8], call: &Call) -> Result<Value> {
+    fn hold(&self, ticket: &str, call: &Call) {
+        self.leases.borrow_mut().extend(call.lease.take().map(|object| (ticket.into(), object)));
+    }
+
+    fn unpack(&self, lease: &[u8], call: &Call) -> Result<(Value, String)> {
         let mut lease = Value::from_msgpack(lease, &self.lease_type())?;
         call.private.replace(lease["private"].as_str().unwrap_or_default().into());
-        Ok(lease.take("object"))
+        let ticket = lease["ticket"].as_str().unwrap_or_default().to_owned();
+        call.lease.replace(self.leases.borrow_mut().extract_if(.., |it| it.0 == ticket).next().map(|it| it.1));
+        Ok((lease.take("object"), ticket))
     }
 
     async fn open_lease(
@@ -39,7 +49,7 @@ impl EphemeralType {
             && let Some((object, renew_after)) = call.settle((self.open)(planned.clone(), call.clone()).await)
         {
             let result = self.block.encode(&state::for_saving(self.block.schema, &object, &planned))?;
-            return Ok((result, self.pack(object, call)?, renew_after));
+            return Ok((result, self.pack(object, new_ticket()?, call)?, renew_after));
         }
         Ok((self.block.encode(&planned)?, Vec::new(), None))
     }
@@ -74,8 +84,10 @@ impl Component {
         let call = self.begin();
         let renew = async {
             let entry = self.ephemeral(&request.type_name)?;
-            let (object, renew_after) = (entry.renew)(entry.unpack(&request.private, &call)?, call.clone()).await?;
-            Ok((entry.pack(object, &call)?, renew_after.and_then(from_now)))
+            let (open, ticket) = entry.unpack(&request.private, &call)?;
+            let (object, renew_after) =
+                (entry.renew)(open, call.clone()).await.inspect_err(|_| entry.hold(&ticket, &call))?;
+            Ok((entry.pack(object, ticket, &call)?, renew_after.and_then(from_now)))
         };
         let (private, renew_at) = call.settle(renew.await).unwrap_or((request.private, None));
         wit::RenewEphemeralResourceResponse { private, renew_at, diagnostics: call.diagnostics.take() }
@@ -85,13 +97,19 @@ impl Component {
         let call = self.begin();
         let close = async {
             let entry = self.ephemeral(&request.type_name)?;
-            match entry.unpack(&request.private, &call)? {
+            match entry.unpack(&request.private, &call)?.0 {
                 Value::Null => Ok(()),
                 object => (entry.close)(object, call.clone()).await,
             }
         };
         call.finish(close.await)
     }
+}
+
+/// The time keeps it from being one that an instance before a crash gave out.
+fn new_ticket() -> Result<String> {
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    Ok(format!("{} {}", SystemTime::UNIX_EPOCH.elapsed()?.as_micros() as u64, COUNT.fetch_add(1, Relaxed)))
 }
 
 fn from_now(delay: Duration) -> Option<wit::Timestamp> {

@@ -7,6 +7,7 @@ use crate::call::Call;
 use crate::engine::{plan, state};
 use crate::error::{Error, Result, wire_path};
 use crate::kinds::resource::{Change, ResourceType};
+use crate::model::schema::Member;
 use crate::value::{Type, Value};
 use crate::{wire, wit};
 
@@ -102,6 +103,8 @@ impl Component {
             private: request.prior_private.into(),
             ..Call::default()
         });
+        // Only that flag lets a plan say less than the configuration does.
+        let mut legacy_type_system = false;
         let plan = async {
             let resource = self.resource(&request.type_name)?;
             let (block, schema) = (&resource.block, resource.block.schema);
@@ -112,13 +115,19 @@ impl Component {
                 }
                 return Ok(((wire::null(), request.prior_identity), Vec::new()));
             }
-            let planned = plan::plan(schema, &config, &prior);
+            let exact = plan::plan(schema, &config, &prior);
+            let planned = plan::without_doubtful_spellings(schema, &exact, &prior);
+            legacy_type_system = planned != exact;
             let replacements = if prior.is_null() { Vec::new() } else { plan::replacements(schema, &config, &prior) };
             // A deferred change still shows a plan: the default one.
             let default = call.deferral_allowed.then(|| (planned.clone(), replacements.clone()));
+            let doomed = resource.plan_destroy.map(|plan_destroy| (plan_destroy, prior.clone()));
             let change = (resource.plan)(Change { config, prior, planned, replacements }, call.clone()).await;
             let outcome = call.settle(change).map(|change| (change.planned, change.replacements));
             let (planned, replacements) = outcome.or(default).unwrap_or_default();
+            if let Some((plan_destroy, prior)) = doomed.filter(|_| !replacements.is_empty()) {
+                call.settle(plan_destroy(prior, call.clone()).await);
+            }
             Ok((resource.encode(&planned)?, replacements.iter().map(|path| wire_path(path)).collect()))
         };
         let ((planned_state, planned_identity), requires_replace) =
@@ -128,7 +137,7 @@ impl Component {
             planned_identity,
             requires_replace,
             planned_private: call.private.take(),
-            legacy_type_system: false,
+            legacy_type_system,
             deferred: call.deferred.get(),
             diagnostics: call.diagnostics.take(),
         }
@@ -155,7 +164,16 @@ impl Component {
         let resource = self.resource(&request.type_name)?;
         let block = &resource.block;
         let (prior, planned) = (block.decode(&request.prior_state)?, block.decode(&request.planned_state)?);
+        let is_create = prior.is_null();
         let (outcome, before) = if planned.is_null() {
+            if let Some(plan_destroy) = resource.plan_destroy {
+                call.settle(plan_destroy(prior.clone(), call.clone()).await);
+                // Its warnings were for the plan.
+                call.diagnostics.borrow_mut().retain(|it| it.severity == wit::Severity::Error);
+                if call.has_failed() {
+                    return Ok((wire::null(), None));
+                }
+            }
             let outcome = match (resource.delete)(prior.clone(), call.clone()).await {
                 Err(error) if !error.is_gone() => Err(error),
                 _ => Ok(Value::Null),
@@ -164,12 +182,24 @@ impl Component {
         } else {
             let object = state::for_apply(block.schema, &planned, &block.decode(&request.config)?, &prior);
             let pending = match prior {
-                Value::Null => (resource.create)(object, call.clone()),
-                prior => (resource.update)((object, prior), call.clone()),
+                Value::Null => (resource.create)(object.clone(), call.clone()),
+                prior => (resource.update)((object.clone(), prior), call.clone()),
             };
-            (pending.await, planned)
+            let forgot = |member: &Member| {
+                let advice = "Its author should set it, or mark it `#[tf(may_be_empty)]` if that is its real value.";
+                call.warn(
+                    Error::new(format!("The provider left `{}` of {} empty", member.name, block.name)).detail(advice),
+                );
+            };
+            (pending.await.inspect(|made| state::find_forgotten(block.schema, &object, made, &forgot)), planned)
         };
         let object = call.settle(outcome).or(call.saved.take()).unwrap_or_default();
+        if let Some(change) = call.sent_change.take().filter(|_| is_create && object.is_null()) {
+            call.warn(Error::new(format!("A {} may have been left behind", block.name)).detail(format!(
+                "The create had sent {change} when it failed, and nothing is in the state. Import or delete whatever \
+                 that made. The provider's author can keep such an object with `ctx.save`."
+            )));
+        }
         resource.save(&object, &before)
     }
 

@@ -6,6 +6,7 @@ use std::{env, fs, thread};
 
 use tempfile::TempDir;
 
+use super::Change;
 use crate::value::Value;
 
 /// Sets up a test under the real CLI, with the provider in its sandbox and served by `tfwasm serve`.
@@ -21,6 +22,7 @@ use crate::value::Value;
 pub struct Acceptance {
     address: String,
     components: Vec<PathBuf>,
+    released: Vec<OsString>,
     grants: Vec<OsString>,
     cli: OsString,
     variables: Vec<(OsString, OsString)>,
@@ -30,12 +32,21 @@ impl Acceptance {
     /// `address` is the provider's `source`, such as `acme/notes`. Its last part is the provider's local name.
     pub fn new(address: &str) -> Self {
         let cli = env::var_os("TFWASM_TEST_CLI").unwrap_or("terraform".into());
-        Self { address: address.into(), components: Vec::new(), grants: Vec::new(), cli, variables: Vec::new() }
+        let (components, released, grants, variables) = Default::default();
+        Self { address: address.into(), components, released, grants, cli, variables }
     }
 
     /// Serves this file. With none, the crate under test is built and served.
     pub fn component(mut self, file: impl AsRef<Path>) -> Self {
-        self.components.push(std::path::absolute(file).expect("the component's path is not empty"));
+        self.components.push(absolute(file.as_ref()));
+        self
+    }
+
+    /// Serves this release until [`Session::upgrade`]. It is a file or an `oci://` reference.
+    pub fn released(mut self, source: impl AsRef<Path>) -> Self {
+        let source = source.as_ref();
+        let is_reference = source.to_string_lossy().contains("://");
+        self.released.push(if is_reference { source.into() } else { absolute(source).into() });
         self
     }
 
@@ -63,6 +74,7 @@ impl Acceptance {
         self = self.env("TFWASM_POLICY", root.path().join("policy/policy.toml")).env("CHECKPOINT_DISABLE", "1");
         let mut session = Session { setup: self, root, server: None };
         session.require_provider();
+        session.grant();
         session.serve();
         session
     }
@@ -87,6 +99,35 @@ impl Session {
         self.configure(config);
         succeed(&mut self.cli(&["apply", "-auto-approve", "-input=false"]));
         assert!(!self.has_changes(), "the plan after apply is not empty:\n{}", succeed(&mut self.plan()));
+    }
+
+    /// As [`apply`](Self::apply), and first checks what that would do to the object at `address`.
+    #[track_caller]
+    pub fn apply_as(&self, change: Change, address: &str, config: &str) {
+        self.configure(config);
+        let text = succeed(self.plan().arg("-out=../plan"));
+        let plan = self.show("../plan");
+        let found = plan["resource_changes"].elements().iter().find(|it| it["address"].as_str() == Some(address));
+        let actions =
+            found.unwrap_or_else(|| panic!("{address} is not in the plan:\n{text}"))["change"]["actions"].elements();
+        let expected: &[&str] = match change {
+            Change::None => &["no-op"],
+            Change::Create => &["create"],
+            Change::Update => &["update"],
+            Change::Replace => &["create", "delete"],
+        };
+        let mut actions = Vec::from_iter(actions.iter().filter_map(Value::as_str));
+        actions.sort_unstable();
+        assert!(actions == expected, "expected {change:?} for {address}:\n{text}");
+        self.apply(config);
+    }
+
+    /// Moves from the [released](Acceptance::released) version to the one under test.
+    #[track_caller]
+    pub fn upgrade(&mut self) {
+        assert!(!std::mem::take(&mut self.setup.released).is_empty(), "no `released` version is being served");
+        self.stop_serving();
+        self.serve();
     }
 
     /// Checks that applying a configuration fails with `message`. The configuration before it is then put back.
@@ -135,6 +176,25 @@ impl Session {
         succeed(&mut self.destruction());
     }
 
+    /// Destroys, and checks that `read` then finds none of the objects, but for those at the addresses in `ignored`.
+    #[track_caller]
+    pub fn assert_destroyed(&self, ignored: &[&str]) {
+        fs::copy(self.dir().join("terraform.tfstate"), self.dir().join("gone.tfstate")).expect("apply comes first");
+        self.destroy();
+        succeed(&mut self.cli(&["refresh", "-input=false", "-state=gone.tfstate"]));
+        let state = self.show("gone.tfstate");
+        let left = objects(&state["values"]["root_module"]).into_iter().filter(|it| it["mode"] == "managed".into());
+        let left = Vec::from_iter(left.filter_map(|it| it["address"].as_str()).filter(|it| !ignored.contains(it)));
+        assert!(left.is_empty(), "after the destroy, these can still be read: {}", left.join(", "));
+    }
+
+    fn stop_serving(&mut self) {
+        if let Some(mut server) = self.server.take() {
+            _ = server.kill();
+            _ = server.wait();
+        }
+    }
+
     fn require_provider(&self) {
         let address = &self.setup.address;
         let name = address.rsplit('/').next().unwrap_or(address).replace('-', "");
@@ -144,14 +204,8 @@ impl Session {
     }
 
     #[track_caller]
-    fn serve(&mut self) {
-        if self.setup.components.is_empty() {
-            let source = env::var_os("CARGO_MANIFEST_DIR").expect("run by `cargo test`, or name a `component`");
-            let file = self.root.path().join("provider.wasm");
-            succeed(self.command("tfwasm").args(["build", "--debug"]).arg(source).arg("-o").arg(&file));
-            self.setup.components.push(file);
-        }
-        let Acceptance { address, grants, components, .. } = &self.setup;
+    fn grant(&self) {
+        let Acceptance { address, grants, .. } = &self.setup;
         for flag in grants.windows(2).filter(|flag| flag[0] == "--read" || flag[0] == "--write") {
             if Path::new(&flag[1]).is_relative() {
                 fs::create_dir_all(self.dir().join(&flag[1])).expect("cannot make a granted folder");
@@ -160,8 +214,20 @@ impl Session {
         if !grants.is_empty() {
             succeed(self.command("tfwasm").args(["grant", address]).args(grants));
         }
-        let mut serve = self.command("tfwasm");
-        serve.args(["serve", address]).args(components).stdout(Stdio::piped()).stderr(Stdio::piped());
+    }
+
+    #[track_caller]
+    fn serve(&mut self) {
+        if self.setup.components.is_empty() && self.setup.released.is_empty() {
+            let source = env::var_os("CARGO_MANIFEST_DIR").expect("run by `cargo test`, or name a `component`");
+            let (file, mut build) = (self.root.path().join("provider.wasm"), self.command("tfwasm"));
+            // Cargo's progress passes the test runner by, so that a first build is not a long silence.
+            succeed(build.arg("build").arg(source).arg("-o").arg(&file).stderr(Stdio::inherit()));
+            self.setup.components.push(file);
+        }
+        let (Acceptance { address, components, released, .. }, mut serve) = (&self.setup, self.command("tfwasm"));
+        serve.args(["serve", address]).args(released).args(components.iter().filter(|_| released.is_empty()));
+        serve.stdout(Stdio::piped()).stderr(Stdio::piped());
         let server = self.server.insert(serve.spawn().expect("cannot run tfwasm; put it on PATH"));
         // Going through `eprintln!` lets the test runner show the provider's logs for failed tests only.
         let logs = BufReader::new(server.stderr.take().expect("it is piped"));
@@ -183,11 +249,16 @@ impl Session {
 
     #[track_caller]
     fn attributes_in(&self, state_file: &str, address: &str) -> Value {
-        let shown = succeed(self.cli(&["show", "-json"]).arg(state_file));
-        let state = Value::from_json(shown.lines().next().unwrap_or_default()).expect("`show -json` prints JSON");
-        find(&state["values"]["root_module"], address)
-            .unwrap_or_else(|| panic!("{address} is not in the state"))
-            .clone()
+        let state = self.show(state_file);
+        let found =
+            objects(&state["values"]["root_module"]).into_iter().find(|it| it["address"].as_str() == Some(address));
+        found.unwrap_or_else(|| panic!("{address} is not in the state"))["values"].clone()
+    }
+
+    #[track_caller]
+    fn show(&self, file: &str) -> Value {
+        let shown = succeed(self.cli(&["show", "-json"]).arg(file));
+        Value::from_json(shown.lines().next().unwrap_or_default()).expect("`show -json` prints JSON")
     }
 
     fn plan(&self) -> Command {
@@ -214,10 +285,7 @@ impl Session {
 impl Drop for Session {
     fn drop(&mut self) {
         let destroyed = self.dir().join("terraform.tfstate").exists().then(|| run(&mut self.destruction()));
-        if let Some(server) = &mut self.server {
-            _ = server.kill();
-            _ = server.wait();
-        }
+        self.stop_serving();
         if let Some((_, output)) = destroyed.filter(|(code, _)| *code != Some(0)) {
             // The state is the only record of what is left.
             self.root.disable_cleanup(true);
@@ -227,10 +295,13 @@ impl Drop for Session {
     }
 }
 
-fn find<'a>(module: &'a Value, address: &str) -> Option<&'a Value> {
-    let own = module["resources"].elements().iter().find(|resource| resource["address"].as_str() == Some(address));
-    let in_children = || module["child_modules"].elements().iter().find_map(|child| find(child, address));
-    own.map(|resource| &resource["values"]).or_else(in_children)
+fn absolute(file: &Path) -> PathBuf {
+    std::path::absolute(file).expect("the component's path is not empty")
+}
+
+/// Those of a module in `show -json`, and of all below it.
+fn objects(module: &Value) -> Vec<&Value> {
+    module["resources"].elements().iter().chain(module["child_modules"].elements().iter().flat_map(objects)).collect()
 }
 
 #[track_caller]

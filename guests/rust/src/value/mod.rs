@@ -7,6 +7,7 @@ mod flatmap;
 mod json;
 mod msgpack;
 mod number;
+mod serde;
 mod ty;
 
 use std::collections::BTreeMap;

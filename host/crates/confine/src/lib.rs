@@ -143,7 +143,8 @@ pub async fn run(
     findings.into_iter().for_each(&warn);
     let status = status?;
     if has_escaped {
-        let what = "exec wrote some characters of the output as \\u escapes, since a terminal or a CI runner would obey them";
+        let what =
+            "exec wrote some characters of the output as \\u escapes, since a terminal or a CI runner would obey them";
         anyhow::ensure!(!invocation.is_raw, "{what}\nThat is not the value. Use -json, which keeps its meaning.");
         warn(what.into());
     }

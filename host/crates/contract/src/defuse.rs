@@ -122,7 +122,10 @@ mod tests {
             let output = streamed + &defuser.pass(&[], true);
             assert_eq!(output, defuse(&text));
             assert!(!["##[", "##vso[", "\x1b[J"].iter().any(|marker| output.contains(marker)), "{output:?}");
-            assert!(!output.lines().any(|line| line.trim_start().strip_prefix("::").is_some_and(|it| it.contains("::"))), "{output:?}");
+            assert!(
+                !output.lines().any(|line| line.trim_start().strip_prefix("::").is_some_and(|it| it.contains("::"))),
+                "{output:?}"
+            );
             let json = defuse(&serde_json::to_string(&text).unwrap());
             assert_eq!(serde_json::from_str::<String>(&json).unwrap(), text);
         }

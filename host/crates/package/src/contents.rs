@@ -1,9 +1,10 @@
-//! The files of a package, as a function of its address, version, components and signatures alone.
+//! The files of a package, as a function of its address, version, components, signatures and licences alone.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
@@ -25,6 +26,7 @@ pub struct Package {
     pub version: Version,
     components: Vec<File>,
     signatures: Signatures,
+    licences: Vec<File>,
     has_hint: bool,
 }
 
@@ -60,7 +62,14 @@ impl Package {
             }
             components.push(File::new(path, bytes, false));
         }
-        Ok(Package { address, version, components, signatures: Signatures::default(), has_hint: false })
+        Ok(Package {
+            address,
+            version,
+            components,
+            signatures: Signatures::default(),
+            licences: Vec::new(),
+            has_hint: false,
+        })
     }
 
     /// Components from before [`Source::provenance`] get no hint, so that the hashes in lock files still hold.
@@ -85,6 +94,22 @@ impl Package {
 
     pub fn with_signatures(self, signatures: Signatures) -> Package {
         Package { signatures, ..self }
+    }
+
+    /// Puts a file beside the launcher, under its own name.
+    pub fn with_licence(mut self, file: &Path) -> Result<Package> {
+        let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let taken =
+            self.licences.iter().map(|it| &*it.path).chain(["components", signatures::FOLDER, STANDALONE_MANIFEST]);
+        let is_taken =
+            { taken }.any(|it| it.eq_ignore_ascii_case(&name)) || name.to_lowercase().starts_with(EXECUTABLE_PREFIX);
+        ensure!(
+            !is_taken && name.chars().all(is_name_char),
+            "a package cannot hold a licence named {name:?}; copy it to a name such as LICENSE or NOTICE.txt"
+        );
+        let bytes = fs::read(file).with_context(|| format!("cannot read the licence {}", file.display()))?;
+        self.licences.push(File::new(name, bytes.into(), false));
+        Ok(self)
     }
 
     pub fn lock_hash(&self) -> String {
@@ -112,7 +137,8 @@ impl Package {
             self.signatures.0.iter().map(|(digest, bytes)| {
                 File::new(format!("{}/{}", signatures::FOLDER, digest.hex()), bytes.clone(), false)
             });
-        let mut files: Vec<_> = self.components.iter().cloned().chain(signatures).chain(more).collect();
+        let mut files: Vec<_> =
+            self.components.iter().chain(&self.licences).cloned().chain(signatures).chain(more).collect();
         files.sort_by(|a, b| a.path.cmp(&b.path));
         files
     }

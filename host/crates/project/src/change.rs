@@ -36,7 +36,11 @@ impl Change {
     pub fn begin() -> Result<Change> {
         let start = || {
             // Its own group keeps it from the signals that end the command.
-            Command::new(tfwasm_machine::locations::this_program()?).arg0(GUARD).process_group(0).stdin(Stdio::piped()).spawn()
+            Command::new(tfwasm_machine::locations::this_program()?)
+                .arg0(GUARD)
+                .process_group(0)
+                .stdin(Stdio::piped())
+                .spawn()
         };
         Ok(Change { steps: Vec::new(), guard: start().context("cannot start a second tfwasm to guard the change")? })
     }

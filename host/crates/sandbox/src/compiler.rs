@@ -60,13 +60,19 @@ pub(crate) fn compile(component: &[u8], progress: impl Fn(u64)) -> Result<Vec<u8
     match status.signal() {
         _ if status.success() => Ok(code),
         Some(signal) if signal == Signal::XCPU.as_raw() => {
-            ensure!(!is_below(Resource::Cpu, seconds_for(size)), "`ulimit -t` leaves too little time to compile it; raise that");
+            ensure!(
+                !is_below(Resource::Cpu, seconds_for(size)),
+                "`ulimit -t` leaves too little time to compile it; raise that"
+            );
             bail!("it takes over {} s of CPU time to compile, which is {beyond}", seconds_for(size))
         }
         _ if complaint.contains("memory allocation of") || complaint.contains("out of memory") => {
             let most = memory_for(size);
             for (resource, flag, needed) in [(Resource::As, "-v", most * 2_u64), (Resource::Data, "-d", most)] {
-                ensure!(!is_below(resource, needed.as_u64()), "`ulimit {flag}` leaves too little memory to compile it; raise that");
+                ensure!(
+                    !is_below(resource, needed.as_u64()),
+                    "`ulimit {flag}` leaves too little memory to compile it; raise that"
+                );
             }
             bail!("it takes over {most} of memory to compile, which is {beyond}")
         }

@@ -55,7 +55,7 @@ impl<P: Provider> Context<P> {
     }
 
     /// Records how far `create`, `update` or `delete` has come. If the call then fails, this is what Terraform
-    /// stores; a create is also marked tainted. Without it, a failure keeps the prior object, or none.
+    /// stores; a create is also marked tainted. A create that has set a computed id needs no such call.
     pub fn save(&self, partial: &impl Resource<P>) {
         self.call.saved.replace(Some(partial.to_value()));
     }
@@ -109,6 +109,13 @@ impl<P: Provider> Context<P> {
         if length > 0 || matches!(request.method().as_str(), "POST" | "PUT" | "PATCH") {
             request.headers_mut().insert(http::header::CONTENT_LENGTH, length.into());
         }
-        self.interruptible(crate::platform::send(request)).await
+        let change = (!request.method().is_safe()).then(|| format!("a {} request", request.method()));
+        let before = self.call.sent_change.clone().into_inner();
+        self.call.sent_change.replace(change.or(before.clone()));
+        let response = self.interruptible(crate::platform::send(request)).await;
+        if response.as_ref().is_ok_and(|response| !response.status().is_success()) {
+            self.call.sent_change.replace(before);
+        }
+        response
     }
 }

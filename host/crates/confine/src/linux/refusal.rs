@@ -116,8 +116,15 @@ impl Refusal {
                 ("connect to", path, "Local sockets cannot be allowed; use a TCP address, with --allow-net.".into())
             }
             Refusal::Reach(to) => {
-                let risk = if to.host.is_on_the_link() { " (that may hand over this machine's cloud credentials)" } else { "" };
-                return format!("exec refused to connect to {to}\n{}{risk}", flag("--allow-net", to.to_string().as_ref()));
+                let risk = if to.host.is_on_the_link() {
+                    " (that may hand over this machine's cloud credentials)"
+                } else {
+                    ""
+                };
+                return format!(
+                    "exec refused to connect to {to}\n{}{risk}",
+                    flag("--allow-net", to.to_string().as_ref())
+                );
             }
             Refusal::Lookup => {
                 return "exec refused to look up a name, or to use UDP\n\

@@ -3,15 +3,15 @@
 //! The kernel's own limits are for one process or one user, and a cgroup takes rights that a job seldom has.
 
 use std::collections::HashSet;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::thread::{self, JoinHandle};
-use std::{fs, io};
-use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
 use bytesize::ByteSize;
 use rustix::process::{Pid, Signal, kill_process};
@@ -78,7 +78,9 @@ fn judge(limits: Limits, added: &AtomicU64, stop: &Receiver<()>) -> Option<Strin
                 "--processes" => (most.to_string(), most.saturating_mul(2).to_string()),
                 _ => (ByteSize(most).to_string(), format!("{}MiB", most.div_ceil(1 << 19))),
             };
-            let why = format!("exec ended the run, which took more than {most} {what}\nIf it really needs more, add {flag} {more}");
+            let why = format!(
+                "exec ended the run, which took more than {most} {what}\nIf it really needs more, add {flag} {more}"
+            );
             verdict = Some((why, Instant::now()));
             send(child(), Signal::INT);
         }

@@ -46,7 +46,8 @@ impl Snapshot {
         let (cache, mut present) = (Cache::get().ok()?, vec!["HOME".to_owned()]);
         let memory = Some(permit.grants.memory()).filter(|memory| *memory > HEADROOM)?;
         for _ in 0..MAX_ALTERNATIVES {
-            let alternative = Digest::of(format!("{} {memory} {present:?}", env!("CARGO_PKG_VERSION")).as_bytes()).hex();
+            let alternative =
+                Digest::of(format!("{} {memory} {present:?}", env!("CARGO_PKG_VERSION")).as_bytes()).hex();
             let key = format!("{}-{}.snapshot", runnable.source().digest.hex(), &alternative[..16]);
             if cache.find(&key).is_none() {
                 make(cache, &key, recording::record(compiled.linked.component(), memory, &present)).await;

@@ -30,6 +30,9 @@ pub struct Shapes {
     anything: Option<Dynamic>,
     #[tf(validate = check::each(check::length(1..)), validate = check::unique)]
     words: Option<Vec<String>>,
+    #[tf(equivalent = |a: &Vec<String>, b: &Vec<String>| BTreeSet::from_iter(a) == BTreeSet::from_iter(b))]
+    unordered: Option<Vec<String>>,
+    pauses: Option<Vec<Duration>>,
     tags: Option<BTreeSet<String>>,
     #[tf(optional, computed, replace)]
     zone: Option<String>,
@@ -81,7 +84,7 @@ struct Volume {
     label: Option<String>,
     #[tf(write_only)]
     key: Option<String>,
-    #[tf(computed)]
+    #[tf(computed, may_be_empty)]
     is_encrypted: bool,
 }
 

@@ -32,6 +32,8 @@ pub struct Lease {
     secret: String,
     #[tf(computed)]
     renewals: u32,
+    #[tf(skip)]
+    is_connected: bool,
 }
 
 impl Ephemeral<Kit> for Lease {
@@ -39,6 +41,7 @@ impl Ephemeral<Kit> for Lease {
 
     async fn open(&mut self, ctx: &Context<Kit>) -> Result {
         self.secret = format!("{}-{}", self.name, ctx.provider()?.token);
+        self.is_connected = true;
         ctx.set_private("handle", 42)?;
         record(&format!("open {}", self.name))
     }
@@ -53,6 +56,7 @@ impl Ephemeral<Kit> for Lease {
     }
 
     async fn close(&mut self, ctx: &Context<Kit>) -> Result {
+        assert!(self.is_connected);
         record(&format!("close {} {:?}", self.name, ctx.private::<u8>("handle")?))
     }
 }

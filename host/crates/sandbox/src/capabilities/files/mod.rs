@@ -99,7 +99,11 @@ impl Files {
     /// Fails once the provider's instances have added more to the disk than they may, and this one is adding to it.
     pub fn check_quota(&mut self) -> Result<(), Exceeded> {
         let limit = self.monitor.grants().disk();
-        if self.quota.share(&self.monitor.permit().disk_used).is_none_or(|total| total <= limit) { Ok(()) } else { Err(Exceeded::Disk(ByteSize(limit))) }
+        if self.quota.share(&self.monitor.permit().disk_used).is_none_or(|total| total <= limit) {
+            Ok(())
+        } else {
+            Err(Exceeded::Disk(ByteSize(limit)))
+        }
     }
 
     fn machine(&self) -> &Machine {
