@@ -6,7 +6,7 @@ export CHECKPOINT_DISABLE := 1
 SHELL := /bin/bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
-.PHONY: demo build archive test test-full test-install e2e fuzz lint lint-host lint-guests lint-go generate bench host guests always
+.PHONY: demo build archive test test-full test-install check-platforms e2e fuzz lint lint-host lint-guests lint-go generate bench host guests always
 
 TFWASM := target/release/tfwasm
 JOBS := $(shell echo $$(($$(getconf _NPROCESSORS_ONLN) + 1)))
@@ -62,6 +62,10 @@ e2e: guests
 # Apart from `test`, because it builds the host twice more.
 test-install: archive .tools/ready-test
 	scripts/test-install.sh
+
+# Clippy for macOS, Windows and Linux on Arm, or for the Rust targets in TARGETS.
+check-platforms: .tools/ready-platforms
+	scripts/check-platforms.sh $(TARGETS)
 
 # Ten minutes for each of the parsers in TARGETS, or for all.
 fuzz: .tools/ready-build

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Puts each tool that is missing or too old in .tools/, from conda-forge or Debian.
-# Usage: setup.sh build|test|full    (each includes those before it)
+# Usage: setup.sh build|platforms|test|full    (all include build, and full includes test)
 set -euo pipefail
 tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
 mkdir -p "$tools/bin"
@@ -77,9 +77,13 @@ fi
 at_least 1.14 terraform version || { conda terraform terraform=1.15.5 && expose terraform terraform; }
 at_least 1.11 tofu version || { conda opentofu opentofu=1.11.5 && expose opentofu tofu; }
 
-[[ ${1:?usage: setup.sh build|test|full} != build ]] || exit 0
+[[ ${1:?usage: setup.sh build|platforms|test|full} != build ]] || exit 0
 
 cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
+if [[ $1 == platforms ]]; then
+  at_least 0.15 zig version || { conda zig zig=0.15.2 && expose zig zig; }
+  exit 0
+fi
 cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
 at_least 1.25 go version || { conda go go-nocgo && expose go go gofmt; }
 at_least 0.9 shellcheck --version || { conda shellcheck shellcheck && expose shellcheck shellcheck; }

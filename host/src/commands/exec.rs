@@ -1,12 +1,15 @@
 //! `tfwasm exec`: the CLI itself confined, for configuration that nobody has reviewed.
 
 use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use bytesize::ByteSize;
+use tfwasm_confine as confine;
 use tfwasm_policy::{Pattern, Variables};
+use tfwasm_sandbox::log;
 
 /// Run terraform or tofu so that the configuration can neither run native code nor read your files and secrets
 #[derive(clap::Args)]
@@ -56,13 +59,7 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-#[cfg(unix)]
 pub fn run(args: Args) -> Result<ExitCode> {
-    use std::os::unix::process::ExitStatusExt;
-
-    use tfwasm_confine as confine;
-    use tfwasm_sandbox::log;
-
     let Args {
         mirror,
         checkout,
@@ -98,7 +95,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(code.map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)))
 }
 
-#[cfg(unix)]
 fn serve(
     launcher: &tfwasm_package::Launcher,
     policy: &tfwasm_policy::Policy,
@@ -113,9 +109,4 @@ fn serve(
         socket: server.socket().into(),
         running: Box::pin(async move { server.serve(load).await }),
     })
-}
-
-#[cfg(not(unix))]
-pub fn run(_: Args) -> Result<ExitCode> {
-    anyhow::bail!("exec is not available on this system; run it on Linux, such as under WSL 2")
 }

@@ -5,6 +5,7 @@ mod build;
 mod check;
 mod completions;
 mod diff;
+#[cfg(unix)]
 mod exec;
 mod grant;
 mod inspect;
@@ -17,8 +18,10 @@ mod push;
 mod revoke;
 mod rule_flags;
 mod serve;
+#[cfg(unix)]
 mod stand_in;
 mod sync;
+#[cfg(unix)]
 mod test;
 mod uninstall;
 mod upgrade_config;
@@ -58,16 +61,16 @@ struct Cli {
 
 /// `run` returns `Result<()>`, or `Result<ExitCode>` if it has more to say.
 macro_rules! commands {
-    ($($variant:ident => $module:ident,)*) => {
+    ($($(#[$only:meta])? $variant:ident => $module:ident,)*) => {
         #[derive(Subcommand)]
         enum Command {
-            $($variant(Box<$module::Args>),)*
+            $($(#[$only])? $variant(Box<$module::Args>),)*
         }
 
         impl Command {
             fn run(self) -> Result<ExitCode> {
                 match self {
-                    $(Command::$variant(args) => $module::run(*args).map(Termination::report),)*
+                    $($(#[$only])? Command::$variant(args) => $module::run(*args).map(Termination::report),)*
                 }
             }
         }
@@ -81,6 +84,7 @@ commands! {
     Check => check,
     New => new,
     Build => build,
+    #[cfg(unix)]
     Test => test,
     Inspect => inspect,
     Diff => diff,
@@ -91,10 +95,12 @@ commands! {
     Revoke => revoke,
     Serve => serve,
     UpgradeConfig => upgrade_config,
+    #[cfg(unix)]
     Exec => exec,
     Package => package,
     Push => push,
     Completions => completions,
+    #[cfg(unix)]
     StandIn => stand_in,
 }
 

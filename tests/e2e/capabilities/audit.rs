@@ -72,7 +72,7 @@ under_each_cli! {
         workspace.shell("module", &format!("! PATH=$PWD/../bin:$PATH {} plan -no-color", cli.program())).says("cannot write the audit log");
         assert_eq!(workspace.read("../audit.jsonl"), whole);
 
-        let last = whole.lines().last().unwrap();
+        let last = whole.lines().rfind(|line| line.contains("GET")).unwrap();
         workspace.write("../cut.jsonl", format!("{}{last}\n{}", &last[..50], &last[..60]));
         workspace.unset_env("TFWASM_AUDIT");
         workspace.grant("access", &["--from-audit", "../cut.jsonl", "--yes"]).says("line 1 of the audit log").says("line 2 of");

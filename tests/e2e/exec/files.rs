@@ -128,7 +128,7 @@ under_each_cli! {
             api.origin(), stranger.origin()
         ));
         workspace.exec(&["init"]).ok();
-        let flags = ["--env", "TF_*", "--env", "REST_*"];
+        let flags = ["--env", "TF_*", "--env", "REST_*", "--allow-net", &stranger.address()];
         workspace.exec_with(&flags, &["plan"]).fails().lacks(SECRET).says("holds the value of a --secret");
         assert!(stranger.received().concat().contains("/state") && !stranger.received().concat().contains("authorization"));
         workspace.exec_with(&flags, &["apply", "-auto-approve", "-target=rest_object.it"]).ok().lacks(SECRET);

@@ -47,7 +47,7 @@ under_each_cli! {
     fn a_client_with_no_proxy_gets_the_named_hosts_and_no_name_server(cli: Cli) {
         let (workspace, server) = (Workspace::new(cli), Server::tcp(async |_, _| Ok(())));
         let endpoint = format!("db.localhost:{}", server.port);
-        workspace.config(remote_state("pg", "conn_str", &format!("postgres://{endpoint}/states?sslmode=disable")));
+        workspace.config(remote_state("pg", "conn_str", &format!("postgres://user@{endpoint}/states?sslmode=disable")));
         workspace.exec(&["plan"]).fails().says("exec refused to look up a name").says("--allow-net HOST:PORT");
         assert_eq!(server.connections(), 0);
         workspace.exec_with(&["--allow-net", &endpoint], &["plan"]).fails().lacks("exec refused to connect");

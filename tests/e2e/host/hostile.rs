@@ -37,38 +37,15 @@ fn a_function_with_many_locals_and_blocks_is_refused() {
 }
 
 #[test]
-fn suspended_tasks_stacks_count_as_memory() {
-    let waits = r#"(component $waits
-        (core module $memory (memory (export "m") 1)) (core instance $memory (instantiate $memory))
-        (core func $new (canon waitable-set.new)) (core func $wait (canon waitable-set.wait (memory (core memory $memory "m"))))
-        (core module $code (import "" "new" (func $new (result i32))) (import "" "wait" (func $wait (param i32 i32) (result i32)))
-          (func (export "run") (drop (call $wait (call $new) (i32.const 0)))))
-        (core instance $code (instantiate $code (with "" (instance (export "new" (func $new)) (export "wait" (func $wait))))))
+#[ignore = "it waits for a minute"]
+fn a_start_that_waits_for_ever_is_given_up() {
+    let waits = r#"(component $waits (core module $code (func (export "run"))) (core instance $code (instantiate $code))
         (func (export "run") async (canon lift (core func $code "run"))))"#;
-    let each = |text: &str| (0..40).map(|number| text.replace('N', &number.to_string())).collect::<String>();
-    let with_memory = |pages: u32| {
-        let starts = format!(
-            r#"(component $starts {} (core module $code {} (memory {pages}) (func (export "run") (result i32) {} (i32.const 0)))
-              (core instance $code (instantiate $code (with "" (instance {}))))
-              (func (export "run") (result u32) (canon lift (core func $code "run"))))"#,
-            each(r#"(import "fN" (func $fN async)) (core func $lN (canon lower (func $fN) async))"#),
-            each(r#"(import "" "fN" (func $fN (result i32)))"#),
-            each("(drop (call $fN))"),
-            each(r#"(export "fN" (func $lN))"#),
-        );
-        let begins = r#"(component $begins (import "run" (func $run (result u32))) (core func $run (canon lower (func $run)))
-            (core module $code (import "" "run" (func $run (result i32))) (func $start (drop (call $run))) (start $start))
-            (core instance (instantiate $code (with "" (instance (export "run" (func $run)))))))"#;
-        let instances = each("(instance $wN (instantiate $waits))");
-        let arguments = each(r#"(with "fN" (func $wN "run"))"#);
-        let last = r#"(instance (instantiate $begins (with "run" (func $s "run"))))"#;
-        inspect(
-            &format!("{waits} {starts} {begins} {instances} (instance $s (instantiate $starts {arguments})) {last}"),
-            b"",
-        )
-    };
-    with_memory(1).says("get-schema is missing");
-    with_memory(30_000).says("more than its 2.0 GiB of memory");
+    let starts = r#"(component $starts (import "run" (func $run async)) (core func $run (canon lower (func $run) async))
+        (core module $code (import "" "run" (func $run (result i32))) (func $start (drop (call $run))) (start $start))
+        (core instance (instantiate $code (with "" (instance (export "run" (func $run)))))))"#;
+    let both = r#"(instance $w (instantiate $waits)) (instance (instantiate $starts (with "run" (func $w "run"))))"#;
+    inspect(&format!("{waits} {starts} {both}"), b"").says("gave no schema within 60 s");
 }
 
 under_each_cli! {

@@ -25,7 +25,8 @@ fn log_in(workspace: &Workspace, hosts: &[&str]) {
 
 /// Anyone may pull, and ada may push. Its certificate goes in `tokens.pem`.
 fn token_service(workspace: &Workspace) -> Server {
-    let rcgen::CertifiedKey { cert, signing_key } = rcgen::generate_simple_self_signed(["tokens".into()]).unwrap();
+    let signing_key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
+    let cert = rcgen::CertificateParams::new(["tokens".into()]).unwrap().self_signed(&signing_key).unwrap();
     workspace.write("../tokens.pem", cert.pem());
     let key = EcdsaKeyPair::from_pkcs8(&ECDSA_P256_SHA256_FIXED_SIGNING, &signing_key.serialize_der()).unwrap();
     Server::http(move |request| {

@@ -2,7 +2,6 @@
 //!
 //! The CLI installs and starts providers as it always does, so versions, lock files and saved plans behave as usual.
 //! But a launcher only relays to this process, which holds the components, their grants and their secrets.
-#![cfg(unix)]
 #![cfg_attr(not(target_os = "linux"), allow(dead_code))]
 
 mod environment;

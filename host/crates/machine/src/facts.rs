@@ -1,6 +1,5 @@
 //! Looks up the facts that the rules ask for.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -58,7 +57,7 @@ impl Facts for Machine {
     }
 
     fn is_program(&self, path: &Path) -> bool {
-        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+        path.metadata().is_ok_and(|file| file.is_file() && crate::system::is_marked_executable(&file))
     }
 
     fn exists(&self, path: &Path) -> bool {

@@ -5,6 +5,7 @@ pub mod locations;
 pub mod paths;
 mod policy_file;
 mod settling;
+pub mod system;
 
 pub use self::facts::{Machine, real_path};
 pub use self::paths::clear;

@@ -77,8 +77,3 @@ fn locate(variable: &str, default: impl FnOnce() -> Option<PathBuf>) -> Result<P
     ensure!(path.is_absolute(), "{} is a relative path; set {variable} to an absolute one", path.display());
     Ok(path)
 }
-
-/// For starting another tfwasm. On Linux it still leads here when an upgrade has replaced the file.
-pub fn this_program() -> std::io::Result<PathBuf> {
-    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { env::current_exe() }
-}

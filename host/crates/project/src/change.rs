@@ -1,17 +1,13 @@
 //! Changes several files and folders together. A guard process puts all back unless it is told that the change is whole,
 //! so an error and a kill take the same way.
 
-use std::ffi::OsStr;
+use std::fs;
 use std::io::{self, Read, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::symlink;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::{env, fs};
+use std::process::{Child, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use tfwasm_machine::{clear, real_path};
+use tfwasm_machine::{clear, real_path, system};
 use walkdir::WalkDir;
 
 const SCRATCH: &str = ".tfwasm-scratch";
@@ -34,14 +30,8 @@ struct Step {
 
 impl Change {
     pub fn begin() -> Result<Change> {
-        let start = || {
-            // Its own group keeps it from the signals that end the command.
-            Command::new(tfwasm_machine::locations::this_program()?)
-                .arg0(GUARD)
-                .process_group(0)
-                .stdin(Stdio::piped())
-                .spawn()
-        };
+        ensure!(cfg!(unix), "a project's packages start through a `#!` line, and {}", system::NOT_ON_WINDOWS);
+        let start = || system::command_as(GUARD)?.stdin(Stdio::piped()).spawn();
         Ok(Change { steps: Vec::new(), guard: start().context("cannot start a second tfwasm to guard the change")? })
     }
 
@@ -99,7 +89,7 @@ impl Drop for Change {
 
 /// Does the guard's work, if this process was started as one.
 pub fn guard_if_asked() -> Option<Result<()>> {
-    (env::args_os().next()? == GUARD).then(|| {
+    system::arguments_as(GUARD).map(|_| {
         let mut journal = Vec::new();
         io::stdin().read_to_end(&mut journal)?;
         settle(&journal);
@@ -108,22 +98,24 @@ pub fn guard_if_asked() -> Option<Result<()>> {
 }
 
 fn settle(journal: &[u8]) {
-    let mut paths = Vec::from_iter(journal.split(|byte| *byte == 0).map(|it| Path::new(OsStr::from_bytes(it))));
-    let is_whole = paths.pop().is_some_and(|end| end.as_os_str().as_bytes() == WHOLE);
-    for &[base, target, scratch] in paths.as_chunks().0.iter().rev() {
-        let step = Step { base: base.into(), target: target.into(), scratch: scratch.into() };
+    let mut paths = Vec::from_iter(journal.split(|byte| *byte == 0).map(system::path_of));
+    let is_whole = paths.pop().is_some_and(|end| end.as_os_str().as_encoded_bytes() == WHOLE);
+    for [base, target, scratch] in paths.as_chunks().0.iter().rev() {
+        let step = Step { base: base.to_path_buf(), target: target.to_path_buf(), scratch: scratch.to_path_buf() };
         if !is_whole && let Err(error) = step.back() {
             return eprintln!("cannot put {target:?} back from {scratch:?}: {error}");
         }
         // What stays is harmless, and the next change clears it.
         _ = clear(scratch);
-        _ = target.ancestors().skip(1).take_while(|folder| *folder != base).try_for_each(fs::remove_dir);
+        _ = target.ancestors().skip(1).take_while(|folder| folder != base).try_for_each(fs::remove_dir);
     }
 }
 
 impl Step {
     fn record(&self) -> Vec<u8> {
-        [&self.base, &self.target, &self.scratch].map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).concat()
+        [&self.base, &self.target, &self.scratch]
+            .map(|path| [path.as_os_str().as_encoded_bytes(), b"\0"].concat())
+            .concat()
     }
 
     fn prepare(&self, fill: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
@@ -186,7 +178,7 @@ pub fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
 
 pub fn link(folder: &Path, at: &Path) -> io::Result<()> {
     fs::create_dir_all(at.parent().unwrap_or(at))?;
-    symlink(folder, at)
+    system::link_to_folder(folder, at)
 }
 
 #[cfg(test)]

@@ -100,7 +100,7 @@ impl Switch {
 
     /// Undoes `to`. Returns whether the native package is back. If not, `init` fetches it, and records its hashes.
     pub fn back(&mut self, address: &Address) -> Result<bool> {
-        self.unmirror(address)?;
+        address.in_the_other_registry().iter().chain([address]).try_for_each(|it| self.unmirror(it))?;
         let Some(version) = self.project.lock.providers.get(address).map(|it| it.version.clone()) else {
             return Ok(true);
         };
@@ -116,7 +116,11 @@ impl Switch {
     /// Takes away the links of each provider that is not `settled`. OpenTofu would unpack a native package through one.
     pub fn tidy(&mut self, is_settled: impl Fn(&Address) -> bool) -> Result<()> {
         let (data_dir, store) = (self.project.machine.data_dir(), locations::data_dir()?);
+        let is_twin = |it: &Address| it.in_the_other_registry().is_some_and(|other| is_settled(&other));
         for address in addresses_in(&self.project.folder().join(LOCAL_MIRROR)).filter(|it| !is_settled(it)) {
+            if is_twin(&address) && !self.project.file.providers.contains_key(&address) {
+                continue;
+            }
             self.unmirror(&address)?;
         }
         for address in addresses_in(&data_dir.join("providers")).filter(|it| !is_settled(it)) {

@@ -4,6 +4,7 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, BufRead, BufReader, Write};
+#[cfg(unix)]
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex};
@@ -43,8 +44,14 @@ struct Seal {
 type Stamp = (u64, u64, i64, i64);
 
 /// No program can write to a file and keep its time of change.
+#[cfg(unix)]
 fn stamp(file: &fs::Metadata) -> Stamp {
     (file.ino(), file.len(), file.ctime(), file.ctime_nsec())
+}
+
+#[cfg(windows)]
+fn stamp(file: &fs::Metadata) -> Stamp {
+    (std::os::windows::fs::MetadataExt::last_write_time(file), file.len(), 0, 0)
 }
 
 impl Seal {

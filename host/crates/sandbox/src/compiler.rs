@@ -3,23 +3,24 @@
 //! It reads the component from its input. It writes a tick for each few functions, a zero, and then the code.
 
 use std::io::{self, BufReader, Read, Write};
-use std::os::fd::AsFd;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, Stdio};
+use std::process::{ExitStatus, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::{env, fs, thread};
+use std::thread;
 
 use ::log::{LevelFilter, Log, Metadata, Record};
 use anyhow::{Context, Result, bail, ensure};
 use bytesize::ByteSize;
-use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tfwasm_contract::text;
-use tfwasm_machine::locations;
+use tfwasm_machine::system;
 
 use crate::engine;
+use crate::ulimits::Ulimit;
 
 const NAME: &str = "tfwasm-compiler";
 const FUNCTIONS_IN_A_TICK: u64 = 50;
+/// These signals have the same numbers on Linux and macOS.
+const KILLED: i32 = 9;
+const OUT_OF_TIME: i32 = 24;
 const MAX_ERROR_BYTES: usize = 4096;
 
 /// Real providers need 10 to 20 times their size.
@@ -35,9 +36,8 @@ fn seconds_for(size: u64) -> u64 {
 
 /// `progress` is told how many more functions are done.
 pub(crate) fn compile(component: &[u8], progress: impl Fn(u64)) -> Result<Vec<u8>> {
-    let (size, mut command) = (component.len() as u64, Command::new(locations::this_program()?));
-    // Its own group keeps Ctrl-C from it, which a provider must outlive.
-    command.arg0(NAME).arg(size.to_string()).args(engine::is_debugging().then_some("debug")).process_group(0);
+    let (size, mut command) = (component.len() as u64, system::command_as(NAME)?);
+    command.arg(size.to_string()).args(engine::is_debugging().then_some("debug"));
     let mut errors = io::pipe()?;
     let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors.1).spawn();
     drop(command);
@@ -56,19 +56,19 @@ pub(crate) fn compile(component: &[u8], progress: impl Fn(u64)) -> Result<Vec<u8
     output.read_to_end(&mut code)?;
     let (status, complaint) = (child.wait()?, complaint.join().ok().and_then(Result::ok).unwrap_or_default());
     let beyond = "far more than any real provider of its size. Ask its author for another build";
-    let is_below = |resource, needed| getrlimit(resource).current.is_some_and(|limit| limit < needed);
-    match status.signal() {
+    let is_below = |limit: Ulimit, needed| limit.get().is_some_and(|limit| limit < needed);
+    match signal_of(status) {
         _ if status.success() => Ok(code),
-        Some(signal) if signal == Signal::XCPU.as_raw() => {
+        Some(OUT_OF_TIME) => {
             ensure!(
-                !is_below(Resource::Cpu, seconds_for(size)),
+                !is_below(Ulimit::Seconds, seconds_for(size)),
                 "`ulimit -t` leaves too little time to compile it; raise that"
             );
             bail!("it takes over {} s of CPU time to compile, which is {beyond}", seconds_for(size))
         }
         _ if complaint.contains("memory allocation of") || complaint.contains("out of memory") => {
             let most = memory_for(size);
-            for (resource, flag, needed) in [(Resource::As, "-v", most * 2_u64), (Resource::Data, "-d", most)] {
+            for (resource, flag, needed) in [(Ulimit::Addresses, "-v", most * 2_u64), (Ulimit::Data, "-d", most)] {
                 ensure!(
                     !is_below(resource, needed.as_u64()),
                     "`ulimit {flag}` leaves too little memory to compile it; raise that"
@@ -76,7 +76,7 @@ pub(crate) fn compile(component: &[u8], progress: impl Fn(u64)) -> Result<Vec<u8
             }
             bail!("it takes over {most} of memory to compile, which is {beyond}")
         }
-        Some(signal) if signal == Signal::KILL.as_raw() => {
+        Some(KILLED) => {
             bail!(
                 "the compiler was killed, as when the machine runs out of memory. It needs about {}",
                 ByteSize(16 * size)
@@ -87,10 +87,16 @@ pub(crate) fn compile(component: &[u8], progress: impl Fn(u64)) -> Result<Vec<u8
     }
 }
 
+fn signal_of(_status: ExitStatus) -> Option<i32> {
+    #[cfg(unix)]
+    return std::os::unix::process::ExitStatusExt::signal(&_status);
+    #[cfg(windows)]
+    return None;
+}
+
 /// Does the compiler's work, if this process was started as one.
 pub fn compile_if_asked() -> Option<Result<()>> {
-    let mut arguments = env::args_os();
-    (arguments.next()? == NAME).then(|| {
+    system::arguments_as(NAME).map(|mut arguments| {
         let size = arguments.next().context("name a size")?.to_string_lossy().parse()?;
         arguments.for_each(|_| engine::enable_debugging());
         serve(size).inspect_err(|error| {
@@ -101,12 +107,9 @@ pub fn compile_if_asked() -> Option<Result<()>> {
 }
 
 fn serve(size: u64) -> Result<()> {
-    let limits = [(Resource::Core, 0), (Resource::Cpu, seconds_for(size)), (Resource::Data, memory_for(size).as_u64())];
-    for (resource, most) in limits {
-        let Rlimit { current, maximum } = getrlimit(resource);
-        // macOS takes no limit on memory.
-        _ = setrlimit(resource, Rlimit { current: Some(most.min(current.unwrap_or(most))), maximum });
-    }
+    Ulimit::Core.lower_to(0);
+    Ulimit::Seconds.lower_to(seconds_for(size));
+    Ulimit::Data.lower_to(memory_for(size).as_u64());
     let mut component = vec![0; size as usize];
     io::stdin().read_exact(&mut component)?;
     // The input ends when nobody waits for the code any more.
@@ -114,18 +117,18 @@ fn serve(size: u64) -> Result<()> {
         _ = io::stdin().read(&mut [0]);
         std::process::exit(1)
     });
-    let output = fs::File::from(io::stdout().as_fd().try_clone_to_owned()?);
-    let counter: &Counter = Box::leak(Box::new(Counter { output, functions: AtomicU64::new(0) }));
-    _ = ::log::set_logger(counter).map(|()| ::log::set_max_level(LevelFilter::Debug));
+    static COUNTER: Counter = Counter(AtomicU64::new(0));
+    _ = ::log::set_logger(&COUNTER).map(|()| ::log::set_max_level(LevelFilter::Debug));
     let code = engine::get()?.precompile_component(&component)?;
-    Ok([&[0], &code[..]].into_iter().try_for_each(|bytes| (&counter.output).write_all(bytes))?)
+    Ok([&[0], &code[..]].into_iter().try_for_each(send)?)
+}
+
+fn send(bytes: &[u8]) -> io::Result<()> {
+    io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
 }
 
 /// wasmtime tells of the functions that it compiles only in its log.
-struct Counter {
-    output: fs::File,
-    functions: AtomicU64,
-}
+struct Counter(AtomicU64);
 
 impl Log for Counter {
     /// What asks first would go to some trouble for its record.
@@ -136,9 +139,9 @@ impl Log for Counter {
     fn log(&self, record: &Record) {
         if record.target().ends_with("cranelift::compiler")
             && record.args().to_string().contains("translated")
-            && (self.functions.fetch_add(1, Ordering::Relaxed) + 1).is_multiple_of(FUNCTIONS_IN_A_TICK)
+            && (self.0.fetch_add(1, Ordering::Relaxed) + 1).is_multiple_of(FUNCTIONS_IN_A_TICK)
         {
-            _ = (&self.output).write(&[1]);
+            _ = send(&[1]);
         }
     }
 

@@ -2,16 +2,15 @@
 
 use std::hash::{Hash, Hasher};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock, Once};
+use std::sync::{LazyLock, Once};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use rustix::process::{Resource, getrlimit};
 use tfwasm_contract::MAX_MESSAGE;
 use wasmtime::{Config, Engine, OptLevel, Store, WasmBacktraceDetails};
 
 use crate::limits;
-use crate::stacks::Stacks;
+use crate::ulimits::Ulimit;
 
 /// How long a guest may compute before other work on its thread gets a turn.
 const TICK: Duration = Duration::from_millis(10);
@@ -33,8 +32,10 @@ static ENGINE: LazyLock<Result<Engine, String>> = LazyLock::new(|| {
         .memory_may_move(false)
         .max_wasm_stack(WASM_STACK)
         .async_stack_size(WASM_STACK + HOST_STACK)
-        .with_host_stack(Arc::new(Stacks))
         .wasm_backtrace_details(WasmBacktraceDetails::Disable);
+    // Windows makes the stacks of its fibers itself.
+    #[cfg(unix)]
+    config.with_host_stack(std::sync::Arc::new(crate::stacks::Stacks));
     if let Some(room) = small_reservation() {
         // The code then checks each address itself.
         config.memory_reservation(room).memory_guard_size(1 << 16);
@@ -54,7 +55,7 @@ static ENGINE: LazyLock<Result<Engine, String>> = LazyLock::new(|| {
 /// The addresses that each memory gets, if `ulimit -v` has no room for the usual 4 GiB of several.
 pub(super) fn small_reservation() -> Option<u64> {
     static ROOM: LazyLock<Option<u64>> = LazyLock::new(|| {
-        let space = getrlimit(Resource::As).current.filter(|space| *space < 64 << 30)?;
+        let space = Ulimit::Addresses.get().filter(|space| *space < 64 << 30)?;
         Some((space / 4).clamp(1 << 24, 1 << 31) >> 24 << 24)
     });
     *ROOM
@@ -65,7 +66,7 @@ pub fn enable_debugging() {
     DEBUGGING.store(true, Ordering::Relaxed);
 }
 
-pub(super) fn is_debugging() -> bool {
+pub fn is_debugging() -> bool {
     DEBUGGING.load(Ordering::Relaxed)
 }
 

@@ -1,4 +1,5 @@
 //! Runs components: compiling, caching, one supervised instance each, limits, and a broker for each capability.
+#![cfg_attr(windows, allow(dead_code, unused_imports, reason = "what serves files and programs has no caller there"))]
 
 mod abi;
 mod audit_log;
@@ -19,10 +20,12 @@ mod report;
 mod runnable;
 mod secrets;
 mod snapshots;
+#[cfg(unix)]
 mod stacks;
 mod streams;
 mod supervisor;
 mod threads;
+mod ulimits;
 mod watch;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -31,10 +34,11 @@ use wasmtime::component::ResourceTable;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 pub use self::cache::Cache;
+#[cfg(unix)]
 pub use self::capabilities::programs::keep_if_asked;
 pub use self::capabilities::reachable_capabilities;
 pub use self::compiler::compile_if_asked;
-pub use self::engine::enable_debugging;
+pub use self::engine::{enable_debugging, is_debugging};
 pub use self::fault::Fault;
 pub use self::instance::Instance;
 pub use self::monitor::{Claim, VariablesRead};

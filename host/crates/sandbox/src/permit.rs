@@ -109,6 +109,7 @@ impl Permit {
             tally: None,
             watch: None,
             untrusted: Vec::new(),
+            disk_used: AtomicU64::new(0),
             is_describing: true,
         }
     }

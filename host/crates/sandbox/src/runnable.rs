@@ -37,13 +37,17 @@ impl Runnable {
         &self.source
     }
 
+    pub(crate) fn imports_host(&self, interface: &str) -> bool {
+        self.compiled.get().is_some_and(|it| it.imports.contains(&wit::host_interface_name(interface)))
+    }
+
     /// Whether it is Go on WASI alone, which drops file modes and runs any call's goroutines in any task.
     pub(crate) fn is_plain_go(&self) -> bool {
-        let Some(Compiled { imports, exports, is_plain_go, .. }) = self.compiled.get() else { return false };
+        let Some(Compiled { exports, is_plain_go, .. }) = self.compiled.get() else { return false };
         *is_plain_go.get_or_init(|| {
             // The bridge exports every family, which spares most other components from being read again.
             exports.contains(&wit::interface_name("state-stores"))
-                && !imports.contains(&wit::host_interface_name("calls"))
+                && !self.imports_host("calls")
                 && self.source.language().is_some_and(|language| language == "Go")
         })
     }

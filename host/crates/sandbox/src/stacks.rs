@@ -54,3 +54,58 @@ impl Drop for Stack {
         _ = unsafe { munmap(self.mapping.start as *mut _, self.mapping.len()) };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use wasmtime::component::{Component, Linker};
+
+    use crate::engine;
+    use crate::limits::{Exceeded, Memory};
+
+    /// Its `run` starts 40 tasks, each of which blocks for ever on a stack of its own.
+    fn hoarder() -> Vec<u8> {
+        let each = |text: &str| (0..40).map(|number| text.replace('N', &number.to_string())).collect::<String>();
+        let waits = r#"(component $waits
+            (core module $memory (memory (export "m") 1)) (core instance $memory (instantiate $memory))
+            (core func $new (canon waitable-set.new))
+            (core func $wait (canon waitable-set.wait (memory (core memory $memory "m"))))
+            (core module $code
+              (import "" "new" (func $new (result i32))) (import "" "wait" (func $wait (param i32 i32) (result i32)))
+              (func (export "run") (drop (call $wait (call $new) (i32.const 0)))))
+            (core instance $code
+              (instantiate $code (with "" (instance (export "new" (func $new)) (export "wait" (func $wait))))))
+            (func (export "run") async (canon lift (core func $code "run"))))"#;
+        let text = format!(
+            r#"(component {waits}
+              (component $starts {} (core module $code {} (func (export "run") {}))
+                (core instance $code (instantiate $code (with "" (instance {}))))
+                (func (export "run") async (canon lift (core func $code "run"))))
+              {} (instance $all (instantiate $starts {})) (export "run" (func $all "run")))"#,
+            each(r#"(import "fN" (func $fN async)) (core func $lN (canon lower (func $fN) async))"#),
+            each(r#"(import "" "fN" (func $fN (result i32)))"#),
+            each("(drop (call $fN))"),
+            each(r#"(export "fN" (func $lN))"#),
+            each("(instance $wN (instantiate $waits))"),
+            each(r#"(with "fN" (func $wN "run"))"#),
+        );
+        wat::parse_str(text).unwrap()
+    }
+
+    #[tokio::test]
+    async fn those_of_suspended_tasks_count_as_memory() {
+        let component = Component::new(engine::get().unwrap(), hoarder()).unwrap();
+        for (limit, fits) in [(400 << 20, true), (200 << 20, false)] {
+            let memory = Memory::new(limit);
+            let mut store = engine::new_store(memory.clone(), |memory| memory).unwrap();
+            store.set_epoch_deadline(u32::MAX.into());
+            let run = async {
+                let instance = Linker::new(component.engine()).instantiate_async(&mut store, &component).await?;
+                instance.get_typed_func::<(), ()>(&mut store, "run")?.call_async(&mut store, ()).await
+            };
+            match memory.pay_for_stacks(run).await {
+                Ok(()) => assert!(fits),
+                Err(error) => assert!(!fits && matches!(error.downcast_ref(), Some(Exceeded::Memory(_))), "{error:?}"),
+            }
+        }
+    }
+}

@@ -1,6 +1,7 @@
 //! Everything that a guest can reach outside its own memory. Each capability has a folder, and a line in the table.
 
 mod connections;
+#[cfg_attr(windows, path = "files/windows.rs")]
 pub(crate) mod files;
 mod http;
 pub(crate) mod network;

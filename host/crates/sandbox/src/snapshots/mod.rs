@@ -3,12 +3,10 @@
 mod recording;
 
 use std::fs::File;
-use std::io::Write;
-use std::os::unix::fs::FileExt;
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use rustix::mm::{MapFlags, ProtFlags, mmap};
 use tfwasm_contract::{Digest, wit};
 use wasmtime::component::{Linker, WasmList};
 use wasmtime::{AsContext, Result, ensure, format_err};
@@ -39,7 +37,7 @@ impl Snapshot {
         let compiled = runnable.compiled().await.ok()?;
         // What the initialisers log would be lost.
         let is_watched = engine::is_debugging() || log::min_level().is_some();
-        if is_watched || !compiled.imports.contains(&wit::host_interface_name(INTERFACE)) {
+        if is_watched || !runnable.imports_host(INTERFACE) {
             return None;
         }
         // The bridge's patches count on a look at the home to end a recording.
@@ -61,11 +59,11 @@ impl Snapshot {
         None
     }
 
-    fn read(file: File) -> Option<Snapshot> {
+    fn read(mut file: File) -> Option<Snapshot> {
         let length = file.metadata().ok()?.len();
         let mut names = vec![0; (length % WASM_PAGE) as usize];
         let size = length - names.len() as u64;
-        file.read_exact_at(&mut names, size).ok()?;
+        file.seek(SeekFrom::Start(size)).and_then(|_| file.read_exact(&mut names)).ok()?;
         Some(Snapshot {
             file,
             size,
@@ -99,6 +97,27 @@ fn span(store: &impl AsContext, (first, last): (WasmList<u8>, WasmList<u8>)) -> 
     ))
 }
 
+/// # Safety
+///
+/// `memory` must lie within a guest's memory, which nothing else is using now.
+#[cfg(unix)]
+unsafe fn fill(memory: NonNull<[u8]>, file: &File) -> io::Result<()> {
+    use rustix::mm::{MapFlags, ProtFlags, mmap};
+    let (access, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE | MapFlags::FIXED);
+    // SAFETY: a guest's memory is a mapping that never moves. It stays readable and writable, and the kernel refuses a
+    // start within a page. The cache's entries are never changed in place.
+    Ok(unsafe { mmap(memory.as_ptr().cast(), memory.len(), access, flags, file, 0) }.map(drop)?)
+}
+
+/// # Safety
+///
+/// As on Unix.
+#[cfg(windows)]
+unsafe fn fill(mut memory: NonNull<[u8]>, mut file: &File) -> io::Result<()> {
+    // SAFETY: the caller has seen to that.
+    file.rewind().and_then(|()| file.read_exact(unsafe { memory.as_mut() }))
+}
+
 pub(crate) fn add_to_linker(linker: &mut Linker<Guest>) -> Result<()> {
     let mut snapshots = linker.instance(&wit::host_interface_name(INTERFACE))?;
     snapshots
@@ -108,11 +127,8 @@ pub(crate) fn add_to_linker(linker: &mut Linker<Guest>) -> Result<()> {
         let (memory, guest) = (span(&store, ends)?, store.data_mut());
         let Snapshot { file, size, absent } = guest.snapshot.take().ok_or_else(|| format_err!("it has no snapshot"))?;
         ensure!(memory.len() as u64 == size, "its memory has another size than its snapshot");
-        let (access, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE | MapFlags::FIXED);
-        // SAFETY: the place lies within one of this store's memories, which is a mapping that never moves and that
-        // nothing else is using now. It stays readable and writable, and the kernel refuses a start within a page.
-        // The cache's entries are never changed in place.
-        unsafe { mmap(memory.as_ptr().cast(), memory.len(), access, flags, file, 0) }?;
+        // SAFETY: the place lies within one of this store's memories, and the guest is not running.
+        unsafe { fill(memory, &file) }?;
         // A variable that is set and hidden is reported as after a cold start.
         absent.iter().for_each(|name| _ = guest.brokers.variables().get(name));
         Ok(())

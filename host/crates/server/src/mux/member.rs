@@ -1,8 +1,10 @@
 //! One of a provider's components, together with its checked schema.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use futures::{StreamExt, stream};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tfwasm_contract::wit::GetSchemaResponse;
@@ -92,7 +94,20 @@ fn cached<T: DeserializeOwned>(key: &str) -> Option<T> {
 async fn describe(runnable: &Runnable, permit: &Arc<Permit>) -> Result<Description> {
     let (name, compiled) = (&runnable.source().name, runnable.compiled().await?);
     let instance = Instance::start(runnable, permit).await?;
-    let called = instance.call::<GetSchema>((), ()).await;
+    // It has nothing to wait for. Counting short sleeps leaves out the time for which this process is suspended.
+    let wait = |seconds| stream::iter(0..seconds).for_each(|_| tokio::time::sleep(Duration::from_secs(1)));
+    let patience = async {
+        wait(60).await;
+        let more = runnable.source().bytes().map_or(0, |bytes| bytes.len() / 1_000_000);
+        wait(more).await;
+        60 + more
+    };
+    let called = tokio::select! {
+        called = instance.call::<GetSchema>((), ()) => called,
+        seconds = patience, if !tfwasm_sandbox::is_debugging() => {
+            bail!("component {name:?} gave no schema within {seconds} s. Ask its author for another build")
+        }
+    };
     let mut schema = called.outcome.map_err(|fault| match called.report.doubt(Claim::Gone) {
         // It may have failed on the stand-in for a hidden variable.
         Some(doubt) => anyhow!("{fault}\n\n{doubt}"),

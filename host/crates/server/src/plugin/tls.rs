@@ -22,7 +22,10 @@ pub fn accept_only(client_pem: &str, protocol: Protocol) -> Result<(TlsAcceptor,
     let (key, versions) = match protocol {
         Protocol::V6 => (crypto::signing_key()?, &[&TLS13][..]),
         // Go 1.12, which Terraform 0.12 was released with, has neither Ed25519 nor TLS 1.3.
-        Protocol::V5 => (rcgen::KeyPair::generate()?.serialize_der().into(), &[&TLS13, &TLS12][..]),
+        Protocol::V5 => (
+            rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?.serialize_der().into(),
+            &[&TLS13, &TLS12][..],
+        ),
     };
     let certificate =
         rcgen::CertificateParams::new(["localhost".into()])?.self_signed(&rcgen::KeyPair::try_from(&key)?)?;

@@ -1,15 +1,12 @@
 //! Links `tfwasm:host/network`.
 
-use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::net::{IpAddr, SocketAddr};
-use std::os::unix::ffi::OsStringExt;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use tfwasm_contract::{text, wit};
 use tfwasm_policy::{Host, Protocol};
-use tokio::net::UnixStream;
 use tokio::sync::Notify;
 use wasmtime::component::{Accessor, ComponentType, Linker, Lower, WasmList};
 use wasmtime::{Result, StoreContextMut};
@@ -148,8 +145,8 @@ async fn connect(store: &Accessor<Guest>, target: Target, ip: IpAddr) -> Result<
 async fn connect_unix(store: &Accessor<Guest>, mut path: Vec<u8>) -> Result<u32, Failure> {
     path.truncate(PATH_BYTES);
     let gate = gate_with_room(store)?;
-    let socket = Socket::admit(&gate.monitor, OsString::from_vec(path).as_ref())?;
-    let stream = Stream::new(UnixStream::connect(&socket.path).await?);
+    let socket = Socket::admit(&gate.monitor, &tfwasm_machine::system::path_of(&path))?;
+    let stream = Stream::new(socket.connect().await?);
     Ok(add(store, |crowded| Connection::start(&gate, stream, None, Route::to_socket(socket).into(), false, crowded)))
 }
 

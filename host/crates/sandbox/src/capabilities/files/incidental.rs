@@ -3,9 +3,7 @@
 
 use std::collections::HashSet;
 use std::env;
-use std::ffi::OsStr;
 use std::iter::from_fn;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -110,7 +108,7 @@ pub(crate) fn notice_result(monitor: &Monitor, call: CallId, value: &Value) {
 }
 
 fn absolute(text: &[u8], machine: &Machine) -> PathBuf {
-    let path = Path::new(OsStr::from_bytes(text));
+    let path = &*tfwasm_machine::system::path_of(text);
     let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(machine.home()?.join(rest)));
     normalize(&in_home.unwrap_or_else(|| machine.working_dir().join(path)))
 }

@@ -3,7 +3,6 @@
 use std::io;
 use std::sync::Arc;
 
-use rustix::io::Errno;
 use tfwasm_contract::wit;
 use wasmtime::component::{Accessor, ComponentType, Lift, Linker};
 use wasmtime::{Result, StoreContextMut};
@@ -14,11 +13,11 @@ use crate::capabilities::records;
 use crate::threads::identify_caller;
 use crate::{Guest, limits};
 
-const KINDS: [(Errno, &str); 4] = [
-    (Errno::NOENT, "not-found"),
-    (Errno::ACCESS, "not-executable"),
-    (Errno::NOEXEC, "bad-format"),
-    (Errno::MFILE, "too-many"),
+const KINDS: [(i32, &str); 4] = [
+    (libc::ENOENT, "not-found"),
+    (libc::EACCES, "not-executable"),
+    (libc::ENOEXEC, "bad-format"),
+    (libc::EMFILE, "too-many"),
 ];
 
 records! {
@@ -57,12 +56,16 @@ impl Failure {
     pub fn new(kind: &str, detail: impl ToString) -> Failure {
         Failure { kind: kind.into(), detail: detail.to_string() }
     }
+
+    pub fn numbered(errno: i32) -> Failure {
+        io::Error::from_raw_os_error(errno).into()
+    }
 }
 
 impl<E: Into<io::Error>> From<E> for Failure {
     fn from(error: E) -> Failure {
         let error = error.into();
-        let known = KINDS.iter().find(|(errno, _)| Errno::from_io_error(&error) == Some(*errno));
+        let known = KINDS.iter().find(|(errno, _)| error.raw_os_error() == Some(*errno));
         Failure::new(known.map_or("other", |(_, kind)| kind), error)
     }
 }
@@ -116,7 +119,7 @@ async fn start(store: &Accessor<Guest>, command: Command) -> Result<(u32, u32), 
         (programs.monitor.pinned(), programs.alive.token().clone(), programs.children.len())
     });
     if !monitor.admit_descriptor() || count >= limits::HANDLES {
-        return Err(Errno::MFILE.into());
+        return Err(Failure::numbered(libc::EMFILE));
     }
     let child = Child::start(gate::admit(&monitor, command)?, monitor, ended).await?;
     store.with(|mut store| {

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
-use rustix::io::Errno;
 use tempfile::TempDir;
 use tfwasm_contract::text;
+use tfwasm_machine::system::path_of;
 use tfwasm_policy::audit::Event;
 use tfwasm_policy::{
     CommandLine, Facts, Grant, Launch, MAX_RULE_BYTES, Objection, Phase, Refusal, Rule, Surroundings, loads_code,
@@ -42,25 +41,27 @@ pub(super) struct Start {
 pub(super) fn find(permit: &Permit, name: &[u8]) -> Result<PathBuf, Failure> {
     let (here, path) = (permit.machine.working_dir(), as_path(name)?);
     if name.contains(&b'/') {
-        return find_from(permit, name, here).map(|_| path.into());
+        return find_from(permit, name, here).map(|_| path);
     }
     // A relative entry gives a relative answer, which a grant must then name as a path.
     let entries = env::var_os("PATH").filter(|_| permit.untrusted.is_empty()).unwrap_or_default();
     let mut candidates =
-        env::split_paths(&entries).filter(|_| !entries.is_empty()).map(|entry| normalize(&entry.join(path)));
+        env::split_paths(&entries).filter(|_| !entries.is_empty()).map(|entry| normalize(&entry.join(&path)));
     let first = candidates.find(|candidate| permit.machine.is_program(&here.join(candidate)));
     first.filter(|first| first.is_relative()).map_or_else(|| find_from(permit, name, here), Ok)
 }
 
 /// Outside the configuration, what is no program looks absent.
 fn find_from(permit: &Permit, name: &[u8], folder: &Path) -> Result<PathBuf, Failure> {
-    let path = if name.contains(&b'/') { follow(permit, folder, name)? } else { as_path(name)?.into() };
-    match locate_program(&path, folder, around(permit), &permit.machine).ok_or(Errno::NOENT)? {
+    let path = if name.contains(&b'/') { follow(permit, folder, name)? } else { as_path(name)? };
+    match locate_program(&path, folder, around(permit), &permit.machine)
+        .ok_or_else(|| Failure::numbered(libc::ENOENT))?
+    {
         path if permit.machine.is_program(&path) => Ok(path),
         path if path.exists() && (permit.is_under_test() || path.starts_with(permit.machine.working_dir())) => {
-            Err(Errno::ACCESS.into())
+            Err(Failure::numbered(libc::EACCES))
         }
-        _ => Err(Errno::NOENT.into()),
+        _ => Err(Failure::numbered(libc::ENOENT)),
     }
 }
 
@@ -73,8 +74,8 @@ fn follow(permit: &Permit, from: &Path, path: &[u8]) -> Result<PathBuf, Failure>
     Ok(as_path(path)?.components().fold(from.into(), step))
 }
 
-fn as_path(bytes: &[u8]) -> Result<&Path, Errno> {
-    (bytes.len() <= MAX_PATH_BYTES).then(|| OsStr::from_bytes(bytes).as_ref()).ok_or(Errno::NAMETOOLONG)
+fn as_path(bytes: &[u8]) -> Result<PathBuf, Failure> {
+    (bytes.len() <= MAX_PATH_BYTES).then(|| path_of(bytes).into()).ok_or_else(|| Failure::numbered(libc::ENAMETOOLONG))
 }
 
 pub(super) fn admit(monitor: &Monitor, command: Command) -> Result<Start, Failure> {
@@ -99,7 +100,8 @@ pub(super) fn admit(monitor: &Monitor, command: Command) -> Result<Start, Failur
     if all.get(OsStr::new("PWD")).is_none_or(|named| permit.machine.real_path(named.as_ref()) != folder) {
         all.insert("PWD".into(), folder.clone().into());
     }
-    let on_path = program.file_name().filter(|name| find(permit, name.as_bytes()).is_ok_and(|found| found == program));
+    let on_path =
+        program.file_name().filter(|name| find(permit, name.as_encoded_bytes()).is_ok_and(|found| found == program));
     let name = on_path.unwrap_or(program.as_os_str()).into();
     let Command { has_input, joins_output, group, .. } = command;
     Ok(Start { program, name, arguments, folder, variables: all, has_input, joins_output, group, empty_folder })
@@ -109,7 +111,7 @@ fn read(monitor: &Monitor, Command { program, arguments, folder, variables, .. }
     let (permit, size) =
         (monitor.permit(), arguments.iter().chain(variables).map(|word| word.len() + 8).sum::<usize>());
     if size > MAX_COMMAND_BYTES {
-        return Err(Errno::TOOBIG.into());
+        return Err(Failure::numbered(libc::E2BIG));
     }
     let text = |bytes: &[u8]| match str::from_utf8(bytes) {
         Ok(text) if !text.contains('\0') => Ok(text.to_owned()),
@@ -202,7 +204,10 @@ fn operators_variables(monitor: &Monitor) -> Result<BTreeMap<OsString, OsString>
                           one, keep that file elsewhere.";
             monitor.warn(&format!("A program ran without {}", dropped.join(", ")), detail.into());
         }
-        all.insert("PATH".into(), env::join_paths(around.search_path(machine)).map_err(|_| Errno::INVAL)?);
+        all.insert(
+            "PATH".into(),
+            env::join_paths(around.search_path(machine)).map_err(|_| Failure::numbered(libc::EINVAL))?,
+        );
     }
     Ok(all)
 }

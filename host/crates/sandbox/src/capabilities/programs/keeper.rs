@@ -14,11 +14,12 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 use anyhow::{Context, Result};
 use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage};
 use rustix::process::{self, Pid, Signal, WaitOptions};
+use tfwasm_machine::system;
 
 use super::calls::Group;
 use super::gate::Start;
@@ -37,7 +38,7 @@ pub(super) fn start(
     attached.push(SendAncillaryMessage::ScmRights(&streams));
     net::sendmsg(&ours, &[IoSlice::new(&[start.group as u8])], &mut attached, net::SendFlags::empty())?;
 
-    let mut keeper = tokio::process::Command::new(tfwasm_machine::locations::this_program()?);
+    let mut keeper = tokio::process::Command::new(system::this_program()?);
     keeper.arg0(NAME).arg("--").arg(&start.program).arg(&start.name).args(&start.arguments);
     keeper.current_dir(&start.folder).env_clear().envs(&start.variables);
     keeper.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
@@ -47,8 +48,7 @@ pub(super) fn start(
 
 /// Keeps a program, if that is what this process was started for.
 pub fn keep_if_asked() -> Option<Result<()>> {
-    let mut arguments = env::args_os();
-    (arguments.next()? == NAME).then(|| keep(arguments.skip(1)))
+    system::arguments_as(NAME).map(|arguments| keep(arguments.skip(1)))
 }
 
 fn keep(mut words: impl Iterator<Item = OsString>) -> Result<()> {

@@ -1,8 +1,10 @@
 //! Programs: `--run`.
 
 mod calls;
+#[cfg_attr(windows, path = "windows.rs")]
 mod child;
 mod gate;
+#[cfg(unix)]
 mod keeper;
 
 use std::collections::HashMap;
@@ -12,6 +14,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use wasmtime_wasi::WasiCtxBuilder;
 
 use self::child::Child;
+#[cfg(unix)]
 pub use self::keeper::keep_if_asked;
 use super::{Broker, Import, Shared};
 use crate::monitor::Monitor;

@@ -1,10 +1,8 @@
 //! Unix sockets: `--unix`. `connections` carries the bytes, and asks here.
 
-use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use http::Method;
-use rustix::io::Errno;
 use tfwasm_contract::text;
 use tfwasm_machine::{Machine, real_path};
 use tfwasm_policy::audit::Event;
@@ -38,7 +36,7 @@ impl Socket {
         }
         // Clients try the usual places in turn.
         if !is_socket(&path) {
-            return Err(std::io::Error::from(Errno::NOENT).into());
+            return Err(std::io::Error::from_raw_os_error(libc::ENOENT).into());
         }
         let mut denial =
             Denial::refused(path.display(), format!("connect to {}", named.display()), Refusal::NotGranted);
@@ -49,6 +47,16 @@ impl Socket {
         monitor.audit(|| Event::access("connect", format!("unix:{}", path.display()), false, &needs));
         monitor.deny_change(denial);
         Err(NEEDS_UNIX)
+    }
+
+    #[cfg(unix)]
+    pub async fn connect(&self) -> std::io::Result<tokio::net::UnixStream> {
+        tokio::net::UnixStream::connect(&self.path).await
+    }
+
+    #[cfg(windows)]
+    pub async fn connect(&self) -> std::io::Result<tokio::net::TcpStream> {
+        Err(std::io::Error::other(tfwasm_machine::system::NOT_ON_WINDOWS))
     }
 
     pub fn admit_request(&self, monitor: &Monitor, head: &Head) -> Result<(), Failure> {
@@ -104,7 +112,10 @@ impl Socket {
 }
 
 pub(super) fn is_socket(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.file_type().is_socket())
+    #[cfg(unix)]
+    return path.metadata().is_ok_and(|file| std::os::unix::fs::FileTypeExt::is_socket(&file.file_type()));
+    #[cfg(windows)]
+    return path.exists();
 }
 
 pub(super) fn grant_for(real: &Path, machine: &Machine) -> Option<(Grant, Option<Objection>)> {

@@ -1,5 +1,8 @@
 //! Links `tfwasm:host/variables`, and WASI's one way to read variables, which is a scan.
 
+#[cfg(unix)]
+use std::os::unix::process::parent_id;
+
 use tfwasm_contract::wit;
 use wasmtime::Result;
 use wasmtime::component::Linker;
@@ -7,6 +10,11 @@ use wasmtime::component::Linker;
 use crate::Guest;
 use crate::capabilities::{P2, P3};
 use crate::threads::identify_caller;
+
+#[cfg(windows)]
+fn parent_id() -> u32 {
+    0
+}
 
 pub(super) fn link_host(linker: &mut Linker<Guest>) -> Result<()> {
     let mut variables = linker.instance(&wit::host_interface_name("variables"))?;
@@ -16,7 +24,7 @@ pub(super) fn link_host(linker: &mut Linker<Guest>) -> Result<()> {
     })?;
     variables.func_wrap("host-name", |_, ()| Ok((hostname::get()?.into_encoded_bytes(),)))?;
     variables.func_wrap("process-id", |_, (of_parent,): (bool,)| {
-        Ok((if of_parent { std::os::unix::process::parent_id() } else { std::process::id() },))
+        Ok((if of_parent { parent_id() } else { std::process::id() },))
     })?;
     variables.func_wrap("scan", |mut store, ()| {
         identify_caller(&mut store);
