@@ -36,7 +36,7 @@ fn echo(client: &Client, calls: usize, length: usize) {
 fn growth(fixture: &str, calls_in_a_round: usize, length: usize) -> i64 {
     let workspace = component(Cli::Terraform, fixture);
     let (plugin, client) = Plugin::start(&workspace, "fixture");
-    let kilobytes = [(); 6].map(|()| {
+    let kilobytes = [(); 10].map(|()| {
         echo(&client, calls_in_a_round, length);
         plugin.process.anonymous_kilobytes() as i64
     });

@@ -119,7 +119,7 @@ under_each_cli! {
         test.env("REST_ENDPOINT", api.server.origin()).env("REST_RELEASE", guest("rest"));
         Run::of(&mut test).ok().says("1 passed");
         api.data().ignores = Some("DELETE");
-        Run::of(&mut test).fails().says("can still be read: rest_widget.a");
+        Run::of(&mut test).exits(101).says("can still be read: rest_widget.a");
     }
 
     fn a_widget_has_timeouts_and_a_create_that_is_cut_off_says_so(cli: Cli) {
@@ -129,8 +129,10 @@ under_each_cli! {
             "provider \"rest\" {{ endpoint = \"{}/v1{path}\" }}\nresource \"rest_widget\" \"a\" {{\n{body}\n}}",
             api.server.origin()
         ));
-        config("?a", "name = \"Gear\"");
-        workspace.run(&["validate"]).fails().says("matches ^[^?#]*$").says("matches ^[a-z]");
+        for (path, name, pattern) in [("?a", "gear", "matches ^[^?#]*$"), ("", "Gear", "matches ^[a-z]")] {
+            config(path, &format!("name = {name:?}"));
+            workspace.run(&["validate"]).fails().says(pattern);
+        }
         config("/never", "name = \"gear\"\ntimeouts { create = \"200ms\" }");
         workspace.apply().fails().says("Timed out after 200ms").says("rest_widget may have been left behind");
     }

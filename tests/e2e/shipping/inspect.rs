@@ -29,7 +29,7 @@ fn the_json_keeps_its_shape() {
         "size": guest("rest").metadata().unwrap().len(),
         "language": "Rust",
         "types": {
-            "resources": ["rest_object"], "data_sources": [], "ephemeral_resources": [], "list_resources": [],
+            "resources": ["rest_object", "rest_widget"], "data_sources": [], "ephemeral_resources": [], "list_resources": [],
             "actions": [], "state_stores": [], "functions": [],
         },
         "capabilities": null,

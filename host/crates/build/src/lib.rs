@@ -1,6 +1,7 @@
 //! Turns a provider's source into a component.
 
 mod assets;
+mod git;
 mod go;
 mod names;
 mod requests;
@@ -17,6 +18,7 @@ use tfwasm_contract::{Provenance, Request, Revision, Source};
 use wasm_encoder::{ComponentSection, CustomSection};
 
 pub use self::assets::{Assets, write_file};
+pub use self::git::git_in;
 
 #[derive(Default)]
 pub struct Options {

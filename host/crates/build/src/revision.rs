@@ -1,7 +1,6 @@
 //! Asks git which state a folder of source is in.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use tfwasm_contract::Revision;
 
@@ -12,7 +11,7 @@ const SOURCE_SUFFIXES: [&str; 4] = [".go", ".rs", "go.mod", "Cargo.toml"];
 pub fn of(module: &Path) -> Revision {
     // A repository's own settings can name programs for `status` to run, and it may be a stranger's.
     let filters = git(module, &[], &["config", "--name-only", "--get-regexp", r"^filter\."]).unwrap_or_default();
-    let mut settings = vec![("core.fsmonitor", "false"), ("core.hooksPath", "/dev/null"), ("core.quotePath", "false")];
+    let mut settings = vec![("core.quotePath", "false")];
     settings.extend(filters.lines().map(|key| (key, "")));
     let ask = |arguments: &[&str]| git(module, &settings, arguments).filter(|answer| !answer.is_empty());
 
@@ -34,11 +33,9 @@ pub fn of(module: &Path) -> Revision {
 }
 
 fn git(folder: &Path, settings: &[(&str, &str)], arguments: &[&str]) -> Option<String> {
-    let mut git = Command::new("git");
-    git.current_dir(folder).args(["--no-optional-locks", "--no-pager"]).args(arguments).stdin(Stdio::null());
-    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].iter().for_each(|name| _ = git.env_remove(name));
     // With no protocol, a partial clone fetches nothing.
-    git.env("GIT_ALLOW_PROTOCOL", "").env("GIT_CONFIG_COUNT", settings.len().to_string());
+    let mut git = crate::git_in(folder, "");
+    git.arg("--no-optional-locks").args(arguments).env("GIT_CONFIG_COUNT", settings.len().to_string());
     for (index, (key, value)) in settings.iter().enumerate() {
         git.env(format!("GIT_CONFIG_KEY_{index}"), key).env(format!("GIT_CONFIG_VALUE_{index}"), value);
     }

@@ -1,7 +1,6 @@
 //! Gets a provider's Go source and builds it, running none of its code.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 use tfwasm_build::{Assets, Options};
@@ -10,9 +9,8 @@ use tfwasm_machine::{GIT_PROTOCOLS, real_path};
 
 use crate::{Origin, Project};
 
-/// The operator's habits must neither reach the bytes, nor run a hook that the source brings.
-const GIT_SETTINGS: [&str; 4] =
-    ["core.autocrlf=false", "core.eol=lf", "core.hooksPath=/dev/null", "core.fsmonitor=false"];
+/// The operator's habits must not reach the bytes.
+const GIT_SETTINGS: [&str; 4] = ["-c", "core.autocrlf=false", "-c", "core.eol=lf"];
 
 pub enum Location {
     /// A `.wasm` file, or `oci://REFERENCE`.
@@ -88,12 +86,8 @@ impl Location {
         };
         let folder = tempfile::tempdir_in(scratch)?.keep();
         let git = |arguments: &[&str]| {
-            let mut git = Command::new("git");
-            // A hook that runs tfwasm sets these, for its own repository.
-            ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].iter().for_each(|name| _ = git.env_remove(name));
-            git.args(GIT_SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(arguments);
-            git.current_dir(&folder).env("GIT_ALLOW_PROTOCOL", GIT_PROTOCOLS).stdin(Stdio::null());
-            let output = git.output().context("cannot run git; install it")?;
+            let output = tfwasm_build::git_in(&folder, GIT_PROTOCOLS).args(GIT_SETTINGS).args(arguments).output();
+            let output = output.context("cannot run git; install it")?;
             ensure!(
                 output.status.success(),
                 "git cannot get {wanted}: {}",

@@ -37,16 +37,14 @@ pub fn required(modules: &[Module]) -> BTreeMap<Address, Vec<&str>> {
 pub fn choose<'a>(modules: &[Module], packages: &'a [Installed]) -> Result<Vec<Choice<'a>>> {
     let (required, mut choices) = (required(modules), Vec::new());
     for address in required.keys() {
-        let spellings = required.iter().filter(|(other, _)| other.overlaps(address));
-        let constraints: Vec<&str> = spellings.flat_map(|(_, constraints)| constraints.clone()).collect();
         let mut candidates: Vec<_> = packages.iter().filter(|package| address.covers(&package.address)).collect();
         // Stable, so that of equal versions the one in the first mirror wins.
         candidates.sort_by(|a, b| b.version.cmp(&a.version));
         let mut choice = Choice { address: address.clone(), package: None, excluded: None };
         for package in candidates {
-            let is_allowed = constraints::allow(&constraints, &package.version.to_string().parse()?)
-                .with_context(|| format!("cannot choose a version of {address}"))?;
-            if is_allowed {
+            if allows(modules, address, &package.version)
+                .with_context(|| format!("cannot choose a version of {address}"))?
+            {
                 choice.package = Some(package);
                 break;
             }
@@ -57,4 +55,13 @@ pub fn choose<'a>(modules: &[Module], packages: &'a [Installed]) -> Result<Vec<C
         }
     }
     Ok(choices)
+}
+
+/// By the constraints under any spelling of the address.
+pub fn allows(modules: &[Module], address: &Address, version: &tfwasm_package::Version) -> Result<bool> {
+    let spellings = required(modules).into_iter().filter(|(other, _)| other.overlaps(address));
+    constraints::allow(
+        &Vec::from_iter(spellings.flat_map(|(_, constraints)| constraints)),
+        &version.to_string().parse()?,
+    )
 }

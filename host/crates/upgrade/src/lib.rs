@@ -63,12 +63,7 @@ pub fn required_providers(folder: &Path) -> Result<Vec<Address>> {
 
 /// Whether the constraints of those modules allow that version.
 pub fn allows(folder: &Path, address: &Address, version: &Version) -> Result<bool> {
-    let modules = module::read_tree(folder)?;
-    let spellings = installed::required(&modules).into_iter().filter(|(other, _)| other.overlaps(address));
-    constraints::allow(
-        &Vec::from_iter(spellings.flat_map(|(_, constraints)| constraints)),
-        &version.to_string().parse()?,
-    )
+    installed::allows(&module::read_tree(folder)?, address, version)
 }
 
 impl Upgrade {
