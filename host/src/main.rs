@@ -14,13 +14,13 @@ use tfwasm_package::Launcher;
 
 const ASSETS: Assets = Assets(include!(concat!(env!("OUT_DIR"), "/assets.rs")));
 
-/// What a process is when it is no command. The provider is first, because each plan starts it several times.
+/// What a process is when it is no command. The provider is last, because a standalone package plays the others too.
 const ROLES: &[fn() -> Option<Result<()>>] = &[
-    || Launcher::of_this_process().map(plugin::run),
     #[cfg(unix)]
     tfwasm_sandbox::keep_if_asked,
     tfwasm_sandbox::compile_if_asked,
     tfwasm_project::guard_if_asked,
+    || Launcher::of_this_process().map(plugin::run),
 ];
 
 fn main() -> ExitCode {

@@ -17,6 +17,7 @@ pub fn this_program() -> io::Result<PathBuf> {
 /// A second tfwasm that is to play `role`, out of the reach of Ctrl-C.
 pub fn command_as(role: &str) -> io::Result<Command> {
     let mut command = Command::new(this_program()?);
+    command.arg(role);
     #[cfg(unix)]
     {
         use std::os::unix::process::CommandExt;
@@ -25,14 +26,14 @@ pub fn command_as(role: &str) -> io::Result<Command> {
     #[cfg(windows)]
     {
         const NEW_PROCESS_GROUP: u32 = 0x200;
-        std::os::windows::process::CommandExt::creation_flags(command.arg(role), NEW_PROCESS_GROUP);
+        std::os::windows::process::CommandExt::creation_flags(&mut command, NEW_PROCESS_GROUP);
     }
     Ok(command)
 }
 
 /// This process's arguments, if it was started to play `role`.
 pub fn arguments_as(role: &str) -> Option<impl Iterator<Item = OsString>> {
-    let mut arguments = env::args_os().skip(cfg!(windows).into());
+    let mut arguments = env::args_os().skip(1);
     (arguments.next()? == role).then_some(arguments)
 }
 

@@ -39,7 +39,7 @@ pub(super) fn start(
     net::sendmsg(&ours, &[IoSlice::new(&[start.group as u8])], &mut attached, net::SendFlags::empty())?;
 
     let mut keeper = tokio::process::Command::new(system::this_program()?);
-    keeper.arg0(NAME).arg("--").arg(&start.program).arg(&start.name).args(&start.arguments);
+    keeper.arg0(NAME).arg(NAME).arg(&start.program).arg(&start.name).args(&start.arguments);
     keeper.current_dir(&start.folder).env_clear().envs(&start.variables);
     keeper.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
     ours.set_nonblocking(true)?;
@@ -48,7 +48,7 @@ pub(super) fn start(
 
 /// Keeps a program, if that is what this process was started for.
 pub fn keep_if_asked() -> Option<Result<()>> {
-    system::arguments_as(NAME).map(|arguments| keep(arguments.skip(1)))
+    system::arguments_as(NAME).map(keep)
 }
 
 fn keep(mut words: impl Iterator<Item = OsString>) -> Result<()> {
