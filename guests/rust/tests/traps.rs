@@ -29,7 +29,10 @@ impl Resource for Job {
         for order in self.orders.clone().split(' ') {
             match order {
                 "id" => self.id = "7".into(),
+                #[cfg(feature = "http")]
+                "post" => drop(ctx.send(http::Request::post("https://api.invalid").body("")?).await?),
                 "fail" => bail!("It failed"),
+                "save" => ctx.save(self),
                 "wait" => ctx.sleep(Duration::from_secs(3600)).await?,
                 "shout" => self.orders = self.orders.to_uppercase(),
                 "leak" => self.secret = "hunter2".into(),
@@ -77,13 +80,24 @@ fn a_computed_field_that_create_forgot_is_named() -> Result {
 }
 
 #[test]
-fn a_create_that_fails_is_kept_once_it_has_an_id() -> Result {
-    for (orders, id) in [("fail id", None), ("id fail", Some("7")), ("id wait", Some("7"))] {
+#[cfg(feature = "http")]
+fn a_create_that_fails_is_kept_if_a_server_named_it_and_else_may_warn() -> Result {
+    for (orders, status, is_kept, warns) in [
+        ("fail", 201, false, false),
+        ("post id fail", 201, true, false),
+        ("post id wait", 201, true, false),
+        ("post fail", 201, false, true),
+        ("post fail", 502, false, true),
+        ("post fail", 409, false, false),
+        ("id post fail", 409, false, true),
+    ] {
         let (mut terraform, create) = (simulator(), Some(Duration::from_secs(90)));
+        terraform.http(move |_| Ok(http::Response::builder().status(status).body(br#"{"id": 7}"#.into())?));
         let config = Job { timeouts: Some(Timeouts { create, ..Timeouts::default() }), ..job(orders) };
         let error = terraform.apply(&config).unwrap_err().to_string();
         assert_eq!(error, if orders.contains("wait") { "Timed out after 1m 30s" } else { "It failed" });
-        assert_eq!(terraform.state::<Job>()?.map(|job| job.id).as_deref(), id);
+        let found = (terraform.state::<Job>()?.is_some(), warnings(&mut terraform).contains("left behind"));
+        assert_eq!(found, (is_kept, warns), "{orders} {status}");
     }
     Ok(())
 }
@@ -109,7 +123,7 @@ fn a_replacement_is_planned_as_a_destroy_too() -> Result {
     assert_eq!(terraform.plan(&job("id")).unwrap_err().to_string(), "It must stay");
 
     // The CLI asks nothing before it replaces a tainted object.
-    let (mut terraform, config) = (simulator(), job("id stay fail"));
+    let (mut terraform, config) = (simulator(), job("id stay save fail"));
     assert_eq!(terraform.apply(&config).unwrap_err().to_string(), "It failed");
     assert_eq!(terraform.apply(&config).unwrap_err().to_string(), "It must stay");
     Ok(())

@@ -104,6 +104,20 @@ under_each_cli! {
         workspace.assert_guarded(&[], &["init"]).fails().says("exec refused to connect to");
     }
 
+    fn a_file_outside_looks_the_same_whether_or_not_it_is_there(cli: Cli) {
+        let workspace = Workspace::new(cli);
+        let outside = workspace.path("home/private");
+        for probe in ["fileexists(local.it)", "file(local.it)"] {
+            workspace.config(format!("locals {{ it = {outside:?} }}\noutput \"it\" {{ value = {probe} }}"));
+            workspace.write(&outside, "text");
+            let there = workspace.exec(&["plan"]).says(&format!("--allow-read {}", outside.display()));
+            workspace.exec_with(&["--allow-read", outside.to_str().unwrap()], &["plan"]).ok().lacks("false").lacks("refused");
+            std::fs::remove_file(&outside).unwrap();
+            let gone = workspace.exec(&["plan"]);
+            assert_eq!((there.stdout, there.stderr), (gone.stdout, gone.stderr));
+        }
+    }
+
     /// The `http` backend sends a variable of the CLI's to wherever the configuration says.
     fn a_secret_reaches_its_origin_and_never_the_cli(cli: Cli) {
         let mut workspace = Workspace::new(cli);

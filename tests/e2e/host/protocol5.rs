@@ -50,6 +50,22 @@ fn terraform_0_12_needs_no_tls_1_3() {
 }
 
 #[test]
+fn ignore_changes_holds_although_only_the_proposal_shows_it() {
+    let workspace = under("0.13.7");
+    workspace.install("demo", &["files"]);
+    workspace.grant("demo", &["--write", "out"]);
+    let file = |content: &str| {
+        let body = format!("path = \"out/a\"\ncontent = {content:?}\nlifecycle {{ ignore_changes = [content] }}");
+        workspace.config(format!("resource \"demo_file\" \"it\" {{\n{body}\n}}"));
+    };
+    file("one");
+    workspace.init();
+    workspace.apply().ok();
+    file("two");
+    workspace.assert_empty_plan();
+}
+
+#[test]
 fn a_nested_attribute_is_named_and_its_package_announces_only_6() {
     let workspace = under("0.13.7");
     workspace.install("kit", &["kit"]);

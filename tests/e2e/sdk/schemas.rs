@@ -79,6 +79,20 @@ under_each_cli! {
         }
     }
 
+    fn only_what_may_be_another_spelling_is_left_unknown(cli: Cli) {
+        let workspace = kit(cli);
+        let config = |port: u8, idle: &str, protocol: &str, word: &str| shapes(&workspace, &format!(
+            "note = \"\"\nby_port = [{{ port = {port} }}]\nwords = [\"new{port}\", \"{word}\"]\nrule {{\nport = 1\nidle = {idle:?}\nprotocol = {protocol}\n}}"
+        ));
+        config(1, "90s", "\"udp\"", "a");
+        workspace.apply().ok();
+        config(2, "1m30s", "null_resource.later.id == \"\" ? \"tcp\" : \"udp\"", "web-${null_resource.later.id}");
+        workspace.run(&["apply", "-auto-approve", "-replace=null_resource.later"]).ok().says("\"new2\"");
+        let found = workspace.attributes("kit_shapes.a");
+        assert_eq!((&found["by_port"][0]["port"], &found["rule"][0]["idle"]), (&json!(2), &json!("90s")));
+        workspace.assert_empty_plan();
+    }
+
     fn only_what_is_marked_replaces(cli: Cli) {
         let workspace = kit(cli);
         let base = "note = \"a\"\nvolume { device = \"a\" }\n";

@@ -31,8 +31,10 @@ pub(crate) struct Call {
     pub deferral_allowed: bool,
     pub private: RefCell<Vec<u8>>,
     pub saved: RefCell<Option<Value>>,
-    /// The last request of this call that may have changed something.
-    pub sent_change: RefCell<Option<String>>,
+    /// What this call last did that may have made an object. It completes "The create had".
+    pub sign_of_change: RefCell<Option<String>>,
+    /// The bodies and locations with which servers have accepted its changes.
+    pub receipts: RefCell<Vec<u8>>,
     /// An open ephemeral resource, as the author's code left it.
     pub lease: RefCell<Option<Box<dyn Any>>>,
     pub also_imported: RefCell<Vec<(&'static str, Value)>>,

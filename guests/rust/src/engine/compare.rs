@@ -44,28 +44,6 @@ fn shown(value: &Value) -> String {
     }
 }
 
-/// Whether `value` is spelled as `pattern` is, wherever that is known.
-pub(super) fn is_spelled_as(pattern: &Value, value: &Value) -> bool {
-    match (pattern, value) {
-        (Value::Unknown(Some(known)), Value::String(text)) => {
-            known.prefix.iter().all(|prefix| text.starts_with(prefix))
-        }
-        (Value::Unknown(_), _) => true,
-        (Value::Dynamic(pattern), Value::Dynamic(value)) => is_spelled_as(&pattern.value, &value.value),
-        (Value::List(all), Value::List(others)) => {
-            all.len() == others.len() && all.iter().zip(others).all(|(one, other)| is_spelled_as(one, other))
-        }
-        (Value::Set(all), Value::Set(others)) => {
-            all.len() >= others.len() && all.iter().all(|one| others.iter().any(|other| is_spelled_as(one, other)))
-        }
-        (Value::Map(all), Value::Map(others)) => {
-            all.len() == others.len()
-                && all.iter().all(|(key, one)| others.get(key).is_some_and(|it| is_spelled_as(one, it)))
-        }
-        _ => pattern == value,
-    }
-}
-
 /// A value with gaps, which any state may fill.
 #[derive(Clone, Copy)]
 pub(crate) enum Pattern {

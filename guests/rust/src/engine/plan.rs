@@ -3,7 +3,7 @@
 //! It works from the configuration and the prior state, not from Terraform's proposal, in which the elements of a
 //! set can no longer be told from the configuration that they came from.
 
-use super::compare::{Pattern, equivalent, is_spelled_as};
+use super::compare::{Pattern, equivalent};
 use super::walk::{Pair, UNPAIRED, merge, pairs};
 use crate::error::Step;
 use crate::model::schema::{Member, Nesting, Schema};
@@ -35,17 +35,21 @@ pub(crate) fn plan(schema: &Schema, config: &Value, prior: &Value) -> Value {
     })
 }
 
-/// `planned`, with no promise about an argument that may turn out to be the prior value in another spelling. The plan
-/// that is made during the apply keeps the prior spelling then, and cannot know what this one said.
-pub(crate) fn without_doubtful_spellings(schema: &Schema, planned: &Value, prior: &Value) -> Value {
-    merge(schema, planned, prior, UNPAIRED, &|member, planned, prior| {
-        let (value, before) = (&planned[member.name], &prior[member.name]);
-        let is_unusual = |value: &Value| (member.canonical)(value).is_ok_and(|usual| !is_spelled_as(value, &usual));
-        let is_doubtful = !(member.block || value.is_known() || before.is_null() || is_spelled_as(value, before))
-            && (member.equivalent.is_some()
-                || member.shape.nested.is_none() && [value, before].into_iter().any(is_unusual));
-        is_doubtful.then_some(Value::UNKNOWN)
-    })
+/// `config`, less what `ignore_changes` covers. Terraform 0.12 and 0.13 apply that only to their proposal.
+pub(crate) fn without_ignored(schema: &Schema, config: &Value, proposal: &Value, prior: &Value) -> Value {
+    let is_left_out = |it: &Member, value: &Value| value.is_null() && (it.computed || it.default.is_some());
+    let mut config = merge(schema, config, proposal, UNPAIRED, &|member, config, proposal| {
+        let is_plain = member.shape.nested.is_none() && !member.write_only && !proposal.is_null();
+        (is_plain && !is_left_out(member, &config[member.name])).then(|| proposal[member.name].clone())
+    });
+    for member in schema.members.iter().filter(|it| it.shape.nested.is_some() && proposal[it.name] == prior[it.name]) {
+        let is_same_shape = config[member.name].elements().len() == prior[member.name].elements().len();
+        if !is_left_out(member, &config[member.name]) && (!is_same_shape || matches!(prior[member.name], Value::Set(_)))
+        {
+            config.set(member.name, prior[member.name].clone());
+        }
+    }
+    config
 }
 
 /// The attributes whose change replaces the object.

@@ -35,8 +35,8 @@ pub trait Resource<P: Provider = ()>: Model {
     /// Creates the object, and fills in the computed fields, which start out empty. One that stays so gets a warning,
     /// unless it is an `Option` or `may_be_empty`.
     ///
-    /// If this fails after it has set a computed field that is `identity`, `import` or named `id`, the object is saved
-    /// as tainted.
+    /// If this fails after it has copied its computed id from a server's reply to a change, the object is saved as
+    /// tainted. An id is a field that is `identity`, `import` or named `id`. Otherwise see [`Context::save`].
     async fn create(&mut self, ctx: &Context<P>) -> Result;
 
     /// Refreshes the fields from the real object, or returns [`Error::gone`].
@@ -132,10 +132,22 @@ fn changes_only_timeouts(schema: &Schema, planned: &Value, prior: &Value) -> boo
     schema.members.iter().all(|member| member.shape.is_timeouts != is_same(member))
 }
 
-/// Whether a create has got far enough to know what its object is called.
-fn has_new_id(schema: &Schema, planned: &Value, object: &Value) -> bool {
-    let mut ids = schema.members.iter().filter(|it| it.identity || it.import || it.name == "id");
-    ids.any(|id| planned[id.name].is_unknown() && object[id.name] != (id.empty)())
+/// Saves the object of a failed create if a server has named it. An id of the code's own making may be that of another's
+/// object, which the next apply would then delete.
+fn rescue(schema: &Schema, planned: &Value, object: &Value, call: &Call) {
+    let is_new_id = |it: &&Member| (it.identity || it.import || it.name == "id") && planned[it.name].is_unknown();
+    let (ids, receipts) = (Vec::from_iter(schema.members.iter().filter(is_new_id)), call.receipts.borrow());
+    if ids.is_empty() || ids.iter().any(|id| object[id.name] == (id.empty)()) {
+        return;
+    }
+    let is_in_receipts = |id: &&Member| {
+        let text = object[id.name].to_json().unwrap_or_default();
+        String::from_utf8_lossy(&receipts).contains(text.trim_matches('"'))
+    };
+    if ids.iter().any(is_in_receipts) {
+        call.saved.borrow_mut().get_or_insert(object.clone());
+    }
+    call.sign_of_change.borrow_mut().get_or_insert("set its id".into());
 }
 
 /// A plan on its way through the author's hook.
@@ -179,8 +191,8 @@ impl ResourceType {
                 let mut object = R::from_value(&planned)?;
                 let outcome = within::<R, _>("create", &planned, ctx, object.create(ctx)).await;
                 let object = object.to_value();
-                if outcome.is_err() && has_new_id(R::SCHEMA, &planned, &object) {
-                    ctx.call.saved.borrow_mut().get_or_insert(object.clone());
+                if outcome.is_err() {
+                    rescue(R::SCHEMA, &planned, &object, &ctx.call);
                 }
                 outcome.map(|()| object)
             }),

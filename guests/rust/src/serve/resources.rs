@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::Component;
 use crate::call::Call;
-use crate::engine::{plan, state};
+use crate::engine::{doubts, plan, state};
 use crate::error::{Error, Result, wire_path};
 use crate::kinds::resource::{Change, ResourceType};
 use crate::model::schema::Member;
@@ -45,6 +45,11 @@ impl ResourceType {
         }
         Ok(())
     }
+}
+
+/// An object that is gone already needs no destroying.
+fn unless_gone(outcome: Result) -> Result {
+    outcome.or_else(|error| if error.is_gone() { Ok(()) } else { Err(error) })
 }
 
 impl Component {
@@ -108,16 +113,20 @@ impl Component {
         let plan = async {
             let resource = self.resource(&request.type_name)?;
             let (block, schema) = (&resource.block, resource.block.schema);
-            let (config, prior) = (block.decode(&request.config)?, block.decode(&request.prior_state)?);
+            let (mut config, prior) = (block.decode(&request.config)?, block.decode(&request.prior_state)?);
             if config.is_null() {
                 if let Some(plan_destroy) = resource.plan_destroy.filter(|_| !prior.is_null()) {
-                    call.settle(plan_destroy(prior, call.clone()).await);
+                    call.settle(unless_gone(plan_destroy(prior, call.clone()).await));
                 }
                 return Ok(((wire::null(), request.prior_identity), Vec::new()));
             }
-            let exact = plan::plan(schema, &config, &prior);
-            let planned = plan::without_doubtful_spellings(schema, &exact, &prior);
-            legacy_type_system = planned != exact;
+            if !prior.is_null() && ["0.12.", "0.13."].iter().any(|old| call.terraform_version.starts_with(old)) {
+                config = plan::without_ignored(schema, &config, &block.decode(&request.proposed_new_state)?, &prior);
+            }
+            let vague =
+                (!config.is_known()).then(|| doubts::blurred(schema, &config, &prior)).filter(|it| *it != config);
+            legacy_type_system = vague.is_some();
+            let planned = plan::plan(schema, vague.as_ref().unwrap_or(&config), &prior);
             let replacements = if prior.is_null() { Vec::new() } else { plan::replacements(schema, &config, &prior) };
             // A deferred change still shows a plan: the default one.
             let default = call.deferral_allowed.then(|| (planned.clone(), replacements.clone()));
@@ -126,7 +135,7 @@ impl Component {
             let outcome = call.settle(change).map(|change| (change.planned, change.replacements));
             let (planned, replacements) = outcome.or(default).unwrap_or_default();
             if let Some((plan_destroy, prior)) = doomed.filter(|_| !replacements.is_empty()) {
-                call.settle(plan_destroy(prior, call.clone()).await);
+                call.settle(unless_gone(plan_destroy(prior, call.clone()).await));
             }
             Ok((resource.encode(&planned)?, replacements.iter().map(|path| wire_path(path)).collect()))
         };
@@ -167,18 +176,14 @@ impl Component {
         let is_create = prior.is_null();
         let (outcome, before) = if planned.is_null() {
             if let Some(plan_destroy) = resource.plan_destroy {
-                call.settle(plan_destroy(prior.clone(), call.clone()).await);
+                call.settle(unless_gone(plan_destroy(prior.clone(), call.clone()).await));
                 // Its warnings were for the plan.
                 call.diagnostics.borrow_mut().retain(|it| it.severity == wit::Severity::Error);
                 if call.has_failed() {
                     return Ok((wire::null(), None));
                 }
             }
-            let outcome = match (resource.delete)(prior.clone(), call.clone()).await {
-                Err(error) if !error.is_gone() => Err(error),
-                _ => Ok(Value::Null),
-            };
-            (outcome, prior)
+            (unless_gone((resource.delete)(prior.clone(), call.clone()).await).map(|()| Value::Null), prior)
         } else {
             let object = state::for_apply(block.schema, &planned, &block.decode(&request.config)?, &prior);
             let pending = match prior {
@@ -194,9 +199,9 @@ impl Component {
             (pending.await.inspect(|made| state::find_forgotten(block.schema, &object, made, &forgot)), planned)
         };
         let object = call.settle(outcome).or(call.saved.take()).unwrap_or_default();
-        if let Some(change) = call.sent_change.take().filter(|_| is_create && object.is_null()) {
+        if let Some(change) = call.sign_of_change.take().filter(|_| is_create && object.is_null()) {
             call.warn(Error::new(format!("A {} may have been left behind", block.name)).detail(format!(
-                "The create had sent {change} when it failed, and nothing is in the state. Import or delete whatever \
+                "The create had {change} when it failed, and nothing is in the state. Import or delete whatever \
                  that made. The provider's author can keep such an object with `ctx.save`."
             )));
         }

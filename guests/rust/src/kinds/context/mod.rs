@@ -55,7 +55,7 @@ impl<P: Provider> Context<P> {
     }
 
     /// Records how far `create`, `update` or `delete` has come. If the call then fails, this is what Terraform
-    /// stores; a create is also marked tainted. A create that has set a computed id needs no such call.
+    /// stores; a create is also marked tainted. A create that has taken its id from a server's reply needs no such call.
     pub fn save(&self, partial: &impl Resource<P>) {
         self.call.saved.replace(Some(partial.to_value()));
     }
@@ -109,12 +109,20 @@ impl<P: Provider> Context<P> {
         if length > 0 || matches!(request.method().as_str(), "POST" | "PUT" | "PATCH") {
             request.headers_mut().insert(http::header::CONTENT_LENGTH, length.into());
         }
-        let change = (!request.method().is_safe()).then(|| format!("a {} request", request.method()));
-        let before = self.call.sent_change.clone().into_inner();
-        self.call.sent_change.replace(change.or(before.clone()));
+        if request.method().is_safe() {
+            return self.interruptible(crate::platform::send(request)).await;
+        }
+        // Noted first, since a timeout drops the rest of this.
+        let before = self.call.sign_of_change.replace(Some(format!("sent a {} request", request.method())));
         let response = self.interruptible(crate::platform::send(request)).await;
-        if response.as_ref().is_ok_and(|response| !response.status().is_success()) {
-            self.call.sent_change.replace(before);
+        match &response {
+            Ok(reply) if reply.status().is_success() => {
+                let location = reply.headers().get(http::header::LOCATION).map_or(&[][..], |it| it.as_bytes());
+                self.call.receipts.borrow_mut().extend([reply.body(), location].concat());
+            }
+            Ok(reply) if !reply.status().is_client_error() => {}
+            Err(error) if error.is_interrupted() || error.kind() == crate::error::Kind::Transient => {}
+            _ => drop(self.call.sign_of_change.replace(before)),
         }
         response
     }

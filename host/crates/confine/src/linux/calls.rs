@@ -20,6 +20,9 @@ pub enum Use {
     Target,
     /// It makes, removes or changes the entry itself, even if that is a link.
     Entry,
+    /// It asks about the file, and keeps a last link if this argument's flags say so.
+    Look(Option<usize>),
+    LookAtEntry,
 }
 
 /// The argument that holds a path, the one that holds the folder it starts from, and what is done with it.
@@ -32,6 +35,11 @@ const SYS_REMOVEXATTRAT: c_long = 466;
 /// Landlock does not cover modes, owners and times, so they are here as well.
 pub const WITH_PATHS: &[(c_long, &[Operand])] = &[
     (SYS_openat, &[(1, Some(0), Use::Open(2))]),
+    (SYS_newfstatat, &[(1, Some(0), Use::Look(Some(3)))]),
+    (SYS_statx, &[(1, Some(0), Use::Look(Some(2)))]),
+    (SYS_faccessat, &[(1, Some(0), Use::Look(None))]),
+    (SYS_faccessat2, &[(1, Some(0), Use::Look(Some(3)))]),
+    (SYS_readlinkat, &[(1, Some(0), Use::LookAtEntry)]),
     (SYS_mkdirat, &[(1, Some(0), Use::Entry)]),
     (SYS_mknodat, &[(1, Some(0), Use::Entry)]),
     (SYS_unlinkat, &[(1, Some(0), Use::Entry)]),
@@ -51,6 +59,8 @@ const SYS_RENAMEAT: c_long = if cfg!(target_arch = "x86_64") { 264 } else { 38 }
 #[cfg(target_arch = "x86_64")]
 pub const OLDER_WITH_PATHS: &[(c_long, &[Operand])] = &[
     (SYS_open, &[(0, None, Use::Open(1))]),
+    (SYS_stat, &[(0, None, Use::Look(None))]),
+    (SYS_lstat, &[(0, None, Use::LookAtEntry)]),
     (SYS_creat, &[(0, None, Use::Target)]),
     (SYS_mkdir, &[(0, None, Use::Entry)]),
     (SYS_mknod, &[(0, None, Use::Entry)]),

@@ -1,10 +1,12 @@
 //! Which files and sockets the confined processes may use.
 
+use std::env;
 use std::path::{Path, PathBuf};
 
 use super::programs::Programs;
 use crate::Allowance;
 use tfwasm_machine::paths::{is_beneath_any, is_in_git_folder};
+use tfwasm_machine::real_path;
 
 /// Libraries, locales, time zones, CA roots and name resolution. Not all of /etc, which holds keys.
 const SYSTEM: &str = "/lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /usr/share /nix/store \
@@ -15,6 +17,9 @@ const SYSTEM: &str = "/lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /usr/share 
     /etc/crypto-policies /usr/local/share/ca-certificates /var/lib/ca-certificates \
     /dev/urandom /dev/random /sys/devices/system/cpu /sys/kernel/mm/transparent_hugepage";
 
+/// What exists here says nothing of the operator.
+const PUBLIC: [&str; 8] = ["/proc", "/sys", "/dev", "/bin", "/usr", "/etc/ssl", "/etc/pki", "/system"];
+
 /// Every path is a real one.
 pub struct Files {
     pub read: Vec<PathBuf>,
@@ -22,6 +27,9 @@ pub struct Files {
     pub sockets: Vec<PathBuf>,
     pub settings: PathBuf,
     pub checkout: PathBuf,
+    pub cli: PathBuf,
+    /// Folders whose entries may be looked at, though not read.
+    searched: Vec<PathBuf>,
     /// Packages that were verified by hash, and may lie in a writable folder.
     sealed: Vec<PathBuf>,
     /// Where `.git` folders are the CLI's own downloads, or were named by the operator.
@@ -43,6 +51,14 @@ impl Files {
             sockets: [allowance.sockets.clone(), vec![private.tmp()]].concat(),
             settings: private.settings(),
             checkout: places.checkout.clone(),
+            cli: allowance.cli.clone(),
+            searched: allowance
+                .environment
+                .iter()
+                .filter(|(name, _)| *name == "PATH")
+                .flat_map(|(_, all)| env::split_paths(all))
+                .map(|it| real_path(&it))
+                .collect(),
             sealed: providers.native.clone(),
             open_repositories: [writable_repositories.clone(), named(&places.read)].concat(),
             writable_repositories,
@@ -54,6 +70,16 @@ impl Files {
         let is_source = || !real.starts_with(self.checkout.join(".git")) && by_git();
         let is_hidden = is_in_git_folder(real) && !is_beneath_any(real, &self.open_repositories) && !is_source();
         (is_beneath_any(real, &self.read) || is_beneath_any(real, &self.write)) && (!is_hidden || real.is_dir())
+    }
+
+    /// Whether the configuration may learn if something is at `real`.
+    pub fn may_know_of(&self, real: &Path) -> bool {
+        let meets = |real: &Path| {
+            let allowed = self.read.iter().chain(&self.write).chain(&self.sockets).chain([&self.settings]);
+            let public = PUBLIC.into_iter().chain(SYSTEM.split_whitespace()).map(Path::new);
+            allowed.map(PathBuf::as_path).chain(public).any(|known| real.starts_with(known) || known.starts_with(real))
+        };
+        meets(real) || self.searched.iter().any(|folder| real.parent() == Some(folder)) || meets(&real_path(real))
     }
 
     /// The next `git` that the operator runs would obey what it finds in `.git`.

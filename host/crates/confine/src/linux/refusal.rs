@@ -22,6 +22,8 @@ const ROUTINE_IN_HOME: [&str; 4] = [".terraform.d", ".config/git", ".config/open
 /// Every path is a real one, but for the `path` that was asked for.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Refusal {
+    /// The CLI was told that nothing is there, and may have carried on.
+    Look(PathBuf),
     Read(PathBuf),
     Write(PathBuf),
     Start {
@@ -37,12 +39,13 @@ pub enum Refusal {
     Unseen,
 }
 
-/// A try at running code or at connecting is always worth a word. A file matters only if the run failed.
+/// A look, or a try at running code or at connecting, is always worth a word. Another use of a file matters only if the run failed.
 pub fn explain(refusals: impl Iterator<Item = Refusal>, status: ExitStatus, allowance: &Allowance) -> Vec<String> {
     // 2 is a plan with changes, under -detailed-exitcode.
     let failed = !matches!(status.code(), Some(0 | 2));
-    let is_grave =
-        |refusal: &Refusal| matches!(refusal, Refusal::Start { .. } | Refusal::Library(_) | Refusal::Reach(_));
+    let is_grave = |refusal: &Refusal| {
+        matches!(refusal, Refusal::Look(_) | Refusal::Start { .. } | Refusal::Library(_) | Refusal::Reach(_))
+    };
     let shown = refusals.filter(|refusal| (failed || is_grave(refusal)) && !refusal.is_routine(allowance));
     let mut seen = HashSet::new();
     let mut shown: Vec<_> = shown.filter(|refusal| seen.insert(refusal.clone())).collect();
@@ -61,7 +64,7 @@ pub fn explain(refusals: impl Iterator<Item = Refusal>, status: ExitStatus, allo
 impl Refusal {
     fn is_routine(&self, allowance: &Allowance) -> bool {
         match self {
-            Refusal::Read(path) | Refusal::Write(path) | Refusal::Connect(path) => {
+            Refusal::Look(path) | Refusal::Read(path) | Refusal::Write(path) | Refusal::Connect(path) => {
                 let in_home = |home: PathBuf| ROUTINE_IN_HOME.iter().any(|name| path.starts_with(home.join(name)));
                 let checkout = &allowance.places.checkout;
                 let is_around = |folder: &Path| checkout.starts_with(folder) && checkout != folder;
@@ -96,7 +99,7 @@ impl Refusal {
                 let repository = path.ancestors().skip(1).find(|folder| !folder.ends_with(".git"));
                 ("read", path, flag("--allow-read", repository.unwrap_or(path)))
             }
-            Refusal::Read(path) => ("read", path, flag("--allow-read", path)),
+            Refusal::Look(path) | Refusal::Read(path) => ("read", path, flag("--allow-read", path)),
             Refusal::Write(path) => {
                 let folder = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(path);
                 ("write", path, flag("--allow-write", folder))

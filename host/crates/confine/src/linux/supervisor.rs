@@ -124,14 +124,29 @@ impl Supervisor {
             Use::Open(flags) => (arguments[flags] as i32 & CHANGES != 0, LastLink::Follow),
             Use::Target => (true, LastLink::Follow),
             Use::Entry => (true, LastLink::Keep),
+            Use::Look(flags) if flags.is_none_or(|it| arguments[it] as i32 & libc::AT_SYMLINK_NOFOLLOW == 0) => {
+                (false, LastLink::Follow)
+            }
+            Use::Look(_) | Use::LookAtEntry => (false, LastLink::Keep),
         };
+        let only_looks = matches!(usage, Use::Look(_) | Use::LookAtEntry);
         // Without a path, the call is about the descriptor itself.
         let path = if arguments[path] == 0 { PathBuf::new() } else { caller.string(arguments[path])?.into() };
-        self.wants_hosts = !writes && path == Path::new("/etc/hosts");
-        if self.wants_hosts {
+        let is_hosts = !writes && path == Path::new("/etc/hosts");
+        self.wants_hosts = is_hosts && !only_looks;
+        if is_hosts || only_looks && (!self.settings_are_closed || path.as_os_str().is_empty()) {
             return Ok(());
         }
         let real = caller.resolve(start.map(|start| arguments[start]), &path, last_link)?.real;
+        // The configuration speaks through the CLI, and gets one answer whether or not the file is there.
+        if !writes && self.settings_are_closed && !self.files.may_know_of(&real) && caller.program()? == self.files.cli
+        {
+            self.refuse(if only_looks { Refusal::Look(real) } else { Refusal::Read(real) });
+            return Err(io::Error::from_raw_os_error(libc::ENOENT));
+        }
+        if only_looks {
+            return Ok(());
+        }
         self.settings_are_closed |= real.starts_with(&self.files.checkout) && !writes;
         if writes {
             return if self.files.may_write(&real) { Ok(()) } else { Err(self.refuse(Refusal::Write(real))) };

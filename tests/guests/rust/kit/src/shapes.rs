@@ -33,6 +33,8 @@ pub struct Shapes {
     #[tf(equivalent = |a: &Vec<String>, b: &Vec<String>| BTreeSet::from_iter(a) == BTreeSet::from_iter(b))]
     unordered: Option<Vec<String>>,
     pauses: Option<Vec<Duration>>,
+    #[tf(equivalent = |a: &Vec<Rule>, b: &Vec<Rule>| a.iter().map(|it| it.port).eq(b.iter().map(|it| it.port)))]
+    by_port: Option<Vec<Rule>>,
     tags: Option<BTreeSet<String>>,
     #[tf(optional, computed, replace)]
     zone: Option<String>,
@@ -94,6 +96,7 @@ impl Shapes {
         self.title = self.title.as_deref().map(str::to_lowercase);
         self.zone.get_or_insert_with(|| "chosen".into());
         let rules = self.main.iter_mut().chain(self.rule.iter_mut()).chain(self.ordered.iter_mut().flatten());
+        let rules = rules.chain(self.by_port.iter_mut().flatten());
         for rule in rules.chain(self.by_name.iter_mut().flat_map(BTreeMap::values_mut)) {
             if rule.id.is_empty() {
                 rule.id = format!("{}-{}", rule.port, self.revision);
