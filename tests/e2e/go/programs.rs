@@ -1,5 +1,6 @@
 //! `--run`: a program does what it does natively, and each guard holds.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
@@ -136,6 +137,20 @@ under_each_cli! {
 
         workspace.tfwasm(&["grant", "test/fixture", "--from-audit", "../audit.jsonl", "--yes"]).ok();
         assert_eq!(attempt(&workspace, &["run||echo|a"]).1, ["a"]);
+    }
+
+    fn a_keeper_takes_the_next_program_and_passes_nothing_on(cli: Cli) {
+        let workspace = component(cli, "framework");
+        script(&workspace, "tells", "echo $PPID; cut -d' ' -f5 /proc/$$/stat; ls /proc/self/fd | wc -l; echo \"$COLOUR\"");
+        script(&workspace, "kills", "kill -9 $PPID; exec sleep 600");
+        workspace.grant("fixture", &["--run", "./tells", "--run", "COLOUR=red ./tells", "--run", "./kills"]);
+        let mut steps = vec!["run||./tells", "run||./kills", "run|set=COLOUR=red,group|./tells"];
+        steps.extend(["run||./tells"; 20]);
+        let results = attempt(&workspace, &steps).1;
+        assert!(results[1].contains("killed") && results[2].ends_with("red"), "{results:#?}");
+        let told = results[..1].iter().chain(&results[3..]).map(|result| result.split_once(' ').unwrap());
+        let (keepers, surroundings): (BTreeSet<_>, BTreeSet<_>) = told.unzip();
+        assert!(keepers.len() < 10 && surroundings.len() == 1, "{results:#?}");
     }
 
     fn no_child_outlives_the_provider(cli: Cli) {

@@ -40,7 +40,7 @@ pub(super) enum Output {
     Error,
 }
 
-#[derive(Clone, Copy, PartialEq, ComponentType, Lift)]
+#[derive(Clone, Copy, PartialEq, ComponentType, Lift, serde::Serialize, serde::Deserialize)]
 #[component(enum)]
 #[repr(u8)]
 pub(super) enum Group {
@@ -113,15 +113,15 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> Result<()> {
 }
 
 async fn start(store: &Accessor<Guest>, command: Command) -> Result<(u32, u32), Failure> {
-    let (monitor, ended, count) = store.with(|mut store| {
+    let (monitor, keepers, ended, count) = store.with(|mut store| {
         identify_caller(&mut store);
         let programs = &store.get().brokers.programs;
-        (programs.monitor.pinned(), programs.alive.token().clone(), programs.children.len())
+        (programs.monitor.pinned(), programs.keepers.clone(), programs.alive.token().clone(), programs.children.len())
     });
     if !monitor.admit_descriptor() || count >= limits::HANDLES {
         return Err(Failure::numbered(libc::EMFILE));
     }
-    let child = Child::start(gate::admit(&monitor, command)?, monitor, ended).await?;
+    let child = Child::start(gate::admit(&monitor, command)?, monitor, keepers, ended).await?;
     store.with(|mut store| {
         let (programs, pid) = (&mut store.get().brokers.programs, child.pid);
         programs.last = programs.last.wrapping_add(1);

@@ -12,7 +12,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::calls::{Group, Output};
 use super::gate::Start;
-use super::keeper;
+use super::keeper::IDLE;
+pub(super) use super::keepers::Keepers;
 use crate::monitor::Monitor;
 use crate::secrets::Scrubber;
 
@@ -43,13 +44,18 @@ pub(super) struct Child {
 }
 
 impl Child {
-    pub async fn start(mut start: Start, monitor: Monitor, ended: CancellationToken) -> io::Result<Child> {
+    pub async fn start(
+        mut start: Start,
+        monitor: Monitor,
+        keepers: Keepers,
+        ended: CancellationToken,
+    ) -> io::Result<Child> {
         let [(input, its_input), (its_output, output), (its_errors, errors)] =
             [pipe::pipe()?, pipe::pipe()?, pipe::pipe()?];
         let (its_output, its_errors) = (its_output.into_blocking_fd()?, its_errors.into_blocking_fd()?);
         let its_errors = if start.joins_output { its_output.try_clone()? } else { its_errors };
         let its_input = if start.has_input { its_input.into_blocking_fd()? } else { File::open("/dev/null")?.into() };
-        let (mut keeper, mut line) = keeper::start(&start, [its_input, its_output, its_errors])?;
+        let (keeper, mut line) = keepers.order(&start, [its_input, its_output, its_errors]).await?;
         let answer = line.read_i32().await?;
         let pid = answer.try_into().map_err(|_| io::Error::from_raw_os_error(-answer))?;
 
@@ -58,19 +64,26 @@ impl Child {
         tokio::spawn(async move {
             let (mut from_keeper, mut to_keeper) = line.into_split();
             let listen = async {
-                while let Ok(status) = from_keeper.read_u32().await {
-                    ending.send_replace(Some(status));
+                while let Ok(word) = from_keeper.read_u32().await {
+                    if word == IDLE {
+                        return keepers.take_back(keeper);
+                    }
+                    ending.send_replace(Some(word));
                 }
             };
             let speak = async {
-                while let Some(signal) = to_send.recv().await {
-                    let _ = to_keeper.write_i32(signal).await;
-                }
+                let forward = async {
+                    while let Some(signal) = to_send.recv().await {
+                        let _ = to_keeper.write_i32(signal).await;
+                    }
+                };
+                ended.run_until_cancelled(forward).await;
                 ended.cancelled().await;
+                drop(to_keeper);
+                std::future::pending().await
             };
-            tokio::select! { () = listen => {} () = speak => {} () = ended.cancelled() => {} }
-            drop((to_keeper, ending));
-            drop((keeper.wait().await, empty_folder));
+            tokio::select! { () = listen => {} () = speak => {} }
+            drop(empty_folder);
         });
         let scrubber = monitor.permit().secrets.scrubber_with(monitor.grants().secret_names());
         let (input, outputs) = (Some(input).into(), [output, errors].map(|pipe| (Some(pipe), Vec::new()).into()));

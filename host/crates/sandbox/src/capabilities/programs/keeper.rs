@@ -1,97 +1,129 @@
-//! A process that stands between the host and each program. When its line to the host closes, however the host ended, it
+//! A process that stands between the host and a program. When its line to the host closes, however the host ended, it
 //! kills the program and all that this started. A process group could not: daemons leave it, and it has no terminal.
 //!
-//! The host sends the program's three streams, and then signals, which are negative for the whole group. The keeper
-//! answers with the process id or a negative errno, and later the status.
+//! For each program the host sends a new line and three streams. Down the line go an `Order`, and then signals, which
+//! are negative for the whole group. The keeper answers with the process id or a negative errno, the status, and `IDLE`.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io::{self, IoSlice, IoSliceMut, Read, Write};
+use std::io::{self, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, OwnedFd};
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::path::Path;
+use std::process::Command;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use std::{fs, thread};
 
-use anyhow::{Context, Result};
-use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage};
+use anyhow::Result;
+use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage};
 use rustix::process::{self, Pid, Signal, WaitOptions};
+use serde::{Deserialize, Serialize};
 use tfwasm_machine::system;
 
 use super::calls::Group;
 use super::gate::Start;
 
-const NAME: &str = "tfwasm-keeper";
-const ROOM: usize = rustix::cmsg_space!(ScmRights(3));
+pub(super) const NAME: &str = "tfwasm-keeper";
+pub(super) const ROOM: usize = rustix::cmsg_space!(ScmRights(4));
+/// All that the program started has ended too. No status has this value.
+pub(super) const IDLE: u32 = u32::MAX;
 
-static HAS_ENDED: AtomicBool = AtomicBool::new(false);
-
-pub(super) fn start(
-    start: &Start,
-    streams: [OwnedFd; 3],
-) -> io::Result<(tokio::process::Child, tokio::net::UnixStream)> {
-    let ((ours, theirs), mut room) = (UnixStream::pair()?, [MaybeUninit::uninit(); ROOM]);
-    let (mut attached, streams) = (SendAncillaryBuffer::new(&mut room), streams.each_ref().map(AsFd::as_fd));
-    attached.push(SendAncillaryMessage::ScmRights(&streams));
-    net::sendmsg(&ours, &[IoSlice::new(&[start.group as u8])], &mut attached, net::SendFlags::empty())?;
-
-    let mut keeper = tokio::process::Command::new(system::this_program()?);
-    keeper.arg0(NAME).arg(NAME).arg(&start.program).arg(&start.name).args(&start.arguments);
-    keeper.current_dir(&start.folder).env_clear().envs(&start.variables);
-    keeper.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
-    ours.set_nonblocking(true)?;
-    Ok((keeper.spawn()?, tokio::net::UnixStream::from_std(ours)?))
+#[derive(Serialize, Deserialize)]
+pub(super) struct Order {
+    program: OsString,
+    name: OsString,
+    arguments: Vec<String>,
+    folder: OsString,
+    variables: BTreeMap<OsString, OsString>,
+    group: Group,
 }
 
-/// Keeps a program, if that is what this process was started for.
+/// A program that has started.
+struct Kept {
+    pid: Pid,
+    has_ended: AtomicBool,
+    have_all_ended: AtomicBool,
+}
+
+/// Keeps programs, if that is what this process was started for.
 pub fn keep_if_asked() -> Option<Result<()>> {
-    system::arguments_as(NAME).map(keep)
+    system::arguments_as(NAME).map(|_| take_orders())
 }
 
-fn keep(mut words: impl Iterator<Item = OsString>) -> Result<()> {
-    let mut line = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let (group, [input, output, errors]) = receive(&line)?;
+fn take_orders() -> Result<()> {
     #[cfg(target_os = "linux")]
     process::set_child_subreaper(Some(process::getpid()))?;
-
-    let program = words.next().context("name a program")?;
-    let mut command = Command::new(&program);
-    command.arg0(words.next().context("name it again")?).args(words).stdin(input).stdout(output).stderr(errors);
-    let prepare = move || {
-        #[cfg(target_os = "linux")]
-        process::set_parent_process_death_signal(Some(Signal::KILL))?;
-        match group {
-            Group::Shared => {}
-            Group::New => process::setpgid(None, None)?,
-            Group::Session => _ = process::setsid()?,
+    // SAFETY: it only reads a number. rustix cannot give the 0 of a group that is led from outside a namespace.
+    let hosts_group = Pid::from_raw(unsafe { libc::getpgrp() });
+    while let Some([line, input, output, errors]) = receive()? {
+        let mut line = UnixStream::from(line);
+        let started = Order::read(&mut line)?.start([input, output, errors], hosts_group);
+        // The program stays where Ctrl-C reaches it. Whatever ends the host's group must not end its keeper.
+        process::setpgid(None, None)?;
+        let answer = started.as_ref().map_or_else(|error| -error.raw_os_error().unwrap_or(1), |pid| pid.as_raw_pid());
+        let _ = line.write_all(&answer.to_be_bytes());
+        Kept { pid: started?, has_ended: false.into(), have_all_ended: false.into() }.keep(&line);
+        if hosts_group.is_none() {
+            // Another program could not join it.
+            break;
         }
-        Ok(())
-    };
-    // SAFETY: it makes system calls, and allocates nothing.
-    unsafe { command.pre_exec(prepare) };
-    let started = check_format(&program).and_then(|()| command.spawn()).map(|child| Pid::from_child(&child));
-    drop(command);
-    // The program stays where Ctrl-C reaches it. Whatever ends the host's group must not end its keeper.
-    process::setpgid(None, None)?;
-    let answer = started.as_ref().map_or_else(|error| -error.raw_os_error().unwrap_or(1), |pid| pid.as_raw_pid());
-    let (child, listening) = (started, line.try_clone()?);
-    let _ = line.write_all(&answer.to_be_bytes());
-    let child = child?;
-    thread::spawn(move || obey(listening, child));
-
-    while let Ok(Some((pid, status))) = process::wait(WaitOptions::empty()) {
-        if pid == child && !HAS_ENDED.swap(true, Relaxed) {
-            let _ = line.write_all(&status.as_raw().to_be_bytes());
-        }
+        line.write_all(&IDLE.to_be_bytes())?;
     }
     Ok(())
 }
 
+/// Gives nothing when the host has no more use for this keeper.
+fn receive() -> Result<Option<[OwnedFd; 4]>> {
+    let mut room = [MaybeUninit::uninit(); ROOM];
+    let mut attached = RecvAncillaryBuffer::new(&mut room);
+    net::recvmsg(io::stdin(), &mut [IoSliceMut::new(&mut [0])], &mut attached, net::RecvFlags::empty())?;
+    let Some(RecvAncillaryMessage::ScmRights(handles)) = attached.drain().next() else { return Ok(None) };
+    // A copy closes when the program starts.
+    Ok(handles.map(|handle| handle.try_clone()).collect::<io::Result<Vec<_>>>()?.try_into().ok())
+}
+
+impl Order {
+    pub fn of(Start { program, name, arguments, folder, variables, group, .. }: &Start) -> Order {
+        let (name, arguments, variables) = (name.clone(), arguments.clone(), variables.clone());
+        Order { program: program.into(), name, arguments, folder: folder.into(), variables, group: *group }
+    }
+
+    fn read(line: &mut UnixStream) -> Result<Order> {
+        let mut length = [0; size_of::<usize>()];
+        line.read_exact(&mut length)?;
+        let mut bytes = vec![0; usize::from_be_bytes(length)];
+        line.read_exact(&mut bytes)?;
+        Ok(postcard::from_bytes(&bytes)?)
+    }
+
+    fn start(self, [input, output, errors]: [OwnedFd; 3], hosts_group: Option<Pid>) -> io::Result<Pid> {
+        check_format(self.program.as_ref())?;
+        let mut command = Command::new(self.program);
+        command.arg0(self.name).args(self.arguments).current_dir(self.folder).env_clear().envs(self.variables);
+        let prepare = move || {
+            #[cfg(target_os = "linux")]
+            process::set_parent_process_death_signal(Some(Signal::KILL))?;
+            match self.group {
+                Group::Shared if hosts_group.is_none() => {}
+                Group::Shared => process::setpgid(None, hosts_group)?,
+                Group::New => process::setpgid(None, None)?,
+                Group::Session => _ = process::setsid()?,
+            }
+            Ok(())
+        };
+        // SAFETY: it makes system calls, and allocates nothing.
+        unsafe { command.pre_exec(prepare) };
+        command.stdin(input).stdout(output).stderr(errors).spawn().map(|child| Pid::from_child(&child))
+    }
+}
+
 /// The C library would hand a text with no `#!` line to a shell. Go does not, and no grant says so.
-fn check_format(program: &OsString) -> io::Result<()> {
+fn check_format(program: &Path) -> io::Result<()> {
     let mut start = Vec::new();
     let is_read = fs::File::open(program).and_then(|file| file.take(64).read_to_end(&mut start)).is_ok();
     if is_read && !start.starts_with(b"#!") && !start.contains(&0) {
@@ -101,35 +133,38 @@ fn check_format(program: &OsString) -> io::Result<()> {
     }
 }
 
-fn receive(line: &UnixStream) -> Result<(Group, [OwnedFd; 3])> {
-    let (mut flag, mut room) = ([0], [MaybeUninit::uninit(); ROOM]);
-    let mut attached = RecvAncillaryBuffer::new(&mut room);
-    net::recvmsg(line, &mut [IoSliceMut::new(&mut flag)], &mut attached, net::RecvFlags::empty())?;
-    let Some(RecvAncillaryMessage::ScmRights(streams)) = attached.drain().next() else {
-        anyhow::bail!("no streams came")
-    };
-    // A copy closes when the program starts.
-    let streams = streams.map(|stream| stream.try_clone()).collect::<io::Result<Vec<_>>>()?;
-    let group = [Group::New, Group::Session].into_iter().find(|group| [*group as u8] == flag);
-    Ok((group.unwrap_or(Group::Shared), streams.try_into().ok().context("too few streams came")?))
-}
-
-fn obey(mut line: UnixStream, child: Pid) -> ! {
-    let mut number = [0; 4];
-    while line.read_exact(&mut number).is_ok() {
-        let number = i32::from_be_bytes(number);
-        let _ = match Signal::from_named_raw(number.wrapping_abs()) {
-            Some(signal) if number < 0 => process::kill_process_group(child, signal),
-            Some(signal) if !HAS_ENDED.load(Relaxed) => process::kill_process(child, signal),
-            _ => Ok(()),
-        };
+impl Kept {
+    /// Returns when this process has no children.
+    fn keep(&self, mut line: &UnixStream) {
+        thread::scope(|scope| {
+            scope.spawn(move || self.obey(line));
+            while let Ok(Some((pid, status))) = process::wait(WaitOptions::empty()) {
+                if pid == self.pid && !self.has_ended.swap(true, Relaxed) {
+                    let _ = line.write_all(&status.as_raw().to_be_bytes());
+                }
+            }
+            self.have_all_ended.store(true, Relaxed);
+            let _ = line.shutdown(Shutdown::Read);
+        });
     }
-    // Each orphan becomes a child in turn. The process ends when it has none.
-    loop {
-        for child in children().chain((!HAS_ENDED.load(Relaxed)).then_some(child)) {
-            let _ = process::kill_process(child, Signal::KILL);
+
+    fn obey(&self, mut line: &UnixStream) {
+        let mut number = [0; 4];
+        while line.read_exact(&mut number).is_ok() {
+            let number = i32::from_be_bytes(number);
+            let _ = match Signal::from_named_raw(number.wrapping_abs()) {
+                Some(signal) if number < 0 => process::kill_process_group(self.pid, signal),
+                Some(signal) if !self.has_ended.load(Relaxed) => process::kill_process(self.pid, signal),
+                _ => Ok(()),
+            };
         }
-        thread::sleep(Duration::from_millis(5));
+        // Each orphan becomes a child in turn.
+        while !self.have_all_ended.load(Relaxed) {
+            for child in children().chain((!self.has_ended.load(Relaxed)).then_some(self.pid)) {
+                let _ = process::kill_process(child, Signal::KILL);
+            }
+            thread::sleep(Duration::from_millis(5));
+        }
     }
 }
 

@@ -6,6 +6,8 @@ mod child;
 mod gate;
 #[cfg(unix)]
 mod keeper;
+#[cfg(unix)]
+mod keepers;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,7 +15,7 @@ use std::sync::Arc;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use wasmtime_wasi::WasiCtxBuilder;
 
-use self::child::Child;
+use self::child::{Child, Keepers};
 #[cfg(unix)]
 pub use self::keeper::keep_if_asked;
 use super::{Broker, Import, Shared};
@@ -23,6 +25,7 @@ pub(super) struct Programs {
     monitor: Monitor,
     children: HashMap<u32, Arc<Child>>,
     last: u32,
+    keepers: Keepers,
     /// Ends each program, and all that it started, with the instance.
     alive: DropGuard,
 }
@@ -32,6 +35,12 @@ impl Broker for Programs {
 
     fn new(shared: &Shared, _: &mut WasiCtxBuilder) -> Programs {
         let alive = CancellationToken::new().drop_guard();
-        Programs { monitor: shared.monitor.clone(), children: HashMap::new(), last: 0, alive }
+        Programs {
+            monitor: shared.monitor.clone(),
+            children: HashMap::new(),
+            last: 0,
+            keepers: Keepers::default(),
+            alive,
+        }
     }
 }

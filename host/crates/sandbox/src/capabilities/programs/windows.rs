@@ -9,13 +9,16 @@ use super::calls::Output;
 use super::gate::Start;
 use crate::monitor::{Denial, Monitor};
 
+#[derive(Clone, Default)]
+pub(super) struct Keepers {}
+
 pub(super) struct Child {
     pub pid: u32,
     never: std::convert::Infallible,
 }
 
 impl Child {
-    pub async fn start(start: Start, monitor: Monitor, _: CancellationToken) -> io::Result<Child> {
+    pub async fn start(start: Start, monitor: Monitor, _: Keepers, _: CancellationToken) -> io::Result<Child> {
         let program = start.program.display();
         monitor.deny_change(Denial::new(&program, format!("run {program}"), NOT_ON_WINDOWS));
         Err(io::Error::other(NOT_ON_WINDOWS))
