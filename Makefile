@@ -45,6 +45,8 @@ bench: guests
 	cargo bench --locked -p tfwasm -p tfwasm-tests --bench bench -- $(SECTIONS)
 
 # Each compiler has stretches on one core, and each end-to-end test has waits, so both run with more jobs than cores.
+# Go's tools spend a quarter of their time collecting garbage, unless they get more memory.
+test: export GOGC := 400
 test: .tools/ready-test
 	$(MAKE) --jobs $(JOBS) --output-sync --no-print-directory lint guests
 	$(LINTED) cargo test $(NATIVE_PACKAGES) $(UNOPTIMISED) --no-fail-fast -- --test-threads $(JOBS) $(TEST_FLAGS)
@@ -97,7 +99,7 @@ generate: .tools/ready-test
 host: .tools/ready-build
 	cargo build --release --locked -p tfwasm
 
-guests: .tools/ready-test build $(TEST_GUESTS) $(GO_FIXTURES) $(GO_NATIVE)
+guests: .tools/ready-test $(GO_FIXTURES) build $(TEST_GUESTS) $(GO_NATIVE)
 
 .tools/ready-%: scripts/setup.sh
 	scripts/setup.sh $*
@@ -111,6 +113,9 @@ target/toolchains: always | .tools/ready-build
 
 $(GO_FIXTURES): target/guests/go-%.wasm: $(GO_FIXTURE_SOURCES) $(call sources,guests/go) $(BUILDER) | host
 	$(TFWASM) build tests/guests/go/$* -o $@
+
+# This one has most of the others' packages, which builds that ran at once would each compile.
+$(filter-out %/go-muxed.wasm,$(GO_FIXTURES)): | target/guests/go-muxed.wasm
 
 # The download is for the fixtures' own suite, which the tests run with no network.
 $(GO_NATIVE): target/native/go-%: $(GO_FIXTURE_SOURCES) | .tools/ready-test

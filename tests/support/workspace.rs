@@ -81,7 +81,9 @@ impl Workspace {
     pub fn use_go(&mut self) {
         let caches = Run::of(Command::new("go").args(["env", "GOCACHE", "GOMODCACHE"])).ok().stdout;
         ["GOCACHE", "GOMODCACHE"].into_iter().zip(caches.lines()).for_each(|(name, value)| self.set_env(name, value));
-        [("GOPROXY", "off"), ("GOTOOLCHAIN", "local")].into_iter().for_each(|(name, value)| self.set_env(name, value));
+        [("GOPROXY", "off"), ("GOTOOLCHAIN", "local"), ("GOGC", "400")]
+            .into_iter()
+            .for_each(|(name, value)| self.set_env(name, value));
     }
 
     /// Runs a script in a folder beside the root module. Its commits have no time of day, so equal files give equal ones.

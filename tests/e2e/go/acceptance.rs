@@ -1,16 +1,12 @@
 //! `tfwasm test`, on the suite of the `framework` fixture.
 
-use std::process::Command;
-
 use support::{Cli, Run, Workspace, repository, tfwasm_binary, under_each_cli};
 
 fn test(cli: Cli, flags: &[&str], run: &str) -> Run {
-    let workspace = Workspace::new(cli);
+    let mut workspace = Workspace::new(cli);
+    workspace.use_go();
+    workspace.set_env("GOFLAGS", "-trimpath");
     let mut command = workspace.command(tfwasm_binary());
-    // This user's Go caches, which `make` has filled.
-    let caches = Run::of(Command::new("go").args(["env", "GOCACHE", "GOMODCACHE"])).ok().stdout;
-    command.envs(["GOCACHE", "GOMODCACHE"].into_iter().zip(caches.lines()));
-    command.envs([("GOPROXY", "off"), ("GOTOOLCHAIN", "local"), ("GOFLAGS", "-trimpath")]);
     command.arg("test").arg(repository().join("tests/guests/go/framework")).args(["--cli", cli.program()]);
     let run = Run::of(command.args(["--package", "./framework"]).args(flags).args(["--", "-run", run]));
     assert_eq!(std::fs::read_dir(workspace.path("tmp")).unwrap().count(), 0, "it left its folder behind");

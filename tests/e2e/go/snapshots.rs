@@ -60,7 +60,7 @@ under_each_cli! {
 fn a_snapshot_ends_before_an_initialiser_looks_at_the_world() {
     let mut builder = Workspace::new(Cli::Terraform);
     builder.use_go();
-    let source = repository().join("tests/guests/go/large");
+    let source = repository().join("tests/guests/go/cmd/start");
     for at_start in ["clock", "crypto", "file", "hash", "math"] {
         let (flags, file) = (format!("--ldflags=-X main.atStart={at_start}"), builder.path("out.wasm"));
         builder.tfwasm(&["build", source.to_str().unwrap(), &flags, "-o", file.to_str().unwrap()]).ok();

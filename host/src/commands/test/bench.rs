@@ -107,7 +107,7 @@ impl Bench {
         fs::set_permissions(&stand_in, Permissions::from_mode(0o755))?;
 
         let mut go = Command::new("go");
-        go.current_dir(&self.module).args(["test", "-json", "-count=1", "-timeout=120m"]);
+        go.current_dir(&self.module).args(["test", "-json", "-count=1", "-vet=off", "-timeout=120m"]);
         // Go takes no package after a flag that it does not know, and of two `-run` it keeps the last.
         let (packages, pattern) = selection.arguments();
         go.args(&self.build_flags).args(packages).args(&self.test_flags).args(pattern);
