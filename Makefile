@@ -45,10 +45,10 @@ bench: guests
 	cargo bench --locked -p tfwasm -p tfwasm-tests --bench bench -- $(SECTIONS)
 
 # Each compiler has stretches on one core, and each end-to-end test has waits, so both run with more jobs than cores.
-# Go's tools spend a quarter of their time collecting garbage, unless they get more memory.
+# Go's tools and the CLIs get more memory, to spend less time collecting garbage.
 test: export GOGC := 400
 test: .tools/ready-test
-	$(MAKE) --jobs $(JOBS) --output-sync --no-print-directory lint guests
+	$(MAKE) --jobs $$(($(JOBS) + 1)) --output-sync --no-print-directory lint guests
 	$(LINTED) cargo test $(NATIVE_PACKAGES) $(UNOPTIMISED) --no-fail-fast -- --test-threads $(JOBS) $(TEST_FLAGS)
 	$(LINTED) cargo test $(GUEST_PACKAGES) --no-fail-fast
 	go -C guests/go test -trimpath ./...
@@ -85,13 +85,14 @@ lint-guests: .tools/ready-test
 	$(LINTED) cargo test $(GUEST_PACKAGES) --all-targets --no-run
 	cargo clippy $(GUEST_PACKAGES) --target wasm32-wasip2 -- -D warnings
 
+# Nothing waits for it, so it takes the cores that the compilers leave idle.
 lint-go: .tools/ready-test
 	! gofmt -l guests/go guests/rust/tests tests/guests/go | grep .
-	go -C guests/rust/tests/go_cty vet -trimpath .
-	GOOS=wasip1 GOARCH=wasm go -C guests/go vet -trimpath ./...
-	go -C tests/guests/go vet -trimpath ./...
-	go -C tests/guests/go/oldest vet -trimpath .
-	go -C tests/guests/go/sdkv1 vet -trimpath .
+	nice go -C guests/rust/tests/go_cty vet -trimpath .
+	GOOS=wasip1 GOARCH=wasm nice go -C guests/go vet -trimpath -gcflags='all=-N -l' ./...
+	nice go -C tests/guests/go vet -trimpath ./...
+	nice go -C tests/guests/go/oldest vet -trimpath .
+	nice go -C tests/guests/go/sdkv1 vet -trimpath .
 
 generate: .tools/ready-test
 	cargo run --locked -p tfwasm-go-bindings
@@ -114,8 +115,9 @@ target/toolchains: always | .tools/ready-build
 $(GO_FIXTURES): target/guests/go-%.wasm: $(GO_FIXTURE_SOURCES) $(call sources,guests/go) $(BUILDER) | host
 	$(TFWASM) build tests/guests/go/$* -o $@
 
-# This one has most of the others' packages, which builds that ran at once would each compile.
+# `muxed` has most of the others' packages, which builds that ran at once would each compile.
 $(filter-out %/go-muxed.wasm,$(GO_FIXTURES)): | target/guests/go-muxed.wasm
+$(filter-out %/go-muxed,$(GO_NATIVE)): | target/native/go-muxed
 
 # The download is for the fixtures' own suite, which the tests run with no network.
 $(GO_NATIVE): target/native/go-%: $(GO_FIXTURE_SOURCES) | .tools/ready-test

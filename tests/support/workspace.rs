@@ -41,7 +41,9 @@ impl Workspace {
             // Shared, so that each guest is compiled once for all tests.
             ("TFWASM_CACHE_DIR", repository().join("target/test-cache").into()),
         ];
-        let variables = variables.map(|(name, value)| (name.into(), value)).into();
+        // `make test` sets it, and `make bench` does not.
+        let collector = std::env::var_os("GOGC").map(|value| ("GOGC", value));
+        let variables = variables.into_iter().chain(collector).map(|(name, value)| (name.into(), value)).collect();
         Workspace { cli, root, variables, required: Mutex::default() }
     }
 
@@ -81,9 +83,7 @@ impl Workspace {
     pub fn use_go(&mut self) {
         let caches = Run::of(Command::new("go").args(["env", "GOCACHE", "GOMODCACHE"])).ok().stdout;
         ["GOCACHE", "GOMODCACHE"].into_iter().zip(caches.lines()).for_each(|(name, value)| self.set_env(name, value));
-        [("GOPROXY", "off"), ("GOTOOLCHAIN", "local"), ("GOGC", "400")]
-            .into_iter()
-            .for_each(|(name, value)| self.set_env(name, value));
+        [("GOPROXY", "off"), ("GOTOOLCHAIN", "local")].into_iter().for_each(|(name, value)| self.set_env(name, value));
     }
 
     /// Runs a script in a folder beside the root module. Its commits have no time of day, so equal files give equal ones.

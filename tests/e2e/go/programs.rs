@@ -142,9 +142,9 @@ under_each_cli! {
     fn a_keeper_takes_the_next_program_and_passes_nothing_on(cli: Cli) {
         let workspace = component(cli, "framework");
         script(&workspace, "tells", "echo $PPID; cut -d' ' -f5 /proc/$$/stat; ls /proc/self/fd | wc -l; echo \"$COLOUR\"");
-        script(&workspace, "kills", "kill -9 $PPID; exec sleep 600");
+        script(&workspace, "kills", "cat; kill -9 $PPID; exec sleep 600");
         workspace.grant("fixture", &["--run", "./tells", "--run", "COLOUR=red ./tells", "--run", "./kills"]);
-        let mut steps = vec!["run||./tells", "run||./kills", "run|set=COLOUR=red,group|./tells"];
+        let mut steps = vec!["run||./tells", "run|in=started|./kills", "run|set=COLOUR=red,group|./tells"];
         steps.extend(["run||./tells"; 20]);
         let results = attempt(&workspace, &steps).1;
         assert!(results[1].contains("killed") && results[2].ends_with("red"), "{results:#?}");

@@ -17,9 +17,9 @@ pub fn develop(workspace: &Workspace, project: &Path, program: impl AsRef<std::f
     let isolated = workspace.command("unused");
     let mut command = Command::new(program);
     command.envs(isolated.get_envs().filter(|(name, _)| *name != "HOME").map(|(name, value)| (name, value.unwrap())));
-    // The SDK's dependencies are already compiled there.
+    // The SDK's dependencies are already compiled there, with this profile.
     command.env("CARGO_TARGET_DIR", repository().join("target")).env("CARGO_NET_OFFLINE", "true");
-    command.current_dir(project);
+    command.env("CARGO_PROFILE_DEV_BUILD_OVERRIDE_DEBUG", "false").current_dir(project);
     command
 }
 

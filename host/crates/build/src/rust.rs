@@ -36,11 +36,7 @@ pub fn build(dir: &Path, options: &Options) -> Result<(Vec<u8>, Provenance)> {
         TARGET,
     ]);
     let is_small = !options.debug && !defines_profile(dir)?;
-    match options.debug {
-        // Macros without debugging information are those that `cargo test` has compiled.
-        true => cargo.args(["--config=profile.dev.debug=true", "--config=profile.dev.build-override.debug=false"]),
-        false => cargo.arg(format!("--profile={PROFILE}")),
-    };
+    cargo.arg(if options.debug { "--config=profile.dev.debug=true".into() } else { format!("--profile={PROFILE}") });
     if is_small {
         cargo.args(PROFILE_SETTINGS.iter().map(|setting| format!("--config=profile.{PROFILE}.{setting}")));
     }
