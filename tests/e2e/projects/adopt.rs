@@ -177,6 +177,8 @@ under_each_cli! {
         let workspace = applied(cli, |workspace| workspace.config(probe(&[])));
         let moved = adopted(cli);
         workspace.write(FILE, moved.read(FILE));
+        // Each state has a lineage of its own.
+        moved.write("terraform.tfstate", workspace.read("terraform.tfstate"));
         let before = snapshot(&workspace).0;
         let has_scratch = || fs::read_dir(workspace.dir()).unwrap().any(|it| text(it.unwrap().path()).contains("-scratch"));
         let mut running = Background::start(workspace.command(tfwasm_binary()).args(["sync", "--yes"]));

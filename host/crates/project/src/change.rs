@@ -107,7 +107,9 @@ fn settle(journal: &[u8]) {
         }
         // What stays is harmless, and the next change clears it.
         _ = clear(scratch);
-        _ = target.ancestors().skip(1).take_while(|folder| folder != base).try_for_each(fs::remove_dir);
+        // A kill can leave only some of these made, and in the place of what an earlier step set aside.
+        let above = target.ancestors().skip(1).take_while(|folder| folder != base);
+        _ = above.filter(|folder| exists(folder)).try_for_each(fs::remove_dir);
     }
 }
 
@@ -184,6 +186,22 @@ pub fn link(folder: &Path, at: &Path) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn folders_that_are_half_made_do_not_displace_what_was_set_aside() {
+        let folder = tempfile::tempdir().unwrap();
+        let at = |name: &str| folder.path().join(name);
+        fs::create_dir(at("provider")).and_then(|()| fs::write(at("provider/native"), "old")).unwrap();
+        let steps = [("provider", ".0"), ("provider/version/platform", ".1")].map(|(target, scratch)| Step {
+            base: at(""),
+            target: at(target),
+            scratch: at(scratch),
+        });
+        steps[0].prepare(|_| Ok(())).and_then(|()| steps[0].forward()).unwrap();
+        steps[1].prepare(|new| fs::write(new, "new")).and_then(|()| fs::create_dir(at("provider"))).unwrap();
+        settle(&steps.map(|step| step.record()).concat());
+        assert_eq!(fs::read_to_string(at("provider/native")).unwrap(), "old");
+    }
 
     #[test]
     fn a_change_that_stops_at_any_point_is_put_back() {
