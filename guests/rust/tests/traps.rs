@@ -31,6 +31,10 @@ impl Resource for Job {
                 "id" => self.id = "7".into(),
                 #[cfg(feature = "http")]
                 "post" => drop(ctx.send(http::Request::post("https://api.invalid").body("")?).await?),
+                #[cfg(feature = "http")]
+                "put" => drop(ctx.send(http::Request::put("https://api.invalid/7").body("")?).await?),
+                "part" => self.id = "4".into(),
+                "name" => self.id = self.secret.clone(),
                 "fail" => bail!("It failed"),
                 "save" => ctx.save(self),
                 "wait" => ctx.sleep(Duration::from_secs(3600)).await?,
@@ -90,10 +94,17 @@ fn a_create_that_fails_is_kept_if_a_server_named_it_and_else_may_warn() -> Resul
         ("post fail", 502, false, true),
         ("post fail", 409, false, false),
         ("id post fail", 409, false, true),
+        ("post id put fail", 201, true, false),
+        ("id put fail", 201, false, true),
+        ("post part fail", 201, false, true),
+        ("post name fail", 201, false, true),
     ] {
         let (mut terraform, create) = (simulator(), Some(Duration::from_secs(90)));
-        terraform.http(move |_| Ok(http::Response::builder().status(status).body(br#"{"id": 7}"#.into())?));
-        let config = Job { timeouts: Some(Timeouts { create, ..Timeouts::default() }), ..job(orders) };
+        terraform.http(move |_| {
+            Ok(http::Response::builder().status(status).body(br#"{"id": 7, "in": ["web", 42]}"#.into())?)
+        });
+        let config =
+            Job { timeouts: Some(Timeouts { create, ..Timeouts::default() }), secret: "web".into(), ..job(orders) };
         let error = terraform.apply(&config).unwrap_err().to_string();
         assert_eq!(error, if orders.contains("wait") { "Timed out after 1m 30s" } else { "It failed" });
         let found = (terraform.state::<Job>()?.is_some(), warnings(&mut terraform).contains("left behind"));

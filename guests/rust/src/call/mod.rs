@@ -1,11 +1,13 @@
 //! The state of one call, and of the provider behind it, free of the author's types.
 
+mod exchanges;
 mod stop;
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+pub(crate) use exchanges::{Exchanges, Speaker};
 pub(crate) use stop::Stop;
 
 use crate::error::{Deferral, Error, Kind, Result};
@@ -33,8 +35,7 @@ pub(crate) struct Call {
     pub saved: RefCell<Option<Value>>,
     /// What this call last did that may have made an object. It completes "The create had".
     pub sign_of_change: RefCell<Option<String>>,
-    /// The bodies and locations with which servers have accepted its changes.
-    pub receipts: RefCell<Vec<u8>>,
+    pub exchanges: RefCell<Exchanges>,
     /// An open ephemeral resource, as the author's code left it.
     pub lease: RefCell<Option<Box<dyn Any>>>,
     pub also_imported: RefCell<Vec<(&'static str, Value)>>,

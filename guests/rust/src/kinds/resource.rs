@@ -6,7 +6,7 @@ use super::migration::{MoveSource, Stored};
 use super::plan::Plan;
 use super::provider::Provider;
 use super::{Block, Hook, block, hook};
-use crate::call::Call;
+use crate::call::{Call, Speaker};
 use crate::engine::compare::Pattern;
 use crate::error::{Error, Result, Step};
 use crate::model::schema::{Member, Schema};
@@ -136,15 +136,17 @@ fn changes_only_timeouts(schema: &Schema, planned: &Value, prior: &Value) -> boo
 /// object, which the next apply would then delete.
 fn rescue(schema: &Schema, planned: &Value, object: &Value, call: &Call) {
     let is_new_id = |it: &&Member| (it.identity || it.import || it.name == "id") && planned[it.name].is_unknown();
-    let (ids, receipts) = (Vec::from_iter(schema.members.iter().filter(is_new_id)), call.receipts.borrow());
+    let ids = Vec::from_iter(schema.members.iter().filter(is_new_id));
     if ids.is_empty() || ids.iter().any(|id| object[id.name] == (id.empty)()) {
         return;
     }
-    let is_in_receipts = |id: &&Member| {
-        let text = object[id.name].to_json().unwrap_or_default();
-        String::from_utf8_lossy(&receipts).contains(text.trim_matches('"'))
+    let is_a_servers = |id: &&Member| {
+        let value = &object[id.name];
+        let is_configured = schema.members.iter().any(|member| planned[member.name] == *value);
+        let text = value.to_json().unwrap_or_default();
+        !is_configured && call.exchanges.borrow().first_to_say(text.trim_matches('"')) == Some(Speaker::Server)
     };
-    if ids.iter().any(is_in_receipts) {
+    if ids.iter().any(is_a_servers) {
         call.saved.borrow_mut().get_or_insert(object.clone());
     }
     call.sign_of_change.borrow_mut().get_or_insert("set its id".into());
@@ -189,6 +191,7 @@ impl ResourceType {
             complete: |partial| R::from_value(partial).map(|object| object.to_value()),
             create: hook!(|planned, ctx| {
                 let mut object = R::from_value(&planned)?;
+                ctx.call.exchanges.borrow_mut().begin();
                 let outcome = within::<R, _>("create", &planned, ctx, object.create(ctx)).await;
                 let object = object.to_value();
                 if outcome.is_err() {

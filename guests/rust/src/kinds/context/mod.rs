@@ -109,6 +109,8 @@ impl<P: Provider> Context<P> {
         if length > 0 || matches!(request.method().as_str(), "POST" | "PUT" | "PATCH") {
             request.headers_mut().insert(http::header::CONTENT_LENGTH, length.into());
         }
+        let note = |speaker, place: &[u8], body: &[u8]| self.call.exchanges.borrow_mut().note(speaker, place, body);
+        note(crate::call::Speaker::Provider, request.uri().to_string().as_bytes(), request.body());
         if request.method().is_safe() {
             return self.interruptible(crate::platform::send(request)).await;
         }
@@ -118,7 +120,7 @@ impl<P: Provider> Context<P> {
         match &response {
             Ok(reply) if reply.status().is_success() => {
                 let location = reply.headers().get(http::header::LOCATION).map_or(&[][..], |it| it.as_bytes());
-                self.call.receipts.borrow_mut().extend([reply.body(), location].concat());
+                note(crate::call::Speaker::Server, location, reply.body());
             }
             Ok(reply) if !reply.status().is_client_error() => {}
             Err(error) if error.is_interrupted() || error.kind() == crate::error::Kind::Transient => {}
