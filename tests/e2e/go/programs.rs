@@ -141,7 +141,7 @@ under_each_cli! {
 
     fn a_keeper_takes_the_next_program_and_passes_nothing_on(cli: Cli) {
         let workspace = component(cli, "framework");
-        script(&workspace, "tells", "echo $PPID; cut -d' ' -f5 /proc/$$/stat; ls /proc/self/fd | wc -l; echo \"$COLOUR\"");
+        script(&workspace, "tells", "echo $PPID; cut -d' ' -f5 /proc/$$/stat; ls /proc/self/fd | wc -l; grep -c COLOUR /proc/$PPID/environ; echo \"$COLOUR\"");
         script(&workspace, "kills", "cat; kill -9 $PPID; exec sleep 600");
         workspace.grant("fixture", &["--run", "./tells", "--run", "COLOUR=red ./tells", "--run", "./kills"]);
         let mut steps = vec!["run||./tells", "run|in=started|./kills", "run|set=COLOUR=red,group|./tells"];
@@ -151,6 +151,15 @@ under_each_cli! {
         let told = results[..1].iter().chain(&results[3..]).map(|result| result.split_once(' ').unwrap());
         let (keepers, surroundings): (BTreeSet<_>, BTreeSet<_>) = told.unzip();
         assert!(keepers.len() < 10 && surroundings.len() == 1, "{results:#?}");
+    }
+
+    fn a_program_ignores_a_hangup_only_under_nohup(cli: Cli) {
+        let workspace = component(cli, "framework");
+        script(&workspace, "hangs-up", "kill -HUP $$; echo survived");
+        workspace.grant("fixture", &["--run", "./hangs-up"]);
+        assert!(attempt(&workspace, &["run||./hangs-up"]).1[0].contains("hangup"));
+        Run::of(workspace.command("nohup").args([cli.program(), "apply", "-auto-approve"])).ok();
+        assert_eq!(workspace.attributes("data.fixture_probe.it")["result"], "survived");
     }
 
     fn no_child_outlives_the_provider(cli: Cli) {

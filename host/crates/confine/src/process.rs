@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::{io, mem, ptr, thread};
 
 use anyhow::{Context, Result};
+use tfwasm_machine::system;
 
 const FORWARDED: [c_int; 4] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT];
 
@@ -56,15 +57,10 @@ fn is_interactive() -> bool {
 }
 
 fn forward_signals() -> io::Result<()> {
-    for signal in FORWARDED {
+    for signal in FORWARDED.into_iter().filter(|signal| *signal != libc::SIGHUP || !system::ignores_hangup()) {
         // SAFETY: zeroes are a valid `sigaction`, and the handler uses only atomics and `kill`.
         let failed = unsafe {
             let mut action: libc::sigaction = mem::zeroed();
-            libc::sigaction(signal, ptr::null(), &mut action);
-            // As under `nohup`. The child inherits that only if we leave it be.
-            if signal == libc::SIGHUP && action.sa_sigaction == libc::SIG_IGN {
-                continue;
-            }
             action.sa_sigaction = on_signal as *const () as usize;
             action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
             libc::sigaction(signal, &action, ptr::null_mut()) != 0

@@ -10,19 +10,15 @@ use std::{env, fs, io};
 pub const NOT_ON_WINDOWS: &str = "tfwasm cannot do that on Windows. Run tfwasm and the CLI under WSL";
 
 /// For starting another tfwasm. On Linux it still leads here when an upgrade has replaced the file.
-pub fn this_program() -> io::Result<PathBuf> {
+fn this_program() -> io::Result<PathBuf> {
     if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { env::current_exe() }
 }
 
 /// A second tfwasm that is to play `role`, out of the reach of Ctrl-C.
 pub fn command_as(role: &str) -> io::Result<Command> {
-    let mut command = Command::new(this_program()?);
-    command.arg(role);
+    let mut command = command_in_this_group_as(role)?;
     #[cfg(unix)]
-    {
-        use std::os::unix::process::CommandExt;
-        command.arg0(role).process_group(0);
-    }
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
     #[cfg(windows)]
     {
         const NEW_PROCESS_GROUP: u32 = 0x200;
@@ -31,10 +27,28 @@ pub fn command_as(role: &str) -> io::Result<Command> {
     Ok(command)
 }
 
+pub fn command_in_this_group_as(role: &str) -> io::Result<Command> {
+    let mut command = Command::new(this_program()?);
+    command.arg(role);
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::arg0(&mut command, role);
+    Ok(command)
+}
+
 /// This process's arguments, if it was started to play `role`.
 pub fn arguments_as(role: &str) -> Option<impl Iterator<Item = OsString>> {
     let mut arguments = env::args_os().skip(1);
     (arguments.next()? == role).then_some(arguments)
+}
+
+/// As under `nohup`. Children inherit that only if no handler is set.
+#[cfg(unix)]
+pub fn ignores_hangup() -> bool {
+    // SAFETY: zeroes are a valid `sigaction`, and with no new one nothing is changed.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 pub fn path_of(bytes: &[u8]) -> Cow<'_, Path> {

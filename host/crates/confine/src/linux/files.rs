@@ -20,7 +20,7 @@ const SYSTEM: &str = "/lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /usr/share 
 /// What exists here says nothing of the operator.
 const PUBLIC: [&str; 8] = ["/proc", "/sys", "/dev", "/bin", "/usr", "/etc/ssl", "/etc/pki", "/system"];
 
-/// Every path is a real one.
+/// Every path is a real one, but those of `public`.
 pub struct Files {
     pub read: Vec<PathBuf>,
     pub write: Vec<PathBuf>,
@@ -28,6 +28,7 @@ pub struct Files {
     pub settings: PathBuf,
     pub checkout: PathBuf,
     pub cli: PathBuf,
+    public: Vec<PathBuf>,
     /// Folders whose entries may be looked at, though not read.
     searched: Vec<PathBuf>,
     /// Packages that were verified by hash, and may lie in a writable folder.
@@ -52,6 +53,7 @@ impl Files {
             settings: private.settings(),
             checkout: places.checkout.clone(),
             cli: allowance.cli.clone(),
+            public: PUBLIC.into_iter().chain(SYSTEM.split_whitespace()).map(PathBuf::from).collect(),
             searched: allowance
                 .environment
                 .iter()
@@ -76,8 +78,7 @@ impl Files {
     pub fn may_know_of(&self, real: &Path) -> bool {
         let meets = |real: &Path| {
             let allowed = self.read.iter().chain(&self.write).chain(&self.sockets).chain([&self.settings]);
-            let public = PUBLIC.into_iter().chain(SYSTEM.split_whitespace()).map(Path::new);
-            allowed.map(PathBuf::as_path).chain(public).any(|known| real.starts_with(known) || known.starts_with(real))
+            allowed.chain(&self.public).any(|known| real.starts_with(known) || known.starts_with(real))
         };
         meets(real) || self.searched.iter().any(|folder| real.parent() == Some(folder)) || meets(&real_path(real))
     }

@@ -89,7 +89,10 @@ fn abandoned() -> Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
 
     // tokio's handler stays in place after its stream is dropped.
-    drop((signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?));
+    drop(signal(SignalKind::interrupt())?);
+    if !tfwasm_machine::system::ignores_hangup() {
+        drop(signal(SignalKind::hangup())?);
+    }
     let mut terminate = signal(SignalKind::terminate())?;
     let parent = parent_id();
     Ok(async move {

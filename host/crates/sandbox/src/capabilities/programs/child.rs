@@ -55,7 +55,7 @@ impl Child {
         let (its_output, its_errors) = (its_output.into_blocking_fd()?, its_errors.into_blocking_fd()?);
         let its_errors = if start.joins_output { its_output.try_clone()? } else { its_errors };
         let its_input = if start.has_input { its_input.into_blocking_fd()? } else { File::open("/dev/null")?.into() };
-        let (keeper, mut line) = keepers.order(&start, [its_input, its_output, its_errors]).await?;
+        let (keeper, mut line) = keepers.order(&start.order, [its_input, its_output, its_errors]).await?;
         let answer = line.read_i32().await?;
         let pid = answer.try_into().map_err(|_| io::Error::from_raw_os_error(-answer))?;
 
@@ -76,9 +76,10 @@ impl Child {
                     while let Some(signal) = to_send.recv().await {
                         let _ = to_keeper.write_i32(signal).await;
                     }
+                    // A program that the guest has let go of runs on.
+                    std::future::pending::<()>().await
                 };
                 ended.run_until_cancelled(forward).await;
-                ended.cancelled().await;
                 drop(to_keeper);
                 std::future::pending().await
             };
@@ -87,7 +88,16 @@ impl Child {
         });
         let scrubber = monitor.permit().secrets.scrubber_with(monitor.grants().secret_names());
         let (input, outputs) = (Some(input).into(), [output, errors].map(|pipe| (Some(pipe), Vec::new()).into()));
-        Ok(Child { pid, leads_group: start.group != Group::Shared, monitor, scrubber, input, outputs, signals, status })
+        Ok(Child {
+            pid,
+            leads_group: start.order.group != Group::Shared,
+            monitor,
+            scrubber,
+            input,
+            outputs,
+            signals,
+            status,
+        })
     }
 
     pub async fn write(&self, bytes: Vec<u8>) -> bool {

@@ -5,6 +5,7 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use tfwasm_contract::text;
 use tfwasm_machine::system::path_of;
@@ -25,17 +26,23 @@ const MAX_PATH_BYTES: usize = 4095;
 
 /// A start that is allowed.
 pub(super) struct Start {
-    pub program: PathBuf,
+    pub order: Order,
+    pub has_input: bool,
+    pub joins_output: bool,
+    /// The folder, if it was made for this start.
+    pub empty_folder: Option<TempDir>,
+}
+
+/// What a keeper is told. Serde takes a `PathBuf` only if it is UTF-8.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Order {
+    pub program: OsString,
     /// What the program is told that it is called.
     pub name: OsString,
     pub arguments: Vec<String>,
-    pub folder: PathBuf,
+    pub folder: OsString,
     pub variables: BTreeMap<OsString, OsString>,
-    pub has_input: bool,
-    pub joins_output: bool,
     pub group: Group,
-    /// The folder, if it was made for this start.
-    pub empty_folder: Option<TempDir>,
 }
 
 pub(super) fn find(permit: &Permit, name: &[u8]) -> Result<PathBuf, Failure> {
@@ -104,7 +111,8 @@ pub(super) fn admit(monitor: &Monitor, command: Command) -> Result<Start, Failur
         program.file_name().filter(|name| find(permit, name.as_encoded_bytes()).is_ok_and(|found| found == program));
     let name = on_path.unwrap_or(program.as_os_str()).into();
     let Command { has_input, joins_output, group, .. } = command;
-    Ok(Start { program, name, arguments, folder, variables: all, has_input, joins_output, group, empty_folder })
+    let order = Order { program: program.into(), name, arguments, folder: folder.into(), variables: all, group };
+    Ok(Start { order, has_input, joins_output, empty_folder })
 }
 
 fn read(monitor: &Monitor, Command { program, arguments, folder, variables, .. }: &Command) -> Result<Launch, Failure> {

@@ -4,8 +4,6 @@
 //! For each program the host sends a new line and three streams. Down the line go an `Order`, and then signals, which
 //! are negative for the whole group. The keeper answers with the process id or a negative errno, the status, and `IDLE`.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::io::{self, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
 use std::net::Shutdown;
@@ -22,31 +20,22 @@ use std::{fs, thread};
 use anyhow::Result;
 use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage};
 use rustix::process::{self, Pid, Signal, WaitOptions};
-use serde::{Deserialize, Serialize};
 use tfwasm_machine::system;
 
 use super::calls::Group;
-use super::gate::Start;
+use super::gate::Order;
 
 pub(super) const NAME: &str = "tfwasm-keeper";
 pub(super) const ROOM: usize = rustix::cmsg_space!(ScmRights(4));
 /// All that the program started has ended too. No status has this value.
 pub(super) const IDLE: u32 = u32::MAX;
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Order {
-    program: OsString,
-    name: OsString,
-    arguments: Vec<String>,
-    folder: OsString,
-    variables: BTreeMap<OsString, OsString>,
-    group: Group,
-}
-
 /// A program that has started.
 struct Kept {
     pid: Pid,
     has_ended: AtomicBool,
+    /// From then on its number may be a stranger's.
+    has_group_ended: AtomicBool,
     have_all_ended: AtomicBool,
 }
 
@@ -67,7 +56,8 @@ fn take_orders() -> Result<()> {
         process::setpgid(None, None)?;
         let answer = started.as_ref().map_or_else(|error| -error.raw_os_error().unwrap_or(1), |pid| pid.as_raw_pid());
         let _ = line.write_all(&answer.to_be_bytes());
-        Kept { pid: started?, has_ended: false.into(), have_all_ended: false.into() }.keep(&line);
+        let [has_ended, has_group_ended, have_all_ended] = Default::default();
+        Kept { pid: started?, has_ended, has_group_ended, have_all_ended }.keep(&line);
         if hosts_group.is_none() {
             // Another program could not join it.
             break;
@@ -88,11 +78,6 @@ fn receive() -> Result<Option<[OwnedFd; 4]>> {
 }
 
 impl Order {
-    pub fn of(Start { program, name, arguments, folder, variables, group, .. }: &Start) -> Order {
-        let (name, arguments, variables) = (name.clone(), arguments.clone(), variables.clone());
-        Order { program: program.into(), name, arguments, folder: folder.into(), variables, group: *group }
-    }
-
     fn read(line: &mut UnixStream) -> Result<Order> {
         let mut length = [0; size_of::<usize>()];
         line.read_exact(&mut length)?;
@@ -139,7 +124,11 @@ impl Kept {
         thread::scope(|scope| {
             scope.spawn(move || self.obey(line));
             while let Ok(Some((pid, status))) = process::wait(WaitOptions::empty()) {
-                if pid == self.pid && !self.has_ended.swap(true, Relaxed) {
+                let is_the_program = pid == self.pid && !self.has_ended.swap(true, Relaxed);
+                if self.has_ended.load(Relaxed) && process::test_kill_process_group(self.pid).is_err() {
+                    self.has_group_ended.store(true, Relaxed);
+                }
+                if is_the_program {
                     let _ = line.write_all(&status.as_raw().to_be_bytes());
                 }
             }
@@ -153,6 +142,7 @@ impl Kept {
         while line.read_exact(&mut number).is_ok() {
             let number = i32::from_be_bytes(number);
             let _ = match Signal::from_named_raw(number.wrapping_abs()) {
+                Some(_) if self.has_group_ended.load(Relaxed) => Ok(()),
                 Some(signal) if number < 0 => process::kill_process_group(self.pid, signal),
                 Some(signal) if !self.has_ended.load(Relaxed) => process::kill_process(self.pid, signal),
                 _ => Ok(()),

@@ -12,11 +12,12 @@ use rustix::net::{self, SendAncillaryBuffer, SendAncillaryMessage};
 use tfwasm_machine::system;
 use tokio::io::AsyncWriteExt;
 
-use super::gate::Start;
-use super::keeper::{NAME, Order, ROOM};
+use super::gate::Order;
+use super::keeper::{NAME, ROOM};
 
 /// As many as the CLI makes calls at once.
 const MAX_IDLE: usize = 10;
+const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 
 #[derive(Clone, Default)]
 pub(super) struct Keepers {
@@ -28,19 +29,19 @@ pub(super) struct Keeper(UnixStream);
 
 impl Keepers {
     /// Gives the line for that program too.
-    pub async fn order(&self, start: &Start, streams: [OwnedFd; 3]) -> io::Result<(Keeper, tokio::net::UnixStream)> {
+    pub async fn order(&self, order: &Order, streams: [OwnedFd; 3]) -> io::Result<(Keeper, tokio::net::UnixStream)> {
         let (ours, theirs) = UnixStream::pair()?;
         let handles = [theirs.as_fd(), streams[0].as_fd(), streams[1].as_fd(), streams[2].as_fd()];
         let idle = self.idle.lock().ok().and_then(|mut idle| idle.pop());
         let keeper = match idle.and_then(|keeper| keeper.given(&handles).ok()) {
             Some(keeper) => keeper,
-            None => Keeper::start(start)?.given(&handles)?,
+            None => Keeper::start()?.given(&handles)?,
         };
         drop((theirs, streams));
 
         ours.set_nonblocking(true)?;
         let mut line = tokio::net::UnixStream::from_std(ours)?;
-        let order = postcard::to_stdvec(&Order::of(start)).map_err(io::Error::other)?;
+        let order = postcard::to_stdvec(order).map_err(io::Error::other)?;
         line.write_all(&[&order.len().to_be_bytes()[..], &order].concat()).await?;
         Ok((keeper, line))
     }
@@ -55,11 +56,11 @@ impl Keepers {
 }
 
 impl Keeper {
-    fn start(start: &Start) -> io::Result<Keeper> {
+    fn start() -> io::Result<Keeper> {
         let (ours, theirs) = UnixStream::pair()?;
-        let mut keeper = tokio::process::Command::new(system::this_program()?);
-        // A program can read its parent's variables, so these are without the secrets too.
-        keeper.arg0(NAME).arg(NAME).env_clear().envs(&start.variables);
+        let mut keeper = tokio::process::Command::from(system::command_in_this_group_as(NAME)?);
+        // A program can read its parent's variables, so a keeper has only what it needs to start.
+        keeper.env_clear().envs(std::env::var_os(LIBRARY_PATH).map(|path| (LIBRARY_PATH, path)));
         keeper.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
         Ok(Keeper(ours))
     }
