@@ -103,6 +103,16 @@ fn a_push_takes_one_request_and_is_checked() {
     workspace.tfwasm(&["inspect", &reference(&workspace, &whole)]).ok().says(&digest(&large));
     workspace.tfwasm(&["push", &large, &reference(&workspace, &cutting)]).fails().says("does not hold it whole");
     assert!(!cutting.received().concat().contains("/manifests/"));
+
+    let registry = strict_registry(usize::MAX, None);
+    let spoiling = Server::http(move |mut request| {
+        if request.path() == "/upload" {
+            request.body = request.body.iter().rev().copied().collect();
+        }
+        registry(request)
+    });
+    push(&workspace, &reference(&workspace, &spoiling)).fails().says("the tag was not set");
+    assert!(!spoiling.received().concat().contains("/manifests/1.0.0"));
 }
 
 #[test]

@@ -83,9 +83,13 @@ impl Reference {
         let mut client = self.connect("pull,push").await?;
         client.put_blob(&manifest.layers[0], bytes, progress).await?;
         client.put_blob(&manifest.config, config.into(), &|_, _| {}).await?;
-        let manifest = Bytes::from(serde_json::to_vec(&manifest)?);
-        client.put_manifest(self.name(), manifest.clone()).await?;
-        Ok(self.pinned_to(&manifest))
+        let text = Bytes::from(serde_json::to_vec(&manifest)?);
+        // Some registries serve no blob before a manifest names it, and the tag must not lead to a damaged one.
+        client.put_manifest(&Digest::of(&text).to_string(), text.clone()).await?;
+        let read_back = client.blob(&manifest.layers[0], progress).await;
+        read_back.context("the registry does not give the upload back, so the tag was not set. If a second try fails too, delete the blob there")?;
+        client.put_manifest(self.name(), text.clone()).await?;
+        Ok(self.pinned_to(&text))
     }
 
     async fn connect(&self, actions: &str) -> Result<Client> {

@@ -74,9 +74,9 @@ impl Client {
         Ok((serde_json::from_slice(&bytes).context("its manifest is damaged")?, bytes.into()))
     }
 
-    pub async fn put_manifest(&mut self, tag: &str, bytes: Bytes) -> Result<()> {
+    pub async fn put_manifest(&mut self, name: &str, bytes: Bytes) -> Result<()> {
         let fill = |request: reqwest::RequestBuilder| request.header(CONTENT_TYPE, MANIFEST).body(bytes.clone());
-        within(self.send(Method::PUT, &format!("manifests/{tag}"), fill)).await.map(drop)
+        within(self.send(Method::PUT, &format!("manifests/{name}"), fill)).await.map(drop)
     }
 
     /// By its digest alone, whatever URLs it lists.
@@ -88,7 +88,6 @@ impl Client {
         Ok(bytes)
     }
 
-    /// It is not read, since some registries serve no blob before a manifest names it.
     async fn check_whole(&mut self, blob: &Descriptor) -> Result<()> {
         let found = within(self.send(Method::HEAD, &format!("blobs/{}", blob.digest), |request| request)).await?;
         let size = found.headers().get(CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok()).unwrap_or(0);
