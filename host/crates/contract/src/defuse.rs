@@ -23,6 +23,9 @@ pub struct Defuser {
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Line {
     #[default]
+    Empty,
+    /// It has only this character, so many times.
+    Run(char, u8),
     Blank,
     AtColon,
     /// It began with `::`.
@@ -78,15 +81,20 @@ impl Defuser {
     }
 
     /// GitHub takes `::NAME::` at the start of a line, and it, Azure and TeamCity take `##WORD[` anywhere.
+    /// Buildkite folds its log at a line that starts with three of some characters and a space.
     fn is_obeyed(&mut self, c: char) -> bool {
-        let ends_a_marker = c == ':' && self.line == Line::InCommandAtColon || c == '[' && self.hashes == 2;
+        let ends_a_marker = c == ':' && self.line == Line::InCommandAtColon
+            || c == '[' && self.hashes == 2
+            || matches!((self.line, c), (Line::Run(_, 3), ' ' | '\t'));
         self.line = match (self.line, c) {
-            (_, '\n') => Line::Blank,
-            (Line::Blank, ':') => Line::AtColon,
+            (_, '\n') => Line::Empty,
+            (Line::Empty, '-' | '+' | '~' | '^') => Line::Run(c, 1),
+            (Line::Run(first, count @ ..3), _) if c == first => Line::Run(c, count + 1),
+            (Line::Empty | Line::Blank, ':') => Line::AtColon,
             (Line::AtColon, ':') => Line::InCommand,
             (Line::InCommand, ':') => Line::InCommandAtColon,
             (Line::InCommand | Line::InCommandAtColon, _) => Line::InCommand,
-            (Line::Blank, _) if c.is_whitespace() || c == '\u{feff}' => Line::Blank,
+            (Line::Empty | Line::Blank, _) if c.is_whitespace() || c == '\u{feff}' => Line::Blank,
             _ => Line::Begun,
         };
         self.hashes = match c {
@@ -104,15 +112,17 @@ mod tests {
 
     #[test]
     fn colours_pass_and_commands_do_not() {
-        let plain = "\x1b[0m\x1b[1;31mé ::1 # [a]\r\n\t:a:\n::/0";
+        let plain = "\x1b[0m\x1b[1;31mé ::1 # [a]\r\n\t:a:\n::/0\n---\n --- a\n-/+ b\n---- c";
         assert_eq!(defuse(plain), plain);
+        assert_eq!(defuse("--- a\n\x1b[1m^^^ +++"), "---\\u0020a\n\x1b[1m^^^\\u0020+++");
         assert_eq!(defuse(" ::set-env::\na##[b]##vso[c"), " ::set-env:\\u003a\na##\\u005bb]##vso\\u005bc");
         assert_eq!(defuse("\x1b]0;a\x07\x1b[8m\r\u{9b}\x1b["), "\\u001b]0;a\\u0007\\u001b[8m\\u000d\\u009b\\u001b[");
     }
 
     #[test]
     fn where_the_stream_is_cut_changes_nothing_and_json_keeps_its_meaning() {
-        let pieces = ["\x1b", "[", "1", ";", "m", "J", ":", "#", "vso", "\r", "\n", " ", "é", "\u{202e}", "\u{85}"];
+        let pieces =
+            ["\x1b", "[", "1", ";", "m", "J", ":", "#", "~~~", "vso", "\r", "\n", " ", "é", "\u{202e}", "\u{85}"];
         let mut random = fastrand::Rng::with_seed(19);
         for _ in 0..5000 {
             let text: String = (0..random.usize(..12)).filter_map(|_| random.choice(pieces)).collect();
