@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use bytesize::ByteSize;
 use indicatif::ProgressBar;
-use tfwasm_contract::Source;
+use tfwasm_contract::{Digest, Source};
 use tfwasm_machine::Machine;
 use tfwasm_package::{Signatures, oci};
+use tfwasm_policy::Signed;
 use tfwasm_sandbox::{Cache, Runnable};
 use tfwasm_server::{Assembly, Provider};
 
@@ -64,7 +65,7 @@ impl Found {
     }
 
     /// Fails unless one of `keys` signed it.
-    pub fn verify(&self, keys: &[&[u8]]) -> Result<()> {
+    pub fn verify(&self, keys: &[&[u8]]) -> Result<Signed> {
         let (signatures, Source { name, digest, .. }) = (self.signatures()?, &self.source);
         if signatures.is_empty() {
             match &self.place {
@@ -76,11 +77,12 @@ impl Found {
                 }
             }
         }
-        ensure!(
-            keys.iter().any(|key| signatures.vouch(key, &self.source)),
-            "no signature of {name} ({digest}) is by a key of --signed-by. It was changed, or another key signed it"
-        );
-        Ok(())
+        let key = keys.iter().find(|key| signatures.vouch(key, &self.source)).with_context(|| {
+            format!(
+                "no signature of {name} ({digest}) is by a key of --signed-by. It was changed, or another key signed it"
+            )
+        })?;
+        Ok(Signed { component: *digest, key: Digest::of(key) })
     }
 }
 

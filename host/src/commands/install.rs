@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use tfwasm_contract::{Address, Digest, Request, text};
 use tfwasm_machine::{Machine, PolicyEditor};
 use tfwasm_package::{Mirror, Package, Version};
-use tfwasm_policy::{Facts, Grant, Grants, Policy, Rule};
+use tfwasm_policy::{Facts, Grant, Grants, Policy, Rule, Signed};
 use tfwasm_server::Member;
 
 use super::uninstall;
@@ -77,7 +77,7 @@ pub fn run(args: Args) -> Result<()> {
     replaced.retain(|digest| !digests.contains(digest));
     let was_native_here = relock::runs_natively(&package);
     let staged = locked.stage(&package, args.force)?;
-    approve(address, &found, &before, args.yes)?;
+    approve(address, &found, &before, args.yes)?.into_iter().try_for_each(|it| editor.note_signed(address, it))?;
     let replaces = staged.replaces;
     // In this order, whichever package a kill leaves behind has its grants.
     editor.save()?;
@@ -98,26 +98,26 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 /// New bytes get the address's grants only by a signature, or by the operator's word.
-fn approve(address: &Address, found: &[Found], policy: &Policy, is_approved: bool) -> Result<()> {
+fn approve(address: &Address, found: &[Found], policy: &Policy, is_approved: bool) -> Result<Vec<Signed>> {
     let is_new = |found: &&Found| !policy.grants(address, &[found.source.digest]).unlisted().is_empty();
     let (new, keys) = (Vec::from_iter(found.iter().filter(is_new)), policy.signing_keys(address));
     let listing: Vec<Grant> = new.iter().map(|found| Rule::Component(found.source.digest).into()).collect();
     let (command, held) = (tfwasm_policy::command(address, &listing), policy.inheritance(address));
     if !keys.is_empty() {
-        let verified = new.iter().try_for_each(|found| found.verify(&keys));
+        let verified = new.iter().map(|found| found.verify(&keys)).collect::<Result<_>>();
         return verified.map_err(|why| {
             anyhow!("{why:#}\nNothing was installed. To trust these bytes all the same, first run:\n{command}")
         });
     }
     if new.is_empty() || held.is_empty() || !policy.has_had_code(address) {
-        return Ok(());
+        return Ok(Vec::new());
     }
     warn(format_args!("these new bytes would inherit the grants of {address}:\n{held}"));
     ensure!(
         is_approved || ask("Let them?"),
         "nothing was installed. `tfwasm diff` shows what changed. To approve the new bytes, add --yes, or first run:\n{command}"
     );
-    Ok(())
+    Ok(Vec::new())
 }
 
 /// This command, for another folder.

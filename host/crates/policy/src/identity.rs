@@ -39,6 +39,33 @@ impl fmt::Display for Signer {
     }
 }
 
+/// Why a component is listed, so that it can be revoked with the key.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Signed {
+    pub component: Digest,
+    pub key: Digest,
+}
+
+impl Signed {
+    pub(crate) fn parse(text: &str) -> Result<Signed> {
+        let (component, key) = text.split_once(" by ").context("write the component's digest, `by`, and the key's")?;
+        Ok(Signed { component: component.parse()?, key: key.parse()? })
+    }
+
+    /// Whether it has no ground without `rule`.
+    pub fn rests_on(&self, rule: &Rule) -> bool {
+        *rule == Rule::Component(self.component) || rule.signing_key().is_some_and(|key| Digest::of(key) == self.key)
+    }
+}
+
+impl fmt::Display for Signed {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} by {}", self.component, self.key)
+    }
+}
+
+impl Target for Signed {}
+
 /// What a file held when a project's grant of it was approved.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pin {

@@ -39,7 +39,7 @@ pub use self::draft::Draft;
 pub use self::file::{Dialect, ORIGIN_KEYS};
 pub use self::grant::{Grant, MAX_RULE_BYTES, command};
 pub use self::grants::{Grants, Phase, Refusal};
-pub use self::identity::{Pin, Signer};
+pub use self::identity::{Pin, Signed, Signer};
 pub use self::needs::{Need, Usage, fewest};
 pub use self::place::{PROJECT_FILE, Place};
 pub use self::rules::{ASK, Rule, RuleKind, Trait};

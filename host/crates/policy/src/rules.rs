@@ -10,7 +10,8 @@ use tfwasm_contract::Digest;
 use crate::capabilities::{secrets, tls};
 use crate::limits::{Size, Span};
 use crate::{
-    Authority, Bound, CommandLine, GrantedPath, Pattern, PemFile, Pin, PostUrl, Secret, Signer, SocketPath, Variables,
+    Authority, Bound, CommandLine, GrantedPath, Pattern, PemFile, Pin, PostUrl, Secret, Signed, Signer, SocketPath,
+    Variables,
 };
 
 pub const ASK: &str = "ask";
@@ -109,6 +110,8 @@ rules! {
         "A native package that `tfwasm exec` may run, by its h1: hash from the lock file";
     SignedBy(Signer) = "signed-by" "KEY.pub", Signer::parse, [Identity],
         "A public key. The address's grants apply to any component that it signed with cosign";
+    Signed(Signed) = "signed" "DIGEST by DIGEST", Signed::parse, [Identity, Recorded],
+        "A component that is listed for its signature, and the digest of the key";
     NewBytes(String) = "new-bytes" "ask", parse_ask, [Identity, Recorded, Limit],
         "The grants were given to a component that is no longer listed";
     Origin(String) = "origin" "TEXT", |text: &str| anyhow::Ok(text.to_owned()), [Identity, Recorded],

@@ -36,13 +36,13 @@ const PROBED: &str = "PATH PWD SHELL TMPDIR TMP TEMP LANG LANGUAGE LC_* ZONEINFO
     GOPROTODEBUG GOGC GOMEMLIMIT GOMAXPROCS GOTRACEBACK GOROOT GOPATH GOFLAGS GOCOVERDIR GOLANG_* GRPC_* \
     RUST_* LOCALDOMAIN RES_OPTIONS HOSTALIASES REQUEST_METHOD DEBUG_HTTP2_* \
     SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE \
-    CHECKPOINT_* TERRAFORM_CONFIG TF_ACC TF_ACC_* TF_CLI_* TF_DATA_DIR TF_DISABLE_PLUGIN_TLS \
+    CHECKPOINT_* TF_ACC TF_ACC_* TF_CLI_ARGS* TF_DISABLE_PLUGIN_TLS \
     TF_INPUT TF_IN_AUTOMATION TF_LOG TF_LOG_* TF_PLUGIN_* TF_PROVIDER_DOWNLOAD_RETRY TF_REGISTRY_* \
     TF_STATE_PERSIST_INTERVAL TF_TEMP_LOG_PATH";
 
 /// The CLIs' own too, but some providers take their settings from these.
-const SHARED_WITH_THE_CLI: &str =
-    "TF_VAR_* TF_TOKEN_* TF_CLOUD_* TF_WORKSPACE TF_ENCRYPTION OTEL_* TRACEPARENT TRACESTATE";
+const SHARED_WITH_THE_CLI: &str = "TF_VAR_* TF_TOKEN_* TF_CLOUD_* TF_WORKSPACE TF_ENCRYPTION \
+    TF_CLI_CONFIG_FILE TERRAFORM_CONFIG TF_DATA_DIR OTEL_* TRACEPARENT TRACESTATE";
 
 /// Providers whose variables do not start as their names do.
 const OTHER_PREFIXES: [(&str, &str); 3] = [("azure", "ARM_"), ("google", "CLOUDSDK_"), ("postgres", "PG")];
@@ -86,6 +86,13 @@ impl Grants {
             None if is_in(SHARED_WITH_THE_CLI) => Sight::UnsetWithWarning,
             None => Sight::StopsTheRun,
         }
+    }
+
+    /// Whether a variable of the same family is granted, as `AWS_REGION` is to `AWS_PROFILE`.
+    pub fn has_kin_of(&self, name: &str) -> bool {
+        let is_kin = |other: &str| other.find('_').is_some_and(|end| name.starts_with(&other[..=end]));
+        self.iter().any(|grant| matches!(&grant.rule, Rule::Env(names) if is_kin(&names.0)))
+            || self.secrets().any(|secret| is_kin(&secret.name))
     }
 }
 

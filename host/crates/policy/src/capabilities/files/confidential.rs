@@ -1,10 +1,11 @@
-//! The files that the grant of a folder does not reach: states, saved plans, variable files, `.git`, and
-//! a project's file.
+//! The files that the grant of a folder does not reach: states, saved plans, variable files, the CLIs' logins,
+//! `.git`, and a project's file.
 
 use std::path::Path;
 
-const SUFFIXES: [&str; 5] = [".tfstate", ".tfplan", ".tfvars", ".tfvars.json", ".tofuvars"];
-const NAMES: [&str; 3] = [".git", "tfplan", crate::PROJECT_FILE];
+const SUFFIXES: [&str; 8] =
+    [".tfstate", ".tfplan", ".tfvars", ".tfvars.json", ".tofuvars", ".tfbackend", ".tfrc", ".tfrc.json"];
+const NAMES: [&str; 5] = [".git", "tfplan", ".terraformrc", ".tofurc", crate::PROJECT_FILE];
 
 /// How much of a file [`is_confidential`] needs.
 pub const CONFIDENTIAL_HEAD: usize = 128;

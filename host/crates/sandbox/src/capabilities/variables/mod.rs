@@ -56,12 +56,12 @@ impl Variables {
     fn scan(&self) -> Vec<(String, Vec<u8>)> {
         let (monitor, permit) = (&self.0, self.0.permit());
         monitor.lookups().read.is_scanned = true;
-        let mut missed: Vec<_> = set_names().filter(|name| looks_meant_for(permit.address(), name)).collect();
-        missed
-            .iter()
-            .filter(|name| sight(permit, name) == Sight::Watched)
-            .for_each(|name| report_if_hidden(monitor, name));
-        missed.retain(|name| sight(permit, name) == Sight::StopsTheRun);
+        let is_meant = |name: &String| looks_meant_for(permit.address(), name);
+        set_names()
+            .filter(|name| is_meant(name) && sight(permit, name) == Sight::Watched)
+            .for_each(|name| report_if_hidden(monitor, &name));
+        let may_be_sought = set_names().filter(|name| is_meant(name) || permit.grants.has_kin_of(name));
+        let mut missed = Vec::from_iter(may_be_sought.filter(|name| sight(permit, name) == Sight::StopsTheRun));
         if !missed.is_empty() {
             missed.sort();
             let subject = format!("the variables {}", missed.join(", "));
