@@ -16,8 +16,8 @@ pub fn run(manifest: PathBuf) -> Result<()> {
     }
     tfwasm_server::run_managed(Box::new(move || {
         let (launcher, policy, machine) = (Launcher::read(&manifest)?, load_policy()?, Machine::here()?);
-        let project = Some(machine.working_dir()).filter(|folder| !policy.approval(folder).is_empty());
-        let warning = project.and_then(|folder| tfwasm_project::widened_lock(folder, &launcher));
+        let approval = Some(policy.approval(machine.working_dir())).filter(|approval| !approval.is_empty());
+        let warning = approval.and_then(|approval| tfwasm_project::widened_lock(machine.working_dir(), &approval));
         let warning = warning.map(|detail| Diagnostic::warning("The lock file allows native code", detail));
         Ok(Assembly::of_package(&launcher, policy, machine)?.with_warning(warning))
     }))

@@ -190,7 +190,8 @@ pub fn settle(project: Project, review: &Review, shelf: &Shelf, components: &BTr
         writeln!(io::stdout(), "{} {} runs in the sandbox.", package.address, package.version)?;
         shelf.advise(cli, package);
     }
+    let project = Project::open(&folder)?;
     // The folder may hold no configuration yet, which is no fault of this command.
-    Project::open(&folder)?.faults(None).unwrap_or_default().into_iter().for_each(note);
+    project.faults(None).unwrap_or_default().into_iter().chain(project.advice_on_versions(&pinned)).for_each(note);
     Ok(())
 }

@@ -5,21 +5,25 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use tfwasm_contract::Address;
-use tfwasm_package::{Launcher, Mirror, Package, lock_hash_of_folder};
-use tfwasm_policy::PROJECT_FILE;
+use tfwasm_package::{Mirror, Package, lock_hash_of_folder};
+use tfwasm_policy::{Entries, PROJECT_FILE};
 
 use crate::lock_file::{Locked, NAME as LOCK_FILE};
 use crate::{LockFile, Origin, Project, is_sandboxed};
 
-/// What to tell the user of a project's package, once `providers lock` has let others stand in for it.
-pub fn widened_lock(folder: &Path, launcher: &Launcher) -> Option<String> {
-    let Launcher { address, version, components, .. } = launcher;
-    let ours = Package::lock_hash_for_project(address, version, components.first()?.digest).ok()?;
-    let is_widened = |locked: &Locked| locked.hashes.len() > 1 && locked.hashes.contains(&ours);
-    LockFile::read(folder).ok()?.providers.values().any(is_widened).then(|| {
+/// What to tell the user once `providers lock` or `init -upgrade` has let other packages stand in for approved ones.
+pub fn widened_lock(folder: &Path, approval: &Entries) -> Option<String> {
+    let lock = LockFile::read(folder).ok()?;
+    let is_widened = |(address, locked): &(&Address, &Locked)| {
+        let mut ours = locked.hashes_for(address, approval).peekable();
+        ours.peek().is_some() && !ours.any(|hash| locked.hashes == [hash])
+    };
+    let widened = Vec::from_iter(lock.providers.iter().filter(is_widened).map(|(address, _)| address.to_string()));
+    (!widened.is_empty()).then(|| {
         format!(
-            "{LOCK_FILE} has other hashes of {address} than the component's. Whoever skips `tfwasm sync` can get the \
-             native provider. Run `tfwasm sync`, and commit the lock file."
+            "{LOCK_FILE} has other hashes of {} than the approved component's, so native code can run in its place. Run \
+             `tfwasm sync` to go back, or `tfwasm adopt` to move a newer release, and commit the lock file.",
+            widened.join(" and ")
         )
     })
 }
@@ -52,6 +56,20 @@ impl Project {
             faults.extend(found.map(|fault| format!("{address} {fault}")));
         }
         Ok(faults)
+    }
+
+    /// How to keep `init -upgrade` from `addresses` where the CLI does not search the project's mirror, which only the
+    /// configuration can do.
+    pub fn advice_on_versions(&self, addresses: &[Address]) -> Option<String> {
+        let line = |address| Some(format!("\n{address}: version = \"{}\"", self.lock.providers.get(address)?.version));
+        let lines: String =
+            tfwasm_upgrade::floating(self.folder(), addresses).ok()?.into_iter().filter_map(line).collect();
+        (!lines.is_empty()).then(|| {
+            format!(
+                "with -chdir or a provider_installation block, `init -upgrade` would put a newer, native release in a \
+                 component's place. To rule that out, give these versions in required_providers:{lines}"
+            )
+        })
     }
 
     /// A setting by which the CLI would pass over the lock file.

@@ -66,6 +66,12 @@ pub fn allows(folder: &Path, address: &Address, version: &Version) -> Result<boo
     installed::allows(&module::read_tree(folder)?, address, version)
 }
 
+/// Those of `addresses` that the constraints of those modules hold to no one version.
+pub fn floating<'a>(folder: &Path, addresses: &'a [Address]) -> Result<Vec<&'a Address>> {
+    let modules = module::read_tree(folder)?;
+    Ok(addresses.iter().filter(|it| !constraints::name_one_version(&installed::constraints_on(&modules, it))).collect())
+}
+
 impl Upgrade {
     /// Upgrades the module in `folder`, and its local children, to the newest of `packages` that they allow.
     /// `start` runs the components of one provider.

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use tfwasm_contract::{Address, text};
 use tfwasm_machine::PolicyEditor;
 use tfwasm_package::Package;
-use tfwasm_policy::{Entries, Rule};
+use tfwasm_policy::Entries;
 use tfwasm_project::{Project, Switch};
 
 pub fn run(project: Project) -> Result<()> {
@@ -19,16 +19,10 @@ pub fn run(project: Project) -> Result<()> {
     );
     // After a revert the lock file is native already, and its hashes stay.
     let is_moved = |address: &&Address| {
-        let approved = approval.get(*address).into_iter().flatten();
-        let approved =
-            approved.filter_map(|it| if let Rule::Component(digest) = it.rule { Some(digest) } else { None });
-        let (mut digests, locked) = (
-            approved.chain(project.file.find(address).and_then(|(_, it)| it.digest)),
-            &project.lock.providers[*address],
-        );
-        digests.any(|digest| {
-            Package::lock_hash_for_project(address, &locked.version, digest).is_ok_and(|it| locked.hashes.contains(&it))
-        })
+        let (locked, listed) =
+            (&project.lock.providers[*address], project.file.find(address).and_then(|it| it.1.digest));
+        let listed = listed.and_then(|digest| Package::lock_hash_for_project(address, &locked.version, digest).ok());
+        locked.hashes_for(address, &approval).chain(listed).any(|hash| locked.hashes.contains(&hash))
     };
     let moved: Vec<_> = project.lock.providers.keys().filter(is_moved).cloned().collect();
 
