@@ -95,6 +95,11 @@ func ConnectUnix(ctx context.Context, path string) (Stream, error) {
 	return &Connection{ID: result.Ok}, nil
 }
 
+// NoteListener has the operator told of a socket that nobody else can reach.
+func NoteListener(address string) {
+	wit.NetworkNoteListener(address)
+}
+
 func targetOf(address string) wit.NetworkTarget {
 	host, port, _ := net.SplitHostPort(address)
 	number, _ := strconv.ParseUint(port, 10, 16)

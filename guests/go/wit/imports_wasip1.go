@@ -142,6 +142,15 @@ func NetworkConnectUnix(ctx context.Context, path []byte) (result abi.Result[uin
 //go:wasmimport tfwasm:host/network@0.1.0 [async-lower]connect-unix
 func importNetworkConnectUnix(uint32, uint32, uint32) uint32
 
+func NetworkNoteListener(address string) (result struct{}) {
+	params := struct{ F0 string }{address}
+	task.Call(&params, &result, func(flat []uint64) uint64 { importNetworkNoteListener(uint32(flat[0]), uint32(flat[1])); return 0 })
+	return
+}
+
+//go:wasmimport tfwasm:host/network@0.1.0 note-listener
+func importNetworkNoteListener(uint32, uint32)
+
 func NetworkRead(connection uint32) (result abi.Result[*[]byte, NetworkFailure]) {
 	params := struct{ F0 uint32 }{connection}
 	task.Call(&params, &result, func(flat []uint64) uint64 { importNetworkRead(uint32(flat[0]), uint32(flat[1])); return 0 })

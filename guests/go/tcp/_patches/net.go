@@ -32,6 +32,21 @@ func hostLookup(ctx context.Context, name string) ([]netip.Addr, error)
 //go:linkname hostDialing tfwasm/bridge/tcp.Dialing
 func hostDialing(ctx context.Context, address string) context.Context
 
+//go:linkname hostNoteListener tfwasm/bridge/tcp.NoteListener
+func hostNoteListener(address string)
+
+// listen refuses datagrams, which the in-process network would drop with no error.
+func listen(fd *netFD, laddr sockaddr) error {
+	if fd.sotype != syscall.SOCK_STREAM {
+		return errOnlyTCP
+	}
+	err := fakeListen(fd, laddr)
+	if err == nil {
+		hostNoteListener(fd.laddr.String())
+	}
+	return err
+}
+
 // connect reaches a listener of this same program if there is one, and otherwise the host.
 func connect(ctx context.Context, fd *netFD, laddr, raddr sockaddr, control func(context.Context, string, string, syscall.RawConn) error) error {
 	if _, listening := sockets.Load(fakeAddr(matchIPFamily(fd.family, raddr))); listening {

@@ -71,6 +71,18 @@ func converse(_ context.Context, args []string) (string, error) {
 	return fmt.Sprint(errors.Is(early, os.ErrDeadlineExceeded), string(echoed) == sent, " ", conn.RemoteAddr()), err
 }
 
+// listen connects to a listener of its own, and then asks for datagrams.
+func listen() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	defer listener.Close()
+	_, dialed := net.Dial("tcp", listener.Addr().String())
+	_, datagrams := net.ListenPacket("udp", "127.0.0.1:0")
+	return fmt.Sprint(dialed, " ", datagrams), nil
+}
+
 // classify keeps what retry logic would look at.
 func classify(err error) error {
 	var timeout net.Error

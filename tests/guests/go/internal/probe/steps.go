@@ -109,6 +109,8 @@ func do(ctx context.Context, verb string, args []string) (string, error) {
 		return run(ctx, path, args[1:len(args)-3])
 	case "which":
 		return exec.LookPath(path)
+	case "listen":
+		return listen()
 	case "socket":
 		return overSocket(ctx, path, args[1], args[2])
 	case "system-calls":

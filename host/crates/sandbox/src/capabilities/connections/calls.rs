@@ -124,6 +124,11 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> Result<()> {
         let is_taken = find(store.data(), id).and_then(|it| it.write(Bytes::copy_from_slice(piece), monitor));
         Ok(told(is_taken.map(|is_taken| if is_taken { piece.len() as u32 } else { 0 })))
     })?;
+    network.func_wrap("note-listener", |mut store: Store, (address,): (String,)| {
+        identify_caller(&mut store);
+        store.data().brokers.connections.gate.note_listener(&text::clip(&address, PATH_BYTES));
+        Ok(())
+    })?;
     network.func_wrap("end-writing", |store: Store, (id,): (u32,)| {
         find(store.data(), id).iter().for_each(|connection| connection.end_writing());
         Ok(())

@@ -3,6 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
+use tfwasm_contract::text;
 use tfwasm_policy::audit::Event;
 use tfwasm_policy::{Destination, Host, Pattern, Protocol, Refusal, Rule};
 use wasmtime_wasi::sockets::SocketAddrUse;
@@ -69,6 +70,16 @@ impl Gate {
                 false
             }
         }
+    }
+
+    /// It is no denial, since a provider that tunnels for itself works.
+    pub fn note_listener(&self, address: &str) {
+        self.monitor.audit(|| Event::access("listen", address, false, &[]));
+        let detail = format!(
+            "It listens on {}, but no grant opens a port, so a browser, a program or another provider cannot connect.",
+            text::line(address)
+        );
+        self.monitor.warn("Only the provider itself can reach its listener", detail);
     }
 
     pub fn refuse_udp(&self) {
