@@ -10,8 +10,8 @@ use super::tree::Tree;
 const FUNCTIONS: usize = 150;
 const LABELS: usize = 3;
 
-/// What the generated functions call. `report` has one word for each, of all that it computed and each line that panicked.
-const SUPPORT: &str = r#"package main
+/// What the generated functions call. `Report` has one word for each, of all that it computed and each line that panicked.
+const SUPPORT: &str = r#"package generated
 
 import (
 	"bytes"
@@ -34,12 +34,12 @@ var (
 
 func init() {
 	if len(os.Args) > 1 {
-		fmt.Print(report())
+		fmt.Print(Report())
 		os.Exit(0)
 	}
 }
 
-func report() string {
+func Report() string {
 	var words []string
 	for i, f := range functions {
 		fuel, trail = 400, 0
@@ -209,7 +209,7 @@ impl Generator {
 fn program(seed: u64) -> String {
     let mut generator = Generator { random: Rng::with_seed(seed), function: 0, has_labels: false };
     let names: Vec<_> = (0..FUNCTIONS).map(|index| format!("f{index}")).collect();
-    let mut text = format!("package main\n\nvar functions = []func(int, int) int{{{}}}\n", names.join(", "));
+    let mut text = format!("package generated\n\nvar functions = []func(int, int) int{{{}}}\n", names.join(", "));
     for (index, name) in names.iter().enumerate() {
         (generator.function, generator.has_labels) = (index, index % 3 == 0);
         writeln!(text, "func {name}(y, z int) (x int) {{").unwrap();
@@ -230,8 +230,11 @@ fn compare(seed: u64) {
         "raw/main.go",
         &String::from_utf8(tree.read("raw/main.go")).unwrap().replace(r#""version " + version"#, "report()"),
     );
-    tree.write("raw/support.go", SUPPORT);
-    tree.write("raw/generated.go", &program(seed));
+    // In `main`, no function would go through a switch.
+    let glue = "import \"example.com/terraform-provider-fixture/generated\"\nfunc report() string { return generated.Report() }";
+    tree.write("raw/report.go", &format!("package main\n{glue}"));
+    tree.write("generated/support.go", SUPPORT);
+    tree.write("generated/generated.go", &program(seed));
     let native =
         Run::of(&mut tree.command("go", &["run", "-trimpath", "./raw", "report"])).ok().says("[true true]").stdout;
     tree.build(&[]).ok();

@@ -10,6 +10,7 @@ mod emit;
 mod inline;
 mod loops;
 mod module;
+mod numbers;
 mod peephole;
 mod routines;
 mod segments;
@@ -59,8 +60,8 @@ pub fn optimise(module: &[u8], release: Option<u32>) -> Result<Optimised> {
     let bodies = module.defined().into_par_iter().map(named).collect::<Result<Vec<_>>>()?;
     let left = module.defined().zip(&bodies).filter(|(_, (_, is_understood))| !is_understood);
     let left_alone = left.map(|(index, _)| module.name(index).into()).collect();
-    let output = module.write(bodies.into_iter().map(|(body, _)| body))?;
-    validate(&output, |index| format!("the new code of {}", module.name(index)))?;
+    let (output, kept) = module.write(bodies.into_iter().map(|(body, _)| body).collect())?;
+    validate(&output, |index| format!("the new code of {}", module.name(kept.0[index as usize])))?;
     Ok(Optimised { module: output, left_alone })
 }
 

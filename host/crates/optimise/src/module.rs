@@ -3,16 +3,18 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result, bail, ensure};
+use rayon::prelude::*;
 use wasm_encoder::reencode::{Reencode, RoundtripReencoder};
 use wasm_encoder::{
-    CodeSection, ConstExpr, ElementSection, Elements, FunctionSection, GlobalSection, GlobalType, RawSection,
-    SectionId, TypeSection, ValType,
+    CodeSection, ConstExpr, ElementSection, Elements, ExportSection, FunctionSection, GlobalSection, GlobalType,
+    RawSection, SectionId, TypeSection, ValType,
 };
 use wasmparser::{
-    ElementItems, ElementKind, ElementSectionReader, FuncType, FunctionBody, KnownCustom, Name, Operator, Parser,
-    Payload, TypeRef,
+    ElementItems, ElementKind, ElementSectionReader, ExternalKind, FuncType, FunctionBody, KnownCustom, Name, Operator,
+    Parser, Payload, TypeRef,
 };
 
+use crate::numbers::Kept;
 use crate::switches;
 
 /// The linker gives it to every function that follows Go's convention: PC_B in, and whether to unwind out.
@@ -47,14 +49,15 @@ pub struct Module<'a> {
     /// Imports have none.
     bodies: Vec<FunctionBody<'a>>,
     globals: u32,
+    exported: Vec<u32>,
     /// The number of the first place that is filled, and the functions from there on.
     table: (u32, Vec<u32>),
 }
 
 impl<'a> Module<'a> {
     pub fn read(bytes: &'a [u8]) -> Result<Module<'a>> {
-        let (types, type_indices, names, roles, bodies, table) = Default::default();
-        let mut module = Module { bytes, types, type_indices, names, roles, bodies, globals: 0, table };
+        let (types, type_indices, names, roles, bodies, exported, table) = Default::default();
+        let mut module = Module { bytes, types, type_indices, names, roles, bodies, globals: 0, exported, table };
         for payload in Parser::new(0).parse_all(bytes) {
             match payload? {
                 Payload::TypeSection(types) => {
@@ -74,6 +77,14 @@ impl<'a> Module<'a> {
                     module.names.resize(module.type_indices.len(), "");
                 }
                 Payload::GlobalSection(globals) => module.globals = globals.count(),
+                Payload::ExportSection(exports) => {
+                    for export in exports {
+                        module
+                            .exported
+                            .extend(Some(export?).filter(|it| it.kind == ExternalKind::Func).map(|it| it.index));
+                    }
+                }
+                Payload::StartSection { .. } => bail!("it has a start function"),
                 Payload::ElementSection(elements) => module.table = read_table(elements)?,
                 Payload::CodeSectionEntry(body) => module.bodies.push(body),
                 Payload::CustomSection(section) => module.read_names(section.as_known())?,
@@ -120,6 +131,10 @@ impl<'a> Module<'a> {
         (self.type_indices.len() - self.bodies.len()) as u32..self.type_indices.len() as u32
     }
 
+    pub fn exported(&self) -> &[u32] {
+        &self.exported
+    }
+
     pub fn code(&self, index: u32) -> &FunctionBody<'a> {
         &self.bodies[(index - self.defined().start) as usize]
     }
@@ -156,11 +171,15 @@ impl<'a> Module<'a> {
     }
 
     /// With these in place of the functions' code.
-    pub fn write(&self, bodies: impl Iterator<Item = Vec<u8>>) -> Result<Vec<u8>> {
+    pub fn write(&self, mut bodies: Vec<Vec<u8>>) -> Result<(Vec<u8>, Kept)> {
         let (mut output, mut code) = (wasm_encoder::Module::new(), CodeSection::new());
-        let (first, mut table) = self.table.clone();
-        let switches = switches::insert(&mut table, first, self);
-        bodies.chain(switches.iter().cloned()).for_each(|body| _ = code.raw(&body));
+        let ((first, mut table), imports) = (self.table.clone(), self.defined().start);
+        let taken_in = switches::insert(&mut table, first, &mut bodies, self)?;
+        let kept = Kept((0..imports + bodies.len() as u32).filter(|function| !taken_in.contains(function)).collect());
+        let mut bodies = Vec::from_iter((imports..).zip(bodies).filter(|(function, _)| !taken_in.contains(function)));
+        bodies.par_iter_mut().try_for_each(|(_, body)| kept.renumber(body))?;
+        bodies.iter().for_each(|(_, body)| _ = code.raw(body));
+        let table = table.into_iter().map(|function| kept.number_of(function)).collect::<Result<Vec<_>>>()?;
         for payload in Parser::new(0).parse_all(self.bytes) {
             let payload = payload?;
             let Some((id, range)) = payload.as_section() else { continue };
@@ -174,14 +193,10 @@ impl<'a> Module<'a> {
                 }
                 Payload::FunctionSection(_) => {
                     let mut functions = FunctionSection::new();
-                    for index in self.defined() {
-                        functions.function(if self.is_go(index) {
-                            self.new_go_type()
-                        } else {
-                            self.type_indices[index as usize]
-                        });
+                    for (index, _) in &bodies {
+                        let own = self.type_indices.get(*index as usize).filter(|_| !self.is_go(*index));
+                        functions.function(own.copied().unwrap_or(self.new_go_type()));
                     }
-                    switches.iter().for_each(|_| _ = functions.function(self.new_go_type()));
                     output.section(&functions)
                 }
                 Payload::GlobalSection(old) => {
@@ -189,6 +204,15 @@ impl<'a> Module<'a> {
                     RoundtripReencoder.parse_global_section(&mut globals, old)?;
                     let kind = GlobalType { val_type: ValType::I32, mutable: true, shared: false };
                     output.section(globals.global(kind, &ConstExpr::i32_const(0)))
+                }
+                Payload::ExportSection(old) => {
+                    let mut exports = ExportSection::new();
+                    for export in old {
+                        let wasmparser::Export { name, kind, index } = export?;
+                        let index = if kind == ExternalKind::Func { kept.number_of(index)? } else { index };
+                        exports.export(name, RoundtripReencoder.export_kind(kind)?, index);
+                    }
+                    output.section(&exports)
                 }
                 Payload::ElementSection(_) => {
                     let (start, functions) = (ConstExpr::i32_const(first as i32), Elements::Functions((&table).into()));
@@ -201,7 +225,7 @@ impl<'a> Module<'a> {
                 _ => output.section(&RawSection { id, data: &self.bytes[range] }),
             };
         }
-        Ok(output.finish())
+        Ok((output.finish(), kept))
     }
 }
 

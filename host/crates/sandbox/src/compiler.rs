@@ -117,10 +117,22 @@ fn serve(size: u64) -> Result<()> {
         _ = io::stdin().read(&mut [0]);
         std::process::exit(1)
     });
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    thread::spawn(return_freed_memory);
     static COUNTER: Counter = Counter(AtomicU64::new(0));
     _ = ::log::set_logger(&COUNTER).map(|()| ::log::set_max_level(LevelFilter::Debug));
     let code = engine::get()?.precompile_component(&component)?;
     Ok([&[0], &code[..]].into_iter().try_for_each(send)?)
+}
+
+/// wasmtime frees its functions just before it makes the largest allocation of all, and glibc would keep their pages.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn return_freed_memory() {
+    loop {
+        thread::sleep(std::time::Duration::from_millis(200));
+        // SAFETY: it takes a number, and touches only free memory.
+        unsafe { libc::malloc_trim(0) };
+    }
 }
 
 fn send(bytes: &[u8]) -> io::Result<()> {
