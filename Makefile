@@ -18,6 +18,8 @@ NATIVE_PACKAGES := --release --locked $(addprefix -p ,$(NATIVE))
 GUEST_PACKAGES := --locked --workspace $(addprefix --exclude ,$(NATIVE))
 # Optimising our own crates a second time, for their tests, would take minutes.
 UNOPTIMISED := $(foreach package,$(NATIVE),--config profile.release.package.$(package).opt-level=0)
+# Vetting needs only the dependencies' types. For packages that no build shares.
+HASTY := -gcflags='all=-N -l -dwarf=false'
 LINTED := RUSTC_WORKSPACE_WRAPPER="$(CURDIR)/scripts/rustc-with-clippy.sh"
 
 # Folders count too, so that a deleted file is noticed.
@@ -85,14 +87,14 @@ lint-guests: .tools/ready-test
 	$(LINTED) cargo test $(GUEST_PACKAGES) --all-targets --no-run
 	cargo clippy $(GUEST_PACKAGES) --target wasm32-wasip2 -- -D warnings
 
-# Nothing waits for it, so it takes the cores that the compilers leave idle.
+# No build waits for it, so it takes the cores that the compilers leave idle.
 lint-go: .tools/ready-test
 	! gofmt -l guests/go guests/rust/tests tests/guests/go | grep .
 	nice go -C guests/rust/tests/go_cty vet -trimpath .
-	GOOS=wasip1 GOARCH=wasm nice go -C guests/go vet -trimpath -gcflags='all=-N -l' ./...
+	GOOS=wasip1 GOARCH=wasm nice go -C guests/go vet -trimpath $(HASTY) ./...
 	nice go -C tests/guests/go vet -trimpath ./...
 	nice go -C tests/guests/go/oldest vet -trimpath .
-	nice go -C tests/guests/go/sdkv1 vet -trimpath .
+	nice go -C tests/guests/go/sdkv1 vet -trimpath $(HASTY) -gcflags=std= .
 
 generate: .tools/ready-test
 	cargo run --locked -p tfwasm-go-bindings

@@ -42,8 +42,13 @@ fn main() {
 type Unit = fn(f64) -> String;
 const TIME: Unit = |seconds| format!("{:.*} ms", usize::from(seconds < 0.1), seconds * 1e3);
 const SHORT_TIME: Unit = |seconds| format!("{:.0} µs", seconds * 1e6);
-const SIZE: Unit =
-    |bytes| if bytes < 1e6 { format!("{:.0} kB", bytes / 1e3) } else { format!("{:.1} MB", bytes / 1e6) };
+const SIZE: Unit = |bytes| {
+    if bytes < 1e6 {
+        format!("{:.0} kB", bytes / 1e3)
+    } else {
+        format!("{:.*} MB", if bytes < 2e7 { 2 } else { 1 }, bytes / 1e6)
+    }
+};
 
 fn verdict(met: bool) -> &'static str {
     if met { "met" } else { "**missed**" }

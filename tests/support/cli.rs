@@ -24,9 +24,12 @@ impl Cli {
 }
 
 /// Makes two tests of each function: `NAME::terraform` and `NAME::tofu`.
+///
+/// `#[ignore_under_tofu = "a repeat"]` leaves the second to `make test-full`. It is for a slow test in which the CLI only drives the provider, and whose
+/// feature has another test under each.
 #[macro_export]
 macro_rules! under_each_cli {
-    ($($(#[doc = $doc:literal])* $(#[ignore = $why:literal])? fn $name:ident($cli:ident: Cli) $body:block)*) => {$(
+    ($($(#[doc = $doc:literal])* $(#[ignore = $why:literal])? $(#[ignore_under_tofu = $other:literal])? fn $name:ident($cli:ident: Cli) $body:block)*) => {$(
         $(#[doc = $doc])*
         fn $name($cli: $crate::Cli) $body
 
@@ -39,6 +42,7 @@ macro_rules! under_each_cli {
 
             #[test]
             $(#[ignore = $why])?
+            $(#[ignore = $other])?
             fn tofu() {
                 super::$name($crate::Cli::Tofu);
             }

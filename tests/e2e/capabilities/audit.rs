@@ -61,6 +61,7 @@ under_each_cli! {
         assert_eq!(seen.collect::<Value>(), json!([["read", "data/in", true], ["write", "out", true], ["write", "out/new", true]]));
     }
 
+    #[ignore_under_tofu = "a repeat"]
     fn a_full_disk_leaves_no_half_record_and_one_that_was_left_is_passed_over(cli: Cli) {
         let (mut workspace, api) = (audited(cli), echo::http());
         workspace.attempt(&[format!("p3 http GET {}/", api.origin())]);

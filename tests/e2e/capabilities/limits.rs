@@ -16,6 +16,7 @@ under_each_cli! {
         run.says("are open already, which is the limit");
     }
 
+    #[ignore_under_tofu = "a repeat"]
     fn directory_listings_are_bounded(cli: Cli) {
         let workspace = workspace(cli);
         (0..1000).for_each(|file| workspace.write(format!("data/{file}"), ""));

@@ -14,6 +14,7 @@ fn test(cli: Cli, flags: &[&str], run: &str) -> Run {
 }
 
 under_each_cli! {
+    #[ignore_under_tofu = "a repeat"]
     fn it_tells_the_sandboxs_failures_from_the_others(cli: Cli) {
         let run = test(cli, &[], "Test").exits(1).says("4 passed, 0 skipped, 1 failed only in the sandbox, 1 with the native build too");
         let run = run.says("TestNeedsAGrant/odd_(name) fails only in the sandbox").says("The sandbox said").says("--env FIXTURE_COLOUR");
@@ -23,7 +24,7 @@ under_each_cli! {
 
 #[test]
 fn grant_flags_apply() {
-    test(Cli::Terraform, &["--env", "FIXTURE_COLOUR"], "NeedsAGrant").ok().says("1 passed");
+    test(Cli::Tofu, &["--env", "FIXTURE_COLOUR"], "NeedsAGrant").ok().says("1 passed");
 }
 
 #[test]

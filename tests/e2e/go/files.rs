@@ -77,6 +77,7 @@ fn many_more_random_steps_agree_with_native() {
 }
 
 under_each_cli! {
+    #[ignore_under_tofu = "a repeat"]
     fn system_calls_are_carried_out_or_refused_by_name(cli: Cli) {
         let prepare = |workspace: &Workspace| workspace.write("out/other", "");
         let (workspace, results) = assert_as_native(cli, &["--write", "out"], prepare, &["system-calls|out/file"]);
@@ -124,6 +125,7 @@ under_each_cli! {
         assert_eq!(marks(), 1);
     }
 
+    #[ignore_under_tofu = "a repeat"]
     fn random_steps_agree_with_native(cli: Cli) {
         shuffle(cli, if cli == Cli::Terraform { 0..30 } else { 30..60 });
     }
@@ -155,6 +157,7 @@ under_each_cli! {
         assert_eq!(tree(&workspace), before);
     }
 
+    #[ignore_under_tofu = "a repeat"]
     fn dots_after_a_link_start_from_where_it_leads(cli: Cli) {
         let prepare = |workspace: &Workspace| {
             workspace.write("data/v", "beside the link");
@@ -167,6 +170,7 @@ under_each_cli! {
         assert_eq!(results[..2], ["beside its target", "beside the link"]);
     }
 
+    #[ignore_under_tofu = "a repeat"]
     fn a_granted_folder_can_be_removed_made_again_and_entered(cli: Cli) {
         let steps = [
             "remove-all|out", "stat|out", "remove-all|out", "write|out/a|600|x", "mkdir|out|750", "chdir|out",
@@ -176,12 +180,14 @@ under_each_cli! {
         assert_eq!(results[1], "error: stat out: no such file or directory");
     }
 
+    #[ignore_under_tofu = "a repeat"]
     fn the_systems_tables_need_no_grant_whether_or_not_they_exist(cli: Cli) {
         let tables = ["/etc/localtime", "/etc/mime.types", "/etc/httpd/conf/mime.types", "/usr/local/share/mime/globs2"];
         let steps = tables.map(|path| format!("stat|{path}"));
         assert_as_native(cli, &["--write", "out"], |_| {}, &steps.each_ref().map(String::as_str));
     }
 
+    #[ignore_under_tofu = "a repeat"]
     fn an_absent_granted_path_becomes_a_file_or_a_folder(cli: Cli) {
         let steps = ["mkdir-all|out/new|700", "write|out/new/file|600|x", "mkdir|out/new/folder|700", "save|out/new/folder/a"];
         let (_, results) = assert_as_native(cli, &["--write", "out/new/file", "--write", "out/new/folder"], |_| {}, &steps);

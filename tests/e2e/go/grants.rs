@@ -41,6 +41,7 @@ under_each_cli! {
         workspace.tfwasm(&["grant", "test/fixture", "--read", "~"]).fails().says("your whole home folder");
     }
 
+    #[ignore_under_tofu = "a repeat"]
     fn advice_names_a_folder_only_when_files_would_not_do(cli: Cli) {
         let workspace = component(cli, "framework");
         assert_advice(&workspace, &["save|new/a", "save|new/b"], &["--write new"]);
@@ -74,6 +75,7 @@ under_each_cli! {
         assert_eq!(workspace.read("../home/.cache/tool/b"), "saved");
     }
 
+    #[ignore_under_tofu = "a repeat"]
     fn a_cached_or_probed_file_that_a_value_names_is_an_ordinary_file(cli: Cli) {
         let workspace = component(cli, "framework");
         let (kept, made) = (workspace.path("home/.cache/kept"), workspace.path("home/.cache/tool/made"));
@@ -176,6 +178,7 @@ under_each_cli! {
         assert!(!workspace.dir().join("keys/key").exists() && !workspace.dir().join("tree/deep").exists());
     }
 
+    #[ignore_under_tofu = "a repeat"]
     fn a_denial_is_held_only_against_its_own_call(cli: Cli) {
         let workspace = component(cli, "framework");
         workspace.write("optional", "");

@@ -27,6 +27,7 @@ under_each_cli! {
     }
 
     /// Each computes until the request is answered, so without turns the run would never end.
+    #[ignore_under_tofu = "a repeat"]
     fn requests_and_timers_go_on_while_others_compute(cli: Cli) {
         // Natively, each collection takes over a second while others compute.
         for (workspace, collect) in [(component(cli, "framework"), "collect|100"), (native(cli, "framework"), "collect|1")] {
@@ -50,6 +51,7 @@ under_each_cli! {
         workspace.apply().fails().says("without a pause");
     }
 
+    #[ignore_under_tofu = "a repeat"]
     fn time_spent_suspended_does_not_count(cli: Cli) {
         let workspace = component(cli, "framework");
         workspace.grant("fixture", &["--compute", "3s", "--write", "out"]);

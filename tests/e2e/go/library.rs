@@ -16,6 +16,7 @@ fn tcp_echo() -> Server {
 }
 
 under_each_cli! {
+    #[ignore_under_tofu = "a repeat"]
     fn http_is_as_native_with_an_http_grant_alone(cli: Cli) {
         let (api, closed) = (Api::start(), format!("http://127.0.0.1:{}", closed_port()));
         let at = |path: &str| api.origin() + path;

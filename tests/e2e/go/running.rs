@@ -24,6 +24,7 @@ under_each_cli! {
         assert_eq!((api.store().most_waiting, apply.count("configuring the fixture")), (10, 1));
     }
 
+    #[ignore_under_tofu = "a repeat"]
     fn a_provider_wide_mutex_excludes(cli: Cli) {
         let resources = "resource \"fixture_object\" \"a\" {\n count = 10\n name = \"apart-${count.index}\"\n locked = true\n}";
         let (workspace, api) = with_api(cli, resources);

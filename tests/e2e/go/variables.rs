@@ -61,8 +61,12 @@ under_each_cli! {
 
         workspace.set_env("FIXTURE_TOKEN", "hunter2");
         assert_eq!(advice(&attempt(&workspace, &["scan"]).0.lacks("hunter2")), ["--env FIXTURE_TOKEN"]);
+        workspace.grant("fixture", &["--hide-env", "FIXTURE_TOKEN", "--env", "CLOUD_REGION"]);
+        ["CLOUD_PROFILE", "CLOUDY_DAY"].iter().for_each(|name| workspace.set_env(name, "1"));
+        assert_eq!(advice(&attempt(&workspace, &["scan"]).0), ["--env CLOUD_PROFILE"]);
     }
 
+    #[ignore_under_tofu = "a repeat"]
     fn a_providers_own_changes_the_host_name_and_local_time_are_as_native(cli: Cli) {
         let steps = ["zone", "hostname", "getenv|A", "setenv|A|2", "getenv|A", "unsetenv|A", "getenv|A", "setenv|HIDDEN|3", "getenv|HIDDEN", "getenv|A_B=x"];
         let mut both = [component(cli, "framework"), native(cli, "framework")];

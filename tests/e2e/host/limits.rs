@@ -51,6 +51,7 @@ fn an_oversized_component_is_refused_unread() {
 }
 
 under_each_cli! {
+    #[ignore_under_tofu = "a repeat"]
     fn a_limit_names_the_grant_that_raises_it(cli: Cli) {
         let workspace = initialised(cli, &thing(""));
         workspace.apply().ok();

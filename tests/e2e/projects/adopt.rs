@@ -173,6 +173,7 @@ under_each_cli! {
         }
     }
 
+    #[ignore_under_tofu = "a repeat"]
     fn a_kill_amid_the_renames_leaves_no_half(cli: Cli) {
         let workspace = applied(cli, |workspace| workspace.config(probe(&[])));
         let moved = adopted(cli);
@@ -221,6 +222,25 @@ under_each_cli! {
         assert_eq!(tree(workspace.path("cache")), cached);
     }
 
+    fn a_newer_native_release_is_ruled_out_as_advised_and_otherwise_reported(cli: Cli) {
+        let workspace = applied(cli, |workspace| {
+            workspace.install_native("other", &built("native/go-small"));
+            workspace.config(probe(&[]) + r#"resource "fixture_null" "it" { provider = other }"#);
+        });
+        let other = format!("--from=test/other={}", text(guest("go-small")));
+        adopt(&workspace, &[&other]).ok().says(r#"test/other: version = "1.0.0""#);
+        workspace.mirror_native("mirror", "test/other", "1.1.0", &built("native/go-small"));
+        workspace.run(&["init", "-upgrade"]).ok();
+        workspace.plan().ok().says("The lock file allows native code").says("test/other");
+        workspace.tfwasm(&["check"]).exits(3);
+
+        workspace.write("versions.tf", workspace.read("versions.tf").replace("source =", "version = \"1.0.0\"\nsource ="));
+        workspace.tfwasm(&["sync"]).ok().lacks("init -upgrade");
+        workspace.run(&["init", "-upgrade"]).ok();
+        workspace.assert_empty_plan().lacks("native code");
+        assert!(!has_native_code(&workspace));
+    }
+
     fn a_shared_mirror_keeps_its_native_package(cli: Cli) {
         let workspace = applied(cli, |workspace| workspace.config(probe(&[])));
         adopt(&workspace, &["--mirror", "../mirror"]).fails().says("has a native package");
@@ -238,6 +258,7 @@ under_each_cli! {
         second.tfwasm(&["check", "--mirror", &text(workspace.mirror())]).exits(3);
     }
 
+    #[ignore_under_tofu = "a repeat"]
     fn a_move_that_a_colleague_takes_back_leaves_no_link_behind(cli: Cli) {
         let workspace = applied(cli, |workspace| workspace.config(probe(&[])));
         let lock = workspace.read(LOCK_FILE);

@@ -137,6 +137,7 @@ under_each_cli! {
         workspace.apply().fails().says("Timed out after 200ms").says("rest_widget may have been left behind");
     }
 
+    #[ignore_under_tofu = "a repeat"]
     fn a_large_body_crosses_both_ways(cli: Cli) {
         let api = Api::start();
         let workspace = api.workspace(cli);
@@ -147,6 +148,7 @@ under_each_cli! {
         workspace.assert_empty_plan();
     }
 
+    #[ignore_under_tofu = "a repeat"]
     fn a_request_that_fails_says_why(cli: Cli) {
         let api = Api::start();
         let workspace = api.workspace(cli);

@@ -93,6 +93,7 @@ under_each_cli! {
         workspace.assert_empty_plan();
     }
 
+    #[ignore_under_tofu = "a repeat"]
     fn only_what_is_marked_replaces(cli: Cli) {
         let workspace = kit(cli);
         let base = "note = \"a\"\nvolume { device = \"a\" }\n";

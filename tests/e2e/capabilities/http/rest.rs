@@ -59,10 +59,12 @@ fn whole_life(mut workspace: Workspace) {
 }
 
 under_each_cli! {
+    #[ignore_under_tofu = "a repeat"]
     fn over_https_with_a_private_ca(cli: Cli) {
         whole_life(Workspace::new(cli));
     }
 
+    #[ignore_under_tofu = "a repeat"]
     fn through_a_proxy(cli: Cli) {
         let (mut workspace, proxy) = (Workspace::new(cli), Server::proxy());
         workspace.set_env("HTTPS_PROXY", proxy.origin());

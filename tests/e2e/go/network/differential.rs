@@ -107,6 +107,7 @@ under_each_cli! {
     }
 
     /// Each kind alone is more than the 384 that the host allows under this limit.
+    #[ignore_under_tofu = "a repeat"]
     fn clients_that_are_left_open_do_not_use_up_the_connections(cli: Cli) {
         let (workspace, authority) = (component(cli, "framework"), Authority::generate());
         let servers = [Server::http(|_| Reply::ok("x")), Server::https(authority.tls("localhost").http2(), |_| Reply::ok("x"))];

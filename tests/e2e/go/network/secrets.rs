@@ -41,6 +41,7 @@ fn assert_unseen(workspace: &Workspace, secret: &str) {
 }
 
 under_each_cli! {
+    #[ignore_under_tofu = "a repeat"]
     fn a_secret_needs_tls_that_the_operator_trusts(cli: Cli) {
         let authority = Authority::generate();
         let servers = [authority.tls("localhost other.localhost"), authority.tls("localhost").http2()].map(|tls| Server::https(tls, echo));
