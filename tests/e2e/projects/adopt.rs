@@ -206,8 +206,10 @@ under_each_cli! {
         workspace.cli = other;
         workspace.shell("module", "rm terraform.tfstate");
         workspace.init();
-        workspace.plan().ok();
+        workspace.plan().ok().lacks("native code");
         assert!(!has_native_code(&workspace));
+        workspace.write(LOCK_FILE, workspace.read(LOCK_FILE).replace("hashes = [", "hashes = [\"h1:another\","));
+        workspace.plan().ok().says("The lock file allows native code");
 
         workspace.cli = cli;
         workspace.write(LOCK_FILE, lock);

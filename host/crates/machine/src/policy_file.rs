@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use tfwasm_contract::{Address, Digest};
-use tfwasm_policy::{ASK, Dialect, Draft, Entries, Facts, Grant, Place, Policy, Rule, Signed, vet};
+use tfwasm_policy::{ASK, Dialect, Draft, Entries, Facts, Grant, Place, Policy, Rule, vet};
 
 use crate::{Machine, locations, real_path};
 
@@ -45,10 +45,6 @@ impl PolicyEditor {
         new.try_for_each(|grant| self.draft.grant(&Place::Everywhere, address, &grant).map(drop))
     }
 
-    pub fn note_signed(&mut self, address: &Address, signed: Signed) -> Result<()> {
-        self.draft.grant(&Place::Everywhere, address, &Rule::Signed(signed).into()).map(drop)
-    }
-
     /// Adds `grant`, unless it would undo the sandbox on `machine`. One that is relative holds only in its working
     /// directory, as each does with `only_here`. Returns whether anything changed.
     pub fn grant(&mut self, address: &Address, grant: &Grant, machine: &Machine, only_here: bool) -> Result<bool> {
@@ -84,17 +80,10 @@ impl PolicyEditor {
         self.draft.grant(place, address, grant)
     }
 
-    /// Removes the `unwanted` rules from every entry of `place` that applies to `address`, and returns them. A key
-    /// takes along the components that were listed for its signatures.
+    /// Removes the `unwanted` rules from every entry of `place` that applies to `address`, and returns them.
     pub fn revoke(&mut self, place: &Place, address: &Address, unwanted: impl Fn(&Rule) -> bool) -> Result<Vec<Grant>> {
         let had_code = self.policy().has_had_code(address);
-        let mut revoked = self.draft.revoke(place, address, unwanted)?;
-        let has_lapsed =
-            |rule: &Rule| matches!(rule, Rule::Signed(it) if revoked.iter().any(|gone| it.rests_on(&gone.rule)));
-        for lapsed in self.draft.revoke(place, address, has_lapsed)? {
-            let Rule::Signed(Signed { component, .. }) = lapsed.rule else { continue };
-            revoked.extend(self.draft.revoke(place, address, |rule| *rule == Rule::Component(component))?);
-        }
+        let revoked = self.draft.revoke(place, address, unwanted)?;
         if self.policy().inheritance(address).is_empty() {
             self.draft.revoke(&Place::Everywhere, address, |rule| matches!(rule, Rule::NewBytes(_)))?;
         } else if had_code && !self.policy().has_had_code(address) {

@@ -15,14 +15,18 @@ use crate::{LockFile, Origin, Project, is_sandboxed};
 pub fn widened_lock(folder: &Path, approval: &Entries) -> Option<String> {
     let lock = LockFile::read(folder).ok()?;
     let is_widened = |(address, locked): &(&Address, &Locked)| {
-        let mut ours = locked.hashes_for(address, approval).peekable();
+        // The other CLI gets the same package under its own registry's name.
+        let twin = address
+            .in_the_other_registry()
+            .filter(|twin| approval.contains_key(twin) && !approval.contains_key(address));
+        let mut ours = locked.hashes_for(twin.as_ref().unwrap_or(address), approval).peekable();
         ours.peek().is_some() && !ours.any(|hash| locked.hashes == [hash])
     };
     let widened = Vec::from_iter(lock.providers.iter().filter(is_widened).map(|(address, _)| address.to_string()));
     (!widened.is_empty()).then(|| {
         format!(
-            "{LOCK_FILE} has other hashes of {} than the approved component's, so native code can run in its place. Run \
-             `tfwasm sync` to go back, or `tfwasm adopt` to move a newer release, and commit the lock file.",
+            "{LOCK_FILE} has other hashes of {} than the approved component's, so native code may run in its place. Run \
+             `tfwasm sync`, or `tfwasm adopt` to move a newer release, and commit the lock file.",
             widened.join(" and ")
         )
     })

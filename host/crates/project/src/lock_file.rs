@@ -12,7 +12,7 @@ use tfwasm_contract::Address;
 use tfwasm_machine::read_text;
 use tfwasm_package::cli_config::Cli;
 use tfwasm_package::{Package, Version};
-use tfwasm_policy::{Entries, Rule};
+use tfwasm_policy::Entries;
 
 pub const NAME: &str = ".terraform.lock.hcl";
 
@@ -35,10 +35,8 @@ pub struct Locked {
 impl Locked {
     /// The hash that each approved component of `address` has at this version.
     pub fn hashes_for(&self, address: &Address, approval: &Entries) -> impl Iterator<Item = String> {
-        approval.get(address).into_iter().flatten().filter_map(|grant| match grant.rule {
-            Rule::Component(digest) => Package::lock_hash_for_project(address, &self.version, digest).ok(),
-            _ => None,
-        })
+        let digests = approval.get(address).into_iter().flatten().filter_map(|grant| grant.rule.component());
+        digests.filter_map(|digest| Package::lock_hash_for_project(address, &self.version, digest).ok())
     }
 }
 
