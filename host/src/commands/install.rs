@@ -64,7 +64,6 @@ pub fn run(args: Args) -> Result<()> {
 
     let mut editor = PolicyEditor::open()?;
     let (before, here) = (editor.policy().clone(), Machine::here()?);
-    editor.trust(address, &digests)?;
     if args.grant_requested {
         for request in &requests {
             grant(&mut editor, address, request, &here)
@@ -77,7 +76,7 @@ pub fn run(args: Args) -> Result<()> {
     replaced.retain(|digest| !digests.contains(digest));
     let was_native_here = relock::runs_natively(&package);
     let staged = locked.stage(&package, args.force)?;
-    approve(address, &found, &before, args.yes)?.into_iter().try_for_each(|it| editor.note_signed(address, it))?;
+    editor.trust(address, &digests, approve(address, &found, &before, args.yes)?)?;
     let replaces = staged.replaces;
     // In this order, whichever package a kill leaves behind has its grants.
     editor.save()?;

@@ -38,10 +38,13 @@ pub fn run(Args { address, rules, place, .. }: Args) -> Result<()> {
     let mut revoked = if named.is_empty() { ledger.revoke_all(&address)? } else { Vec::new() };
     for grant in &named {
         let kind = grant.rule.kind();
-        revoked.extend(
-            ledger.revoke(&address, |rule| *rule == grant.rule || (kind.is(Trait::Limit) && rule.kind() == kind))?,
-        );
-        if !revoked.iter().any(|gone| gone.rule == grant.rule || (kind.is(Trait::Limit) && gone.rule.kind() == kind)) {
+        let is_meant = |rule: &Rule| {
+            *rule == grant.rule
+                || kind.is(Trait::Limit) && rule.kind() == kind
+                || rule.component().is_some_and(|digest| grant.rule == Rule::Component(digest))
+        };
+        revoked.extend(ledger.revoke(&address, is_meant)?);
+        if !revoked.iter().any(|gone| is_meant(&gone.rule)) {
             bail!(
                 "{address} has no grant {grant}, so nothing was revoked; `tfwasm list` shows its grants, and which take --project or --in"
             );

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use tfwasm_contract::{Address, Digest};
 use tfwasm_machine::PolicyEditor;
 use tfwasm_package::{Installed, Mirror, Version};
-use tfwasm_policy::{Place, Rule};
+use tfwasm_policy::Place;
 
 use super::install::relock;
 use crate::terminal::note;
@@ -72,10 +72,7 @@ pub(super) fn distrust_unused(
             digests.retain(|digest| !launcher.digests().contains(digest));
         }
     }
-    editor.revoke(
-        &Place::Everywhere,
-        address,
-        |rule| matches!(rule, Rule::Component(digest) if digests.contains(digest)),
-    )?;
+    editor
+        .revoke(&Place::Everywhere, address, |rule| rule.component().is_some_and(|digest| digests.contains(&digest)))?;
     editor.save()
 }

@@ -56,12 +56,11 @@ fn each_form_of_a_files_signature_passes_and_a_changed_byte_or_another_key_fails
     }
     workspace.tfwasm(&["grant", "test/null", "--signed-by", "../ours.key"]).fails().says("BEGIN PUBLIC KEY");
     assert!(!fs::read_to_string(workspace.policy()).unwrap().contains("signed ="), "uninstalling leaves no record");
-    workspace.grant("null", &["--component", &digest(&changed)]);
     workspace
         .shell(".", &format!("cosign sign-blob {OFFLINE} --key ours.key --bundle null.wasm.sigstore.json null.wasm"));
     workspace.try_install("null", "1.0.0", &[&text(workspace.path("null.wasm"))]).ok();
-    let revoked = workspace.tfwasm(&["revoke", "test/null", "--signed-by", "../ours.pub"]).ok();
-    revoked.says(&format!("--component {}", digest(guest("null")))).lacks(&digest(&changed));
+    workspace.tfwasm(&["revoke", "test/null", "--signed-by", "../ours.pub"]).ok();
+    on_mirror(&workspace, &["list"]).ok().says("withheld  --env KEPT");
     on_mirror(&workspace, &["uninstall", "test/null"]).ok();
     install(&workspace, "../null.wasm").fails().says("would inherit");
 }

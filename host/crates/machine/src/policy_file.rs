@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use tfwasm_contract::{Address, Digest};
-use tfwasm_policy::{ASK, Dialect, Draft, Entries, Facts, Grant, Place, Policy, Rule, vet};
+use tfwasm_policy::{ASK, Dialect, Draft, Entries, Facts, Grant, Place, Policy, Rule, Signed, vet};
 
 use crate::{Machine, locations, real_path};
 
@@ -38,8 +38,11 @@ impl PolicyEditor {
         self.draft.policy()
     }
 
-    /// Makes the grants of `address` apply to these components.
-    pub fn trust(&mut self, address: &Address, digests: &[Digest]) -> Result<()> {
+    /// Makes the grants of `address` apply to these components: to the `signed` ones only while their keys are trusted.
+    pub fn trust(&mut self, address: &Address, digests: &[Digest], signed: Vec<Signed>) -> Result<()> {
+        for grant in signed.into_iter().map(Rule::Signed).map(Grant::from) {
+            self.draft.grant(&Place::Everywhere, address, &grant)?;
+        }
         let listed = self.policy().grants(address, digests);
         let mut new = listed.unlisted().iter().map(|digest| Rule::Component(*digest).into());
         new.try_for_each(|grant| self.draft.grant(&Place::Everywhere, address, &grant).map(drop))

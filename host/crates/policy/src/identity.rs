@@ -39,7 +39,7 @@ impl fmt::Display for Signer {
     }
 }
 
-/// Why a component is listed, so that it can be revoked with the key.
+/// A signature that `install` has verified. It lists the component for as long as the key is trusted.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Signed {
     pub component: Digest,
@@ -50,11 +50,6 @@ impl Signed {
     pub(crate) fn parse(text: &str) -> Result<Signed> {
         let (component, key) = text.split_once(" by ").context("write the component's digest, `by`, and the key's")?;
         Ok(Signed { component: component.parse()?, key: key.parse()? })
-    }
-
-    /// Whether it has no ground without `rule`.
-    pub fn rests_on(&self, rule: &Rule) -> bool {
-        *rule == Rule::Component(self.component) || rule.signing_key().is_some_and(|key| Digest::of(key) == self.key)
     }
 }
 

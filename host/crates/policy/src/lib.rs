@@ -97,8 +97,11 @@ impl Policy {
     ) -> Grants {
         let unlisted = |rules: &[&Rule]| {
             let is_listed = |digest: &Digest| {
+                let was_verified =
+                    |key| rules.contains(&&Rule::Signed(Signed { component: *digest, key: Digest::of(key) }));
+                let mut keys = rules.iter().filter_map(|rule| rule.signing_key());
                 rules.contains(&&Rule::Component(*digest))
-                    || rules.iter().filter_map(|rule| rule.signing_key()).any(|key| has_signed(key, digest))
+                    || keys.any(|key| was_verified(key) || has_signed(key, digest))
             };
             Vec::from_iter(digests.iter().filter(|digest| !is_listed(digest)).copied())
         };
@@ -149,15 +152,14 @@ impl Policy {
     /// Whether those grants were given to any code. Until then they can only be meant for the first to be installed.
     pub fn has_had_code(&self, address: &Address) -> bool {
         let mut rules = self.entries().filter(|(_, entry, _)| entry.overlaps(address)).flat_map(|(.., list)| list);
-        rules.any(|grant| matches!(grant.rule, Rule::Component(_) | Rule::SignedBy(_) | Rule::NewBytes(_)))
+        rules.any(|grant| {
+            matches!(grant.rule, Rule::Component(_) | Rule::SignedBy(_) | Rule::Signed(_) | Rule::NewBytes(_))
+        })
     }
 
     /// The components that the grants of `address` apply to, outside of projects.
     pub fn components(&self, address: &Address) -> Vec<Digest> {
-        let digests = self.shared_rules(address).into_iter().filter_map(|rule| match rule {
-            Rule::Component(digest) => Some(*digest),
-            _ => None,
-        });
+        let digests = self.shared_rules(address).into_iter().filter_map(Rule::component);
         digests.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
@@ -169,7 +171,7 @@ impl Policy {
     /// The components that are approved for the project in the working directory.
     pub fn approved_components(&self) -> impl Iterator<Item = Digest> {
         let grants = self.in_force().filter(|(place, ..)| place.is_project()).flat_map(|(.., list)| list);
-        grants.filter_map(|grant| if let Rule::Component(digest) = grant.rule { Some(digest) } else { None })
+        grants.filter_map(|grant| grant.rule.component())
     }
 
     /// The `h1:` hashes of the native packages that `tfwasm exec` may run as `address`.

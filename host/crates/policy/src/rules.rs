@@ -111,7 +111,7 @@ rules! {
     SignedBy(Signer) = "signed-by" "KEY.pub", Signer::parse, [Identity],
         "A public key. The address's grants apply to any component that it signed with cosign";
     Signed(Signed) = "signed" "DIGEST by DIGEST", Signed::parse, [Identity, Recorded],
-        "A component that is listed for its signature, and the digest of the key";
+        "A component that `install` found signed, and the digest of the key";
     NewBytes(String) = "new-bytes" "ask", parse_ask, [Identity, Recorded, Limit],
         "The grants were given to a component that is no longer listed";
     Origin(String) = "origin" "TEXT", |text: &str| anyhow::Ok(text.to_owned()), [Identity, Recorded],
@@ -170,6 +170,14 @@ impl RuleKind {
 }
 
 impl Rule {
+    /// The one that it lists, for good or while a key is trusted.
+    pub fn component(&self) -> Option<Digest> {
+        match self {
+            Rule::Component(component) | Rule::Signed(Signed { component, .. }) => Some(*component),
+            _ => None,
+        }
+    }
+
     /// False for the rules that say which code an address stands for.
     pub fn is_access(&self) -> bool {
         !self.kind().is(Trait::Identity)
