@@ -157,9 +157,11 @@ under_each_cli! {
         let workspace = component(cli, "framework");
         script(&workspace, "hangs-up", "kill -HUP $$; echo survived");
         workspace.grant("fixture", &["--run", "./hangs-up"]);
-        assert!(attempt(&workspace, &["run||./hangs-up"]).1[0].contains("hangup"));
-        Run::of(workspace.command("nohup").args([cli.program(), "apply", "-auto-approve"])).ok();
-        assert_eq!(workspace.attributes("data.fixture_probe.it")["result"], "survived");
+        workspace.config(probe(&["run||./hangs-up"]));
+        for (setting, expected) in [("--default-signal=HUP", "hangup"), ("--ignore-signal=HUP", "survived")] {
+            Run::of(workspace.command("env").args([setting, cli.program(), "apply", "-auto-approve"])).ok();
+            assert!(workspace.attributes("data.fixture_probe.it")["result"].as_str().unwrap().contains(expected));
+        }
     }
 
     fn no_child_outlives_the_provider(cli: Cli) {
