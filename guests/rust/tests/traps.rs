@@ -30,7 +30,7 @@ impl Resource for Job {
             match order {
                 "id" => self.id = "7".into(),
                 #[cfg(feature = "http")]
-                "post" => drop(ctx.send(http::Request::post("https://api.invalid").body("")?).await?),
+                "post" => drop(ctx.send(http::Request::post("https://api.7.invalid").body("")?).await?),
                 #[cfg(feature = "http")]
                 "put" => drop(ctx.send(http::Request::put("https://api.invalid/7").body("")?).await?),
                 "part" => self.id = "4".into(),

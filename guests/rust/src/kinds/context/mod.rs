@@ -110,7 +110,8 @@ impl<P: Provider> Context<P> {
             request.headers_mut().insert(http::header::CONTENT_LENGTH, length.into());
         }
         let note = |speaker, place: &[u8], body: &[u8]| self.call.exchanges.borrow_mut().note(speaker, place, body);
-        note(crate::call::Speaker::Provider, request.uri().to_string().as_bytes(), request.body());
+        let path = request.uri().path_and_query().map_or("", |it| it.as_str());
+        note(crate::call::Speaker::Provider, path.as_bytes(), request.body());
         if request.method().is_safe() {
             return self.interruptible(crate::platform::send(request)).await;
         }
