@@ -14,7 +14,7 @@ use wasmparser::{
     Parser, Payload, TypeRef,
 };
 
-use crate::numbers::Kept;
+use crate::numbers::{Code, Kept};
 use crate::switches;
 
 /// The linker gives it to every function that follows Go's convention: PC_B in, and whether to unwind out.
@@ -171,14 +171,16 @@ impl<'a> Module<'a> {
     }
 
     /// With these in place of the functions' code.
-    pub fn write(&self, mut bodies: Vec<Vec<u8>>) -> Result<(Vec<u8>, Kept)> {
+    pub fn write(&self, bodies: Vec<Vec<u8>>) -> Result<(Vec<u8>, Kept)> {
+        let mut bodies = bodies.into_par_iter().map(Code::read).collect::<Result<Vec<_>>>()?;
         let (mut output, mut code) = (wasm_encoder::Module::new(), CodeSection::new());
         let ((first, mut table), imports) = (self.table.clone(), self.defined().start);
         let taken_in = switches::insert(&mut table, first, &mut bodies, self)?;
         let kept = Kept((0..imports + bodies.len() as u32).filter(|function| !taken_in.contains(function)).collect());
-        let mut bodies = Vec::from_iter((imports..).zip(bodies).filter(|(function, _)| !taken_in.contains(function)));
-        bodies.par_iter_mut().try_for_each(|(_, body)| kept.renumber(body))?;
-        bodies.iter().for_each(|(_, body)| _ = code.raw(body));
+        let stays = |(function, _): &(u32, Code)| !taken_in.contains(function);
+        let bodies = Vec::from_iter((imports..).zip(bodies).filter(stays)).into_par_iter();
+        let bodies = bodies.map(|(_, body)| kept.renumber(body)).collect::<Result<Vec<_>>>()?;
+        bodies.iter().for_each(|body| _ = code.raw(body));
         let table = table.into_iter().map(|function| kept.number_of(function)).collect::<Result<Vec<_>>>()?;
         for payload in Parser::new(0).parse_all(self.bytes) {
             let payload = payload?;
@@ -193,7 +195,7 @@ impl<'a> Module<'a> {
                 }
                 Payload::FunctionSection(_) => {
                     let mut functions = FunctionSection::new();
-                    for (index, _) in &bodies {
+                    for index in &kept.0[imports as usize..] {
                         let own = self.type_indices.get(*index as usize).filter(|_| !self.is_go(*index));
                         functions.function(own.copied().unwrap_or(self.new_go_type()));
                     }

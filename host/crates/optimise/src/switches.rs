@@ -13,7 +13,7 @@ use wasmparser::{BinaryReader, FunctionBody};
 
 use crate::body::{Body, PC, SP};
 use crate::module::Module;
-use crate::numbers::named_in;
+use crate::numbers::Code;
 
 const PLACES_IN_A_SWITCH: usize = 128;
 /// Larger ones save no memory, and make their switch slow to compile.
@@ -26,16 +26,15 @@ const BUSY: [&str; 2] = ["hashicorp_terraform_plugin", "go_cty"];
 
 /// Changes the table, whose first place has the number `first`. Adds the switches to `bodies`, and returns the functions that
 /// they took in.
-pub fn insert(table: &mut [u32], first: u32, bodies: &mut Vec<Vec<u8>>, module: &Module) -> Result<HashSet<u32>> {
+pub fn insert(table: &mut [u32], first: u32, bodies: &mut Vec<Code>, module: &Module) -> Result<HashSet<u32>> {
     let is_quiet = |function: &u32| {
         let is_named = |part: &&str| module.name(*function).contains(part);
         module.is_go(*function) && DOMAINS.iter().any(is_named) && !BUSY.iter().any(is_named)
     };
-    let body = |function: u32| &bodies[(function - module.defined().start) as usize][..];
+    let body = |function: u32| &bodies[(function - module.defined().start) as usize].bytes[..];
     let mut taken_in: HashSet<_> =
         table.iter().copied().filter(|it| is_quiet(it) && body(*it).len() <= MAX_BYTES_TAKEN_IN).collect();
-    let named = bodies.par_iter().map(|body| named_in(body)).collect::<Result<Vec<_>>>()?;
-    for function in named.iter().flatten().map(|(function, _)| function).chain(module.exported()) {
+    for function in bodies.iter().flat_map(Code::named).chain(module.exported()) {
         taken_in.remove(function);
     }
 
@@ -61,7 +60,7 @@ pub fn insert(table: &mut [u32], first: u32, bodies: &mut Vec<Vec<u8>>, module: 
         places.iter_mut().filter(|function| labels.contains_key(function)).for_each(|place| *place = index);
         switches.push(function.into_raw_body());
     }
-    bodies.extend(switches);
+    bodies.extend(switches.into_par_iter().map(Code::read).collect::<Result<Vec<_>>>()?);
     Ok(taken_in)
 }
 
