@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use tfwasm_contract::{Address, Source, text};
 use tfwasm_machine::load_policy;
 use tfwasm_package::Version;
-use tfwasm_project::{Planner, Project, Review};
+use tfwasm_project::{FENCE_FILES, Planner, Project, Review};
 
 use self::trial::Trial;
 use super::sync::shelf::Shelf;
@@ -90,6 +90,7 @@ pub fn run(args: Args) -> Result<()> {
     which::which("tfwasm")
         .context("tfwasm is not on PATH, so the CLI could not start the components; add its folder")?;
     project.ensure_approved(&load_policy()?)?;
+    project.read_fence()?;
     if project.may_plan_remotely() {
         warn("a remote run has no tfwasm, and will fail on the new lock file. This workspace needs local execution");
     }
@@ -103,10 +104,11 @@ pub fn run(args: Args) -> Result<()> {
         Ok((project, review, shelf, components))
     })
     .map_err(|error| anyhow::anyhow!("{error:#}\nThe project is as it was."))?;
-    settle(project, &review, &shelf, &components)?;
+    let fence =
+        if settle(project, &review, &shelf, &components)? { FENCE_FILES.join(", ") + ", " } else { String::new() };
     Ok(writeln!(
         io::stdout(),
-        "\nCommit .tfwasm.toml and the lock file. Teammates and CI then run `tfwasm sync` before `{cli} init`.\n\
+        "\nCommit {fence}.tfwasm.toml and the lock file. Teammates and CI then run `tfwasm sync` before `{cli} init`.\n\
          To go back:\n  tfwasm adopt {dir} --undo"
     )?)
 }

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use tfwasm_contract::{Address, Source};
 use tfwasm_machine::{PolicyEditor, load_policy};
 use tfwasm_policy::Rule;
-use tfwasm_project::{Location, Origin, Project, Review, Switch};
+use tfwasm_project::{FENCE_FILES, Location, Origin, Project, Review, Switch};
 
 use self::shelf::Shelf;
 use crate::signals::interruptible;
@@ -62,6 +62,7 @@ pub fn run(args: Args) -> Result<()> {
             project.file.path.display()
         );
     }
+    project.read_fence()?;
     let review = project.review(&load_policy()?)?;
     project.vet(&review)?;
     review.added().try_for_each(|(_, grant)| tfwasm_sandbox::check_grant(grant))?;
@@ -89,7 +90,10 @@ pub fn run(args: Args) -> Result<()> {
         }
         Ok((project, review, shelf, components))
     })?;
-    settle(project, &review, &shelf, &components)
+    if settle(project, &review, &shelf, &components)? {
+        note(format_args!("{} now follow .tfwasm.toml; commit that change", FENCE_FILES.join(" and ")));
+    }
+    Ok(())
 }
 
 /// Returns whether it rests on signatures, which are yet to be verified.
@@ -168,21 +172,21 @@ fn obtain(
     )
 }
 
-/// Installs the components, and changes the project and its approval together.
-pub fn settle(project: Project, review: &Review, shelf: &Shelf, components: &BTreeMap<Address, Source>) -> Result<()> {
+/// Installs the components, and changes the project and its approval together. Returns whether the fence changed.
+pub fn settle(
+    project: Project,
+    review: &Review,
+    shelf: &Shelf,
+    components: &BTreeMap<Address, Source>,
+) -> Result<bool> {
     let place = |(address, component)| shelf.place(address, &project.file.providers[address], component);
     let placed = components.iter().map(place).collect::<Result<Vec<_>>>()?;
     let (cli, folder, mut editor) = (project.lock.cli(), project.folder().to_owned(), PolicyEditor::open()?);
-    let pinned: Vec<_> = project
-        .file
-        .providers
-        .iter()
-        .filter(|(_, it)| it.pinned().is_some())
-        .map(|(address, _)| address.clone())
-        .collect();
+    let pinned: Vec<_> = project.file.components().map(|(address, ..)| address.clone()).collect();
     let mut switch = Switch::of(project)?;
     placed.iter().try_for_each(|package| switch.to(package))?;
-    switch.tidy(|address| pinned.contains(address))?;
+    switch.tidy(&pinned)?;
+    let is_fence_new = switch.fence()?;
     switch.commit(&mut editor, Some(&review.request))?;
 
     super::install::advice::check_path();
@@ -192,6 +196,6 @@ pub fn settle(project: Project, review: &Review, shelf: &Shelf, components: &BTr
     }
     let project = Project::open(&folder)?;
     // The folder may hold no configuration yet, which is no fault of this command.
-    project.faults(None).unwrap_or_default().into_iter().chain(project.advice_on_versions(&pinned)).for_each(note);
-    Ok(())
+    project.faults(None).unwrap_or_default().into_iter().for_each(note);
+    Ok(is_fence_new)
 }

@@ -97,7 +97,7 @@ under_each_cli! {
         workspace.shell("mirror", "find . -type f -exec chmod a+x {} +");
         workspace.shell("module", moved.stdout.lines().last().unwrap());
         assert_eq!((workspace.read(LOCK_FILE), approved(&workspace).len()), (lock, 0));
-        assert!(has_native_code(&workspace) && [FILE, "terraform.d"].iter().all(|name| !workspace.dir().join(name).exists()));
+        assert!(has_native_code(&workspace) && [FILE, "terraform.d", "tfwasm.tf", ".tfwasm"].iter().all(|name| !workspace.dir().join(name).exists()));
         workspace.assert_empty_plan();
         second.tfwasm(&["adopt", "--undo"]).ok().says("once you run");
         second.init();
@@ -190,57 +190,6 @@ under_each_cli! {
         running.finish();
         eventually("the guard has finished", || !has_scratch() && [&before, &snapshot(&moved).0].contains(&&snapshot(&workspace).0));
         workspace.assert_empty_plan();
-    }
-
-    fn no_init_brings_native_code_back_unnoticed(cli: Cli) {
-        let other = if cli == Cli::Terraform { Cli::Tofu } else { Cli::Terraform };
-        let mut workspace = adopted(cli);
-        workspace.run(&["providers", "lock", "-fs-mirror=../mirror"]).ok();
-        workspace.plan().ok().says("The lock file allows native code");
-        workspace.tfwasm(&["sync"]).ok();
-        workspace.plan().ok().lacks("native code");
-
-        workspace.write("../cli.tfrc", "");
-        workspace.run(&["init", "-upgrade"]).ok();
-        let lock = workspace.read(LOCK_FILE);
-        workspace.cli = other;
-        workspace.shell("module", "rm terraform.tfstate");
-        workspace.init();
-        workspace.plan().ok().lacks("native code");
-        assert!(!has_native_code(&workspace));
-        workspace.write(LOCK_FILE, workspace.read(LOCK_FILE).replace("hashes = [", "hashes = [\"h1:another\","));
-        workspace.plan().ok().says("The lock file allows native code");
-
-        workspace.cli = cli;
-        workspace.write(LOCK_FILE, lock);
-        workspace.mirror_native("cache", "test/fixture", "1.0.0", &built("native/go-framework"));
-        workspace.set_env("TF_PLUGIN_CACHE_DIR", workspace.path("cache"));
-        let cached = tree(workspace.path("cache"));
-        workspace.tfwasm(&["sync"]).ok();
-        workspace.run(&["init", "-upgrade"]).ok();
-        workspace.plan().ok();
-        workspace.shell("module", "rm -r .terraform");
-        workspace.run(&["init"]).fails();
-        assert_eq!(tree(workspace.path("cache")), cached);
-    }
-
-    fn a_newer_native_release_is_ruled_out_as_advised_and_otherwise_reported(cli: Cli) {
-        let workspace = applied(cli, |workspace| {
-            workspace.install_native("other", &built("native/go-small"));
-            workspace.config(probe(&[]) + r#"resource "fixture_null" "it" { provider = other }"#);
-        });
-        let other = format!("--from=test/other={}", text(guest("go-small")));
-        adopt(&workspace, &[&other]).ok().says(r#"test/other: version = "1.0.0""#);
-        workspace.mirror_native("mirror", "test/other", "1.1.0", &built("native/go-small"));
-        workspace.run(&["init", "-upgrade"]).ok();
-        workspace.plan().ok().says("The lock file allows native code").says("test/other");
-        workspace.tfwasm(&["check"]).exits(3);
-
-        workspace.write("versions.tf", workspace.read("versions.tf").replace("source =", "version = \"1.0.0\"\nsource ="));
-        workspace.tfwasm(&["sync"]).ok().lacks("init -upgrade");
-        workspace.run(&["init", "-upgrade"]).ok();
-        workspace.assert_empty_plan().lacks("native code");
-        assert!(!has_native_code(&workspace));
     }
 
     fn a_shared_mirror_keeps_its_native_package(cli: Cli) {

@@ -3,6 +3,7 @@
 mod adopt;
 mod approval;
 mod check;
+mod fence;
 mod watch;
 
 use std::collections::BTreeMap;

@@ -5,10 +5,12 @@ use std::fmt;
 use anyhow::{Context, Result, ensure};
 use tfwasm_contract::{Address, Digest, text};
 use tfwasm_machine::settle;
+use tfwasm_package::Package;
 use tfwasm_package::signatures::check_key;
 use tfwasm_policy::{Entries, Grant, Grants, Pin, Place, Policy, Rule, RuleKind, vet};
 
 use crate::Project;
+use crate::lock_file::Locked;
 
 /// A request, held against the last approval.
 pub struct Review {
@@ -81,6 +83,21 @@ impl Project {
             );
         }
         Ok(())
+    }
+
+    /// The locked providers that are components of the file or of `approval`. After a revert they are native already.
+    pub fn moved(&self, approval: &Entries) -> Vec<Address> {
+        let approved = approval.iter().flat_map(|(address, grants)| {
+            grants.iter().filter_map(move |grant| Some((address, grant.rule.component()?)))
+        });
+        let ours = Vec::from_iter(self.file.components().map(|(address, _, digest)| (address, digest)).chain(approved));
+        let is_moved = |locked: &Locked| {
+            let hash = |(address, digest): &(&Address, Digest)| {
+                Package::lock_hash_for_project(address, &locked.version, *digest)
+            };
+            ours.iter().flat_map(hash).any(|hash| locked.hashes.contains(&hash))
+        };
+        self.lock.providers.iter().filter(|(_, locked)| is_moved(locked)).map(|(address, _)| address.clone()).collect()
     }
 
     /// What `--yes` alone does not approve or hand to new code: programs, their scripts, sockets, and what is forced.

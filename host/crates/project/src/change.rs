@@ -56,9 +56,12 @@ impl Change {
         self.steps.iter().any(|step| step.target == target)
     }
 
-    /// It goes ahead of all steps so far, since a file says what the rest is to be.
-    pub fn write(&mut self, file: &Path, text: &str) -> Result<()> {
-        self.put(file.parent().unwrap_or(file), file, |new| {
+    /// It goes ahead of all steps so far, since a file says what the rest is to be. With no text, the file goes.
+    pub fn write(&mut self, base: &Path, file: &Path, text: &str) -> Result<()> {
+        self.put(base, file, |new| {
+            if text.is_empty() {
+                return Ok(());
+            }
             let mut new = fs::File::create_new(new)?;
             file.metadata().into_iter().try_for_each(|old| new.set_permissions(old.permissions()))?;
             new.write_all(text.as_bytes()).and_then(|()| new.sync_all())

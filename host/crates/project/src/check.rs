@@ -1,36 +1,15 @@
 //! Finds each way in which a project's providers could run outside the sandbox unannounced.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use tfwasm_contract::Address;
 use tfwasm_package::{Mirror, Package, lock_hash_of_folder};
-use tfwasm_policy::{Entries, PROJECT_FILE};
+use tfwasm_policy::PROJECT_FILE;
 
 use crate::lock_file::{Locked, NAME as LOCK_FILE};
-use crate::{LockFile, Origin, Project, is_sandboxed};
-
-/// What to tell the user once `providers lock` or `init -upgrade` has let other packages stand in for approved ones.
-pub fn widened_lock(folder: &Path, approval: &Entries) -> Option<String> {
-    let lock = LockFile::read(folder).ok()?;
-    let is_widened = |(address, locked): &(&Address, &Locked)| {
-        // The other CLI gets the same package under its own registry's name.
-        let twin = address
-            .in_the_other_registry()
-            .filter(|twin| approval.contains_key(twin) && !approval.contains_key(address));
-        let mut ours = locked.hashes_for(twin.as_ref().unwrap_or(address), approval).peekable();
-        ours.peek().is_some() && !ours.any(|hash| locked.hashes == [hash])
-    };
-    let widened = Vec::from_iter(lock.providers.iter().filter(is_widened).map(|(address, _)| address.to_string()));
-    (!widened.is_empty()).then(|| {
-        format!(
-            "{LOCK_FILE} has other hashes of {} than the approved component's, so native code may run in its place. Run \
-             `tfwasm sync`, or `tfwasm adopt` to move a newer release, and commit the lock file.",
-            widened.join(" and ")
-        )
-    })
-}
+use crate::{Origin, Project, is_sandboxed};
 
 impl Project {
     /// Each fault, with what mends it. It runs no provider, and needs no `init`.
@@ -54,26 +33,12 @@ impl Project {
             ));
         }
         for (address, locked) in &self.lock.providers {
-            let origin = self.file.find(address).map(|(_, origin)| origin);
-            let bypass = if origin.is_some_and(|origin| origin.native) { None } else { self.bypass(address)? };
-            let found = self.fault(address, locked, origin, mirror)?.into_iter().chain(bypass);
+            let is_native = self.file.find(address).is_some_and(|(_, origin)| origin.native);
+            let bypass = if is_native { None } else { self.bypass(address)? };
+            let found = self.fault(address, locked, mirror)?.into_iter().chain(bypass);
             faults.extend(found.map(|fault| format!("{address} {fault}")));
         }
         Ok(faults)
-    }
-
-    /// How to keep `init -upgrade` from `addresses` where the CLI does not search the project's mirror, which only the
-    /// configuration can do.
-    pub fn advice_on_versions(&self, addresses: &[Address]) -> Option<String> {
-        let line = |address| Some(format!("\n{address}: version = \"{}\"", self.lock.providers.get(address)?.version));
-        let lines: String =
-            tfwasm_upgrade::floating(self.folder(), addresses).ok()?.into_iter().filter_map(line).collect();
-        (!lines.is_empty()).then(|| {
-            format!(
-                "with -chdir or a provider_installation block, `init -upgrade` would put a newer, native release in a \
-                 component's place. To rule that out, give these versions in required_providers:{lines}"
-            )
-        })
     }
 
     /// A setting by which the CLI would pass over the lock file.
@@ -95,23 +60,20 @@ impl Project {
         })
     }
 
-    fn fault(
-        &self,
-        address: &Address,
-        locked: &Locked,
-        origin: Option<&Origin>,
-        mirror: Option<&Mirror>,
-    ) -> Result<Option<String>> {
+    fn fault(&self, address: &Address, locked: &Locked, mirror: Option<&Mirror>) -> Result<Option<String>> {
+        let (listed, origin) = self.file.governing(address).unzip();
         let (version, installed) = (&locked.version, self.installed(address, &locked.version));
         let adopt = format!("Run `tfwasm adopt`, with `--native {address}` if it is to stay outside");
         let hash = match origin {
-            Some(Origin { version: Some(listed), .. }) if listed != version => {
+            Some(Origin { version: Some(wanted), .. }) if wanted != version => {
                 return Ok(Some(format!(
-                    "is {version} in {LOCK_FILE} and {listed} in {PROJECT_FILE}. `tfwasm adopt` follows the first, and `tfwasm sync` the second"
+                    "is {version} in {LOCK_FILE} and {wanted} in {PROJECT_FILE}. Run `tfwasm sync`, and to move on, `tfwasm adopt --upgrade {address}={version}`"
                 )));
             }
             Some(Origin { native: true, .. }) => return Ok(None),
-            Some(Origin { digest: Some(digest), .. }) => Package::lock_hash_for_project(address, version, *digest)?,
+            Some(Origin { digest: Some(digest), .. }) => {
+                Package::lock_hash_for_project(listed.unwrap_or(address), version, *digest)?
+            }
             None if self.file.exists() => {
                 return Ok(Some(format!("is not in {PROJECT_FILE}, so it may run natively. {adopt}")));
             }

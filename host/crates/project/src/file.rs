@@ -81,6 +81,24 @@ impl ProjectFile {
         self.providers.iter().find(|(listed, _)| listed.overlaps(address))
     }
 
+    /// The providers that `sync` installs.
+    pub fn components(&self) -> impl Iterator<Item = (&Address, &Version, Digest)> {
+        let entries = self.providers.iter().filter_map(|(address, origin)| Some((address, origin.pinned()?)));
+        entries.map(|(address, (version, digest))| (address, version, digest))
+    }
+
+    /// `address`, and then what the other CLI calls its component, unless that has an entry of its own.
+    pub(crate) fn names_of(&self, address: &Address) -> Vec<Address> {
+        let is_component = self.providers.get(address).is_some_and(|origin| origin.pinned().is_some());
+        let twin = address.in_the_other_registry().filter(|twin| is_component && self.find(twin).is_none());
+        [address.clone()].into_iter().chain(twin).collect()
+    }
+
+    /// The entry that decides what runs as `address`, under either CLI.
+    pub(crate) fn governing(&self, address: &Address) -> Option<(&Address, &Origin)> {
+        self.find(address).or_else(|| self.providers.iter().find(|(listed, _)| self.names_of(listed).contains(address)))
+    }
+
     /// As the file spells them.
     pub fn grants(&self, address: &Address) -> Vec<Grant> {
         let entries = self.draft.policy().entries().filter(|(_, listed, _)| listed.overlaps(address));

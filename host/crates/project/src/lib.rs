@@ -4,6 +4,7 @@ mod approval;
 mod change;
 mod check;
 mod differences;
+mod fence;
 mod file;
 mod lock_file;
 mod plans;
@@ -23,8 +24,8 @@ use tfwasm_policy::{Facts, Grant, GrantedPath, Rule};
 
 pub use self::approval::Review;
 pub use self::change::guard_if_asked;
-pub use self::check::widened_lock;
 pub use self::differences::{Difference, differences};
+pub use self::fence::FENCE_FILES;
 pub use self::file::{Origin, ProjectFile};
 pub use self::lock_file::LockFile;
 pub use self::plans::{Plan, Planner};

@@ -10,9 +10,8 @@ use hcl_edit::expr::Expression;
 use hcl_edit::structure::{Block, Body};
 use tfwasm_contract::Address;
 use tfwasm_machine::read_text;
+use tfwasm_package::Version;
 use tfwasm_package::cli_config::Cli;
-use tfwasm_package::{Package, Version};
-use tfwasm_policy::Entries;
 
 pub const NAME: &str = ".terraform.lock.hcl";
 
@@ -30,14 +29,6 @@ pub struct Locked {
     /// The block's other arguments, as they are written.
     others: Vec<String>,
     block: Range<usize>,
-}
-
-impl Locked {
-    /// The hash that each approved component of `address` has at this version.
-    pub fn hashes_for(&self, address: &Address, approval: &Entries) -> impl Iterator<Item = String> {
-        let digests = approval.get(address).into_iter().flatten().filter_map(|grant| grant.rule.component());
-        digests.filter_map(|digest| Package::lock_hash_for_project(address, &self.version, digest).ok())
-    }
 }
 
 impl LockFile {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use tfwasm_contract::{Address, Digest, Platform};
-use tfwasm_machine::{PolicyEditor, clear, locations, read_text};
+use tfwasm_machine::{PolicyEditor, clear, locations, read_text, real_path};
 use tfwasm_package::cli_config::{Cli, LOCAL_MIRROR};
 use tfwasm_package::{Version, addresses_in, lock_hash_of_folder};
 use tfwasm_policy::Entries;
@@ -46,13 +46,18 @@ impl Switch {
     /// Leaves only the package's hash in the lock file, and only the package in `.terraform`. With both there, `init`
     /// keeps it, whatever its sources offer under that version.
     pub fn to(&mut self, Placed { address, version, hash, folder, is_shared }: &Placed) -> Result<()> {
-        self.keep_native(address, hash)
-            .with_context(|| format!("cannot keep a copy of {address} in {}", self.kept.display()))?;
-        self.project.lock.set(address, version, std::slice::from_ref(hash))?;
+        let names = self.project.file.names_of(address);
         let place = |versions: &Path| link(folder, &versions.join(format!("{version}/{}", Platform::current())));
-        self.change.put(&self.project.machine.data_dir(), &self.project.versions_of(address), place)?;
+        for name in &names {
+            if name == address || self.project.lock.providers.contains_key(name) {
+                self.keep_native(name, hash)
+                    .with_context(|| format!("cannot keep a copy of {name} in {}", self.kept.display()))?;
+                self.project.lock.set(name, version, std::slice::from_ref(hash))?;
+                self.change.put(&self.project.machine.data_dir(), &self.project.versions_of(name), place)?;
+            }
+        }
         if *is_shared {
-            return self.unmirror(address);
+            return names.iter().try_for_each(|name| self.unmirror(name));
         }
         // From a mirror, `init` would copy the component over the native package that other projects share in a cache.
         let has_cache = Cli::ALL.into_iter().any(Cli::has_plugin_cache);
@@ -60,9 +65,8 @@ impl Switch {
             if has_cache { fs::create_dir_all(new.join(format!("{version}/{NO_PLATFORM}"))) } else { place(new) }?;
             fs::write(new.join(IGNORE.0), IGNORE.1)
         };
-        // A CLI asks no registry for what it finds here, and the other CLI knows the provider by its own.
-        let twin = address.in_the_other_registry().filter(|twin| !self.project.file.providers.contains_key(twin));
-        for address in twin.iter().chain([address]) {
+        // A CLI asks no registry for what it finds here.
+        for address in &names {
             let mirrored = self.mirrored(address);
             if exists(&mirrored) && !is_ours(&mirrored) {
                 keep(&mirrored, &self.kept.join(address.to_string()).join("mirrored"))?;
@@ -114,23 +118,29 @@ impl Switch {
     }
 
     /// Takes away the links of each provider that is not `settled`. OpenTofu would unpack a native package through one.
-    pub fn tidy(&mut self, is_settled: impl Fn(&Address) -> bool) -> Result<()> {
-        let (data_dir, store) = (self.project.machine.data_dir(), locations::data_dir()?);
-        let is_twin = |it: &Address| it.in_the_other_registry().is_some_and(|other| is_settled(&other));
-        for address in addresses_in(&self.project.folder().join(LOCAL_MIRROR)).filter(|it| !is_settled(it)) {
-            if is_twin(&address) && !self.project.file.providers.contains_key(&address) {
-                continue;
-            }
+    pub fn tidy(&mut self, settled: &[Address]) -> Result<()> {
+        let (data_dir, store) = (self.project.machine.data_dir(), real_path(&locations::data_dir()?));
+        let settled = Vec::from_iter(settled.iter().flat_map(|address| self.project.file.names_of(address)));
+        for address in addresses_in(&self.project.folder().join(LOCAL_MIRROR)).filter(|it| !settled.contains(it)) {
             self.unmirror(&address)?;
         }
-        for address in addresses_in(&data_dir.join("providers")).filter(|it| !is_settled(it)) {
+        for address in addresses_in(&data_dir.join("providers")).filter(|it| !settled.contains(it)) {
             let versions = self.project.versions_of(&address);
             let mut packages = WalkDir::new(&versions).max_depth(2).into_iter().flatten();
-            if packages.any(|entry| fs::read_link(entry.path()).is_ok_and(|target| target.starts_with(&store))) {
+            if packages.any(|entry| entry.path_is_symlink() && real_path(entry.path()).starts_with(&store)) {
                 self.change.put(&data_dir, &versions, |_| Ok(()))?;
             }
         }
         Ok(())
+    }
+
+    /// Makes the configuration ask for the file's components, and no others. Returns whether that changes it.
+    pub fn fence(&mut self) -> Result<bool> {
+        self.project.put_fence(self.project.fence()?, &mut self.change)
+    }
+
+    pub fn remove_fence(&mut self) -> Result<()> {
+        self.project.put_fence(None, &mut self.change).map(drop)
     }
 
     /// Returns where its copy is.
@@ -154,7 +164,9 @@ impl Switch {
                 "{} was changed meanwhile, so nothing was written; run this again",
                 path.display()
             );
-            text.filter(|text| text != original).iter().try_for_each(|text| self.change.write(path, text))?;
+            text.filter(|text| text != original)
+                .iter()
+                .try_for_each(|text| self.change.write(self.project.folder(), path, text))?;
         }
         approval.into_iter().try_for_each(|entries| editor.approve(self.project.folder(), entries))?;
         self.change.commit(|| editor.save())

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use tfwasm_contract::Address;
-use tfwasm_contract::wit::Diagnostic;
 use tfwasm_machine::Machine;
 use tfwasm_package::Launcher;
 use tfwasm_policy::{Facts, Grants, Policy};
@@ -23,7 +22,6 @@ pub struct Assembly {
     untrusted: Vec<PathBuf>,
     tally: Option<Arc<Tally>>,
     watch: Option<Arc<Watch>>,
-    warning: Option<Diagnostic>,
 }
 
 impl Assembly {
@@ -65,16 +63,7 @@ impl Assembly {
     /// Components that get nothing, whatever the policy says.
     pub fn ungranted(address: &Address, components: Vec<Runnable>, machine: Machine) -> Assembly {
         let (address, grants) = (address.clone(), Grants::nothing());
-        Assembly {
-            address,
-            components,
-            grants,
-            machine,
-            untrusted: Vec::new(),
-            tally: None,
-            watch: None,
-            warning: None,
-        }
+        Assembly { address, components, grants, machine, untrusted: Vec::new(), tally: None, watch: None }
     }
 
     /// For a configuration whose author could have put anything at these real paths.
@@ -82,14 +71,9 @@ impl Assembly {
         Assembly { untrusted, ..self }
     }
 
-    /// It is shown whenever the provider is configured.
-    pub fn with_warning(self, warning: Option<Diagnostic>) -> Assembly {
-        Assembly { warning, ..self }
-    }
-
     /// Describes the components, compiling those that the cache lacks, and checks that they fit together.
     pub async fn assemble(self) -> Result<Arc<Provider>> {
         let permit = Permit::new(&self.address, self.grants, self.machine, self.tally)?;
-        Provider::load(self.components, permit.distrusting(self.untrusted).watched_by(self.watch), self.warning).await
+        Provider::load(self.components, permit.distrusting(self.untrusted).watched_by(self.watch)).await
     }
 }

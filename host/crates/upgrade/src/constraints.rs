@@ -6,24 +6,12 @@ use semver::Version;
 /// Whether `version` meets every constraint. A pre-release must be asked for exactly.
 pub fn allow(constraints: &[&str], version: &Version) -> Result<bool> {
     let (mut allowed, mut is_named) = (true, false);
-    for part in parts(constraints) {
+    for part in constraints.iter().flat_map(|text| text.split(',')).map(str::trim).filter(|part| !part.is_empty()) {
         let met = meets(part, version).with_context(|| format!("{part:?} is not a version constraint"))?;
         allowed &= met;
-        is_named |= met && is_exact(part);
+        is_named |= met && !part.starts_with(['<', '>', '~', '!']);
     }
     Ok(allowed && (version.pre.is_empty() || is_named))
-}
-
-pub fn name_one_version(constraints: &[&str]) -> bool {
-    parts(constraints).any(is_exact)
-}
-
-fn parts<'a>(constraints: &[&'a str]) -> impl Iterator<Item = &'a str> {
-    constraints.iter().flat_map(|text| text.split(',')).map(str::trim).filter(|part| !part.is_empty())
-}
-
-fn is_exact(constraint: &str) -> bool {
-    !constraint.starts_with(['<', '>', '~', '!'])
 }
 
 fn meets(constraint: &str, version: &Version) -> Result<bool> {

@@ -57,12 +57,9 @@ pub fn choose<'a>(modules: &[Module], packages: &'a [Installed]) -> Result<Vec<C
     Ok(choices)
 }
 
+/// By the constraints under any spelling of the address.
 pub fn allows(modules: &[Module], address: &Address, version: &tfwasm_package::Version) -> Result<bool> {
-    constraints::allow(&constraints_on(modules, address), &version.to_string().parse()?)
-}
-
-/// Those under any spelling of the address.
-pub fn constraints_on<'a>(modules: &'a [Module], address: &Address) -> Vec<&'a str> {
     let spellings = required(modules).into_iter().filter(|(other, _)| other.overlaps(address));
-    spellings.flat_map(|(_, constraints)| constraints).collect()
+    let constraints: Vec<_> = spellings.flat_map(|(_, constraints)| constraints).collect();
+    constraints::allow(&constraints, &version.to_string().parse()?)
 }

@@ -22,6 +22,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 
 pub use files::Rewrite;
+pub use module::OWN_MODULE;
 use tfwasm_contract::{Address, Source, text};
 use tfwasm_package::{Installed, Version};
 pub use upgrader::{Guest, Upgrader};
@@ -64,12 +65,6 @@ pub fn required_providers(folder: &Path) -> Result<Vec<Address>> {
 /// Whether the constraints of those modules allow that version.
 pub fn allows(folder: &Path, address: &Address, version: &Version) -> Result<bool> {
     installed::allows(&module::read_tree(folder)?, address, version)
-}
-
-/// Those of `addresses` that the constraints of those modules hold to no one version.
-pub fn floating<'a>(folder: &Path, addresses: &'a [Address]) -> Result<Vec<&'a Address>> {
-    let modules = module::read_tree(folder)?;
-    Ok(addresses.iter().filter(|it| !constraints::name_one_version(&installed::constraints_on(&modules, it))).collect())
 }
 
 impl Upgrade {

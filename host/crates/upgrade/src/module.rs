@@ -14,6 +14,8 @@ use super::hcl::{self, Scope, SyntaxError};
 
 const MAX_FILE_SIZE: u64 = 16 << 20;
 pub const BYTE_ORDER_MARK: &str = "\u{feff}";
+/// The source of the module that `tfwasm sync` writes. It only repeats the project's file, so it is not read.
+pub const OWN_MODULE: &str = "./.tfwasm";
 
 #[derive(Default)]
 pub struct Module {
@@ -149,7 +151,7 @@ impl Module {
         let is_local = |source: &str| ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start));
         native
             .chain(json)
-            .filter(|(_, source)| is_local(source))
+            .filter(|(_, source)| is_local(source) && *source != OWN_MODULE)
             .map(|(name, source)| (name.into(), source.into()))
             .collect()
     }

@@ -3,9 +3,8 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
-use tfwasm_contract::{Address, text};
+use tfwasm_contract::text;
 use tfwasm_machine::PolicyEditor;
-use tfwasm_package::Package;
 use tfwasm_policy::Entries;
 use tfwasm_project::{Project, Switch};
 
@@ -17,18 +16,12 @@ pub fn run(project: Project) -> Result<()> {
         "there is no {}, so there is nothing to undo",
         project.file.path.display()
     );
-    // After a revert the lock file is native already, and its hashes stay.
-    let is_moved = |address: &&Address| {
-        let (locked, listed) =
-            (&project.lock.providers[*address], project.file.find(address).and_then(|it| it.1.digest));
-        let listed = listed.and_then(|digest| Package::lock_hash_for_project(address, &locked.version, digest).ok());
-        locked.hashes_for(address, &approval).chain(listed).any(|hash| locked.hashes.contains(&hash))
-    };
-    let moved: Vec<_> = project.lock.providers.keys().filter(is_moved).cloned().collect();
+    let moved = project.moved(&approval);
 
     let mut switch = Switch::of(project)?;
     let outcomes = moved.iter().map(|address| switch.back(address)).collect::<Result<Vec<_>>>()?;
-    switch.tidy(|address| moved.contains(address))?;
+    switch.tidy(&moved)?;
+    switch.remove_fence()?;
     let copy = has_file.then(|| switch.remove_file()).transpose()?;
     switch.commit(&mut editor, Some(&Entries::new()))?;
 

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use futures::future::try_join_all;
 use tfwasm_contract::TypeKind;
 use tfwasm_contract::cty::Type;
-use tfwasm_contract::wit::{Block, Capabilities, Diagnostic, GetSchemaResponse, Schema};
+use tfwasm_contract::wit::{Block, Capabilities, GetSchemaResponse, Schema};
 use tfwasm_sandbox::{Instance, Permit, Runnable};
 
 use super::{Member, diagnostics, schema_diff};
@@ -15,7 +15,6 @@ use super::{Member, diagnostics, schema_diff};
 pub struct Provider {
     components: Vec<Member>,
     pub(super) permit: Arc<Permit>,
-    pub(super) warning: Option<Diagnostic>,
     /// One table for each `TypeKind`.
     routes: [HashMap<String, Route>; 7],
 }
@@ -32,11 +31,7 @@ pub(super) struct Route {
 }
 
 impl Provider {
-    pub(crate) async fn load(
-        runnables: Vec<Runnable>,
-        permit: Permit,
-        warning: Option<Diagnostic>,
-    ) -> Result<Arc<Provider>> {
+    pub(crate) async fn load(runnables: Vec<Runnable>, permit: Permit) -> Result<Arc<Provider>> {
         let components = try_join_all(runnables.into_iter().map(|it| Member::load(it, &permit))).await?;
         check_shared_block(&components, "provider", |schema| &schema.provider)?;
         check_shared_block(&components, "provider_meta", |schema| &schema.provider_meta)?;
@@ -51,7 +46,7 @@ impl Provider {
                     .and_modify(|route| route.identity = Some(index));
             }
         }
-        Ok(Arc::new(Provider { components, permit: Arc::new(permit), warning, routes }))
+        Ok(Arc::new(Provider { components, permit: Arc::new(permit), routes }))
     }
 
     pub fn components(&self) -> &[Member] {

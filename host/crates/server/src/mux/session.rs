@@ -102,9 +102,7 @@ impl Session {
         for (supervisor, config) in self.configs(&request.config) {
             calls.push(self.configure(supervisor, wit::ConfigureProviderRequest { config, ..request.clone() }));
         }
-        let mut response = merged(join_all(calls).await);
-        response.diagnostics.extend(self.provider.warning.clone());
-        Ok(response)
+        Ok(merged(join_all(calls).await))
     }
 
     async fn configure(&self, supervisor: &Supervisor, request: wit::ConfigureProviderRequest) -> Vec<Diagnostic> {
