@@ -108,6 +108,9 @@ guests: .tools/ready-test $(GO_FIXTURES) build $(TEST_GUESTS) $(GO_NATIVE)
 	scripts/setup.sh $*
 	touch $@
 .PRECIOUS: .tools/ready-%
+# Two at once would install the same tools over each other.
+.tools/ready-test .tools/ready-platforms: | .tools/ready-build
+.tools/ready-full: | .tools/ready-test
 
 # Changes only when a compiler does.
 target/toolchains: always | .tools/ready-build
