@@ -90,7 +90,7 @@ pub fn run(args: Args) -> Result<()> {
     which::which("tfwasm")
         .context("tfwasm is not on PATH, so the CLI could not start the components; add its folder")?;
     project.ensure_approved(&load_policy()?)?;
-    project.read_fence()?;
+    project.ensure_room_for_fence()?;
     if project.may_plan_remotely() {
         warn("a remote run has no tfwasm, and will fail on the new lock file. This workspace needs local execution");
     }
@@ -147,5 +147,8 @@ fn prepare(
             "nothing was approved"
         );
     }
-    Ok((review, candidates.into_iter().map(|it| (it.address, it.component.source().clone())).collect()))
+    Ok((
+        review,
+        candidates.into_iter().map(|it| (project.file.listed(&it.address), it.component.source().clone())).collect(),
+    ))
 }

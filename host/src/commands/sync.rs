@@ -62,7 +62,7 @@ pub fn run(args: Args) -> Result<()> {
             project.file.path.display()
         );
     }
-    project.read_fence()?;
+    project.ensure_room_for_fence()?;
     let review = project.review(&load_policy()?)?;
     project.vet(&review)?;
     review.added().try_for_each(|(_, grant)| tfwasm_sandbox::check_grant(grant))?;
@@ -74,7 +74,8 @@ pub fn run(args: Args) -> Result<()> {
     let (project, review, shelf, components) = interruptible(move || {
         let mut components = BTreeMap::new();
         for (address, origin) in project.file.providers.iter().filter(|(_, origin)| origin.pinned().is_some()) {
-            let elsewhere = args.from.iter().find(|(named, _)| named.covers(address)).map(|(_, source)| source);
+            let elsewhere =
+                args.from.iter().find(|(named, _)| project.file.listed(named) == *address).map(|(_, source)| source);
             let locate = || match elsewhere {
                 Some(source) => Location::parse(source, &std::env::current_dir()?),
                 None => Location::parse(origin.source.as_deref().unwrap_or_default(), project.folder()),

@@ -1,5 +1,6 @@
 //! What keeps `init` from bringing native code back.
 
+use serde_json::json;
 use support::under_each_cli;
 
 use super::*;
@@ -11,7 +12,49 @@ fn switch_cli(workspace: &mut Workspace) {
     workspace.cli = if workspace.cli == Cli::Terraform { Cli::Tofu } else { Cli::Terraform };
 }
 
+#[test]
+fn a_project_moves_on_to_opentofu_with_its_state_and_its_grants() {
+    let aliased = "provider \"fixture\" { alias = \"other\" }\n";
+    let resource = job("it", json!({})).replace("{\n", "{\n  provider = fixture.other\n");
+    let mut workspace = applied(Cli::Terraform, |workspace| workspace.config(format!("{aliased}{resource}")));
+    adopt(&workspace, &[]).ok();
+    let fence = FENCE.map(|name| workspace.read(name));
+    switch_cli(&mut workspace);
+    workspace.write("../cli.tfrc", "");
+    workspace.init();
+    let lock = workspace.read(LOCK_FILE);
+    assert!(!lock.contains(Cli::Terraform.registry()), "{lock}");
+    for command in [&["check"][..], &["sync"], &["adopt", "--yes"]] {
+        workspace.tfwasm(command).ok().lacks("note");
+    }
+    assert_eq!((workspace.read(LOCK_FILE), FENCE.map(|name| workspace.read(name))), (lock, fence));
+
+    workspace.tfwasm(&["grant", "registry.opentofu.org/test/fixture", "--env", "KEPT", "--project"]).ok();
+    adopt(&workspace, &[]).ok();
+    assert_eq!(
+        (workspace.read(FILE).matches("[providers.").count(), approved(&workspace)),
+        (1, vec!["--env KEPT".into()])
+    );
+    workspace.config(aliased);
+    workspace.apply().ok().says("1 destroyed");
+    assert!(!has_native_code(&workspace));
+}
+
 under_each_cli! {
+    fn a_host_that_the_configuration_spells_out_is_kept(cli: Cli) {
+        let address = format!("{}/test/fixture", cli.registry());
+        let mut workspace = applied(cli, |workspace| {
+            workspace.write("versions.tf", workspace.read("versions.tf").replace("test/fixture", &address));
+            workspace.config(probe(&[]));
+        });
+        adopt(&workspace, &[]).ok();
+        switch_cli(&mut workspace);
+        workspace.init();
+        workspace.assert_empty_plan();
+        workspace.tfwasm(&["check"]).ok();
+        assert_eq!(workspace.read(LOCK_FILE).matches("provider \"").count(), 1);
+    }
+
     fn a_newer_native_release_is_never_installed(cli: Cli) {
         let workspace = adopted(cli);
         let lock = workspace.read(LOCK_FILE);
@@ -99,7 +142,60 @@ under_each_cli! {
 
         workspace.shell("module", "rm -r .tfwasm");
         workspace.write(FENCE[0], "");
+        workspace.tfwasm(&["check"]).exits(3).says(FENCE[0]);
         workspace.tfwasm(&["sync"]).ok().says("commit that change");
         assert_eq!(FENCE.map(|name| workspace.read(name)), written);
+
+        let own = "# Mine.\nlocals { mine = 1 }\n";
+        append(&workspace, FENCE[0], own);
+        workspace.tfwasm(&["check"]).ok();
+        for (name, from, to) in [(FENCE[0], "  source ", "  count = 0\n  source "), (FENCE[1], "1.0.0", ">= 1.0.0")] {
+            workspace.write(name, workspace.read(name).replace(from, to));
+            workspace.tfwasm(&["check"]).exits(3).says(name);
+            workspace.tfwasm(&["sync"]).ok();
+            assert_eq!(FENCE.map(|name| workspace.read(name)), [written[0].clone() + own, written[1].clone()]);
+        }
+        workspace.tfwasm(&["adopt", "--undo"]).ok();
+        assert_eq!((workspace.read(FENCE[0]), workspace.dir().join(".tfwasm").exists()), (own.into(), false));
+        workspace.assert_empty_plan();
+    }
+
+    fn what_would_take_the_modules_place_is_refused(cli: Cli) {
+        let workspace = adopted(cli);
+        let call = "module \"tfwasm\" { lock_file = \"none\" }\n";
+        for (name, text) in [("tfwasm.tofu", ""), (".tfwasm/versions.tofu", ""), (".tfwasm/a.tf.json", "{}"), ("override.tf", call)] {
+            workspace.write(name, text);
+            workspace.tfwasm(&["check"]).exits(3).says(name);
+            workspace.tfwasm(&["sync"]).fails().says(name).says("rename");
+            fs::remove_file(workspace.dir().join(name)).unwrap();
+        }
+        workspace.shell("module", "mv .tfwasm ../shared && ln -s ../shared .tfwasm");
+        workspace.tfwasm(&["sync"]).fails().says("rename yours");
+    }
+
+    fn undo_needs_no_more_than_the_module(cli: Cli) {
+        let workspace = teammate(&adopted(cli));
+        workspace.shell("module", "rm .tfwasm.toml && sed -i.old /^#/d tfwasm.tf .tfwasm/versions.tf && rm .tfwasm/*.old");
+        workspace.tfwasm(&["adopt", "--undo"]).ok().says("test/fixture is native again");
+        assert!(FENCE.iter().all(|name| !workspace.dir().join(name).exists()));
+    }
+
+    fn a_provider_that_is_dropped_leaves_with_sync_and_init(cli: Cli) {
+        let workspace = adopted(cli);
+        workspace.shell("module", "rm versions.tf terraform.tfstate && echo 'locals {}' >main.tf");
+        workspace.write(FILE, "version = 1\n");
+        workspace.tfwasm(&["sync", "--yes"]).ok().says("If nothing uses it, run `init`");
+        workspace.init();
+        workspace.plan().ok();
+        assert!(FENCE.iter().all(|name| !workspace.dir().join(name).exists()));
+    }
+
+    fn a_caller_of_the_folder_needs_no_lock_file_there(cli: Cli) {
+        let workspace = applied(cli, |workspace| workspace.config("locals {}"));
+        adopt(&workspace, &[]).ok();
+        workspace.shell("module", "mkdir inner && mv *.tf .tfwasm inner");
+        workspace.config("module \"inner\" { source = \"./inner\" }");
+        workspace.init();
+        workspace.plan().ok();
     }
 }

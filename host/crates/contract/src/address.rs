@@ -41,6 +41,10 @@ impl Address {
         }
     }
 
+    pub fn without_host(&self) -> Address {
+        Address { host: None, ..self.clone() }
+    }
+
     /// What the other CLI takes the same words in a configuration to mean.
     pub fn in_the_other_registry(&self) -> Option<Address> {
         let own = DEFAULT_HOSTS.iter().position(|host| self.host() == Some(host))?;

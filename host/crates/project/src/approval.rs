@@ -85,8 +85,9 @@ impl Project {
         Ok(())
     }
 
-    /// The locked providers that are components of the file or of `approval`. After a revert they are native already.
-    pub fn moved(&self, approval: &Entries) -> Vec<Address> {
+    /// The locked providers that are components of the file, the fence or `approval`. After a revert they are native already.
+    pub fn moved(&self, approval: &Entries) -> Result<Vec<Address>> {
+        let fence = self.read_fence()?.module;
         let approved = approval.iter().flat_map(|(address, grants)| {
             grants.iter().filter_map(move |grant| Some((address, grant.rule.component()?)))
         });
@@ -96,8 +97,10 @@ impl Project {
                 Package::lock_hash_for_project(address, &locked.version, *digest)
             };
             ours.iter().flat_map(hash).any(|hash| locked.hashes.contains(&hash))
+                || locked.hashes.iter().any(|hash| fence.contains(hash))
         };
-        self.lock.providers.iter().filter(|(_, locked)| is_moved(locked)).map(|(address, _)| address.clone()).collect()
+        let moved = self.lock.providers.iter().filter(|(_, locked)| is_moved(locked));
+        Ok(moved.map(|(address, _)| address.clone()).collect())
     }
 
     /// What `--yes` alone does not approve or hand to new code: programs, their scripts, sockets, and what is forced.

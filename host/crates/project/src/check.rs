@@ -7,6 +7,7 @@ use anyhow::Result;
 use tfwasm_contract::Address;
 use tfwasm_package::{Mirror, Package, lock_hash_of_folder};
 use tfwasm_policy::PROJECT_FILE;
+use tfwasm_upgrade::Configuration;
 
 use crate::lock_file::{Locked, NAME as LOCK_FILE};
 use crate::{Origin, Project, is_sandboxed};
@@ -19,7 +20,8 @@ impl Project {
             let host = address.host().unwrap_or(cli.registry());
             self.lock.providers.keys().any(|locked| address.covers(locked) && locked.host() == Some(host))
         };
-        for address in tfwasm_upgrade::required_providers(self.folder())? {
+        let configuration = Configuration::read(self.folder())?;
+        for address in configuration.providers() {
             if !is_locked(&address) {
                 faults.push(format!(
                     "{address} is used but not in {LOCK_FILE}, so `init` would take a native release. Run `{} init` and `tfwasm adopt`",
@@ -27,7 +29,7 @@ impl Project {
                 ));
             }
         }
-        for address in self.file.providers.keys().filter(|address| !is_locked(address)) {
+        for address in self.file.providers.keys().filter(|address| !self.file.names_of(address).iter().any(is_locked)) {
             faults.push(format!(
                 "{address} is in {PROJECT_FILE} but not in {LOCK_FILE}. Remove it there, or run `tfwasm sync`"
             ));
@@ -38,6 +40,7 @@ impl Project {
             let found = self.fault(address, locked, mirror)?.into_iter().chain(bypass);
             faults.extend(found.map(|fault| format!("{address} {fault}")));
         }
+        faults.extend(self.fence_fault(&configuration)?);
         Ok(faults)
     }
 
@@ -61,7 +64,7 @@ impl Project {
     }
 
     fn fault(&self, address: &Address, locked: &Locked, mirror: Option<&Mirror>) -> Result<Option<String>> {
-        let (listed, origin) = self.file.governing(address).unzip();
+        let (listed, origin) = self.file.find(address).unzip();
         let (version, installed) = (&locked.version, self.installed(address, &locked.version));
         let adopt = format!("Run `tfwasm adopt`, with `--native {address}` if it is to stay outside");
         let hash = match origin {
@@ -75,7 +78,9 @@ impl Project {
                 Package::lock_hash_for_project(listed.unwrap_or(address), version, *digest)?
             }
             None if self.file.exists() => {
-                return Ok(Some(format!("is not in {PROJECT_FILE}, so it may run natively. {adopt}")));
+                return Ok(Some(format!(
+                    "is not in {PROJECT_FILE}, so it may run natively. {adopt}. If nothing uses it, run `init`"
+                )));
             }
             _ => {
                 match installed.clone().or_else(|| self.mirrored(address, locked, mirror)).filter(|it| is_sandboxed(it))

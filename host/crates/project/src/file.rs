@@ -76,9 +76,19 @@ impl ProjectFile {
         !self.original.is_empty()
     }
 
-    /// The entry that is meant by `address`.
+    /// The entry that decides what runs as `address`, under either CLI.
     pub fn find(&self, address: &Address) -> Option<(&Address, &Origin)> {
+        self.entry_of(address)
+            .or_else(|| self.providers.iter().find(|(listed, _)| self.names_of(listed).contains(address)))
+    }
+
+    fn entry_of(&self, address: &Address) -> Option<(&Address, &Origin)> {
         self.providers.iter().find(|(listed, _)| listed.overlaps(address))
+    }
+
+    /// What the file calls it.
+    pub fn listed(&self, address: &Address) -> Address {
+        self.find(address).map_or(address, |(listed, _)| listed).clone()
     }
 
     /// The providers that `sync` installs.
@@ -90,18 +100,14 @@ impl ProjectFile {
     /// `address`, and then what the other CLI calls its component, unless that has an entry of its own.
     pub(crate) fn names_of(&self, address: &Address) -> Vec<Address> {
         let is_component = self.providers.get(address).is_some_and(|origin| origin.pinned().is_some());
-        let twin = address.in_the_other_registry().filter(|twin| is_component && self.find(twin).is_none());
+        let twin = address.in_the_other_registry().filter(|twin| is_component && self.entry_of(twin).is_none());
         [address.clone()].into_iter().chain(twin).collect()
-    }
-
-    /// The entry that decides what runs as `address`, under either CLI.
-    pub(crate) fn governing(&self, address: &Address) -> Option<(&Address, &Origin)> {
-        self.find(address).or_else(|| self.providers.iter().find(|(listed, _)| self.names_of(listed).contains(address)))
     }
 
     /// As the file spells them.
     pub fn grants(&self, address: &Address) -> Vec<Grant> {
-        let entries = self.draft.policy().entries().filter(|(_, listed, _)| listed.overlaps(address));
+        let address = self.listed(address);
+        let entries = self.draft.policy().entries().filter(|(_, listed, _)| listed.overlaps(&address));
         entries.flat_map(|(.., grants)| grants).cloned().collect()
     }
 
@@ -109,7 +115,8 @@ impl ProjectFile {
     pub fn set_origin(&mut self, address: &Address, origin: Origin) -> Result<()> {
         origin.check(address)?;
         let mut moved = Vec::new();
-        if let Some(other) = self.find(address).map(|(listed, _)| listed.clone()).filter(|listed| listed != address) {
+        if let Some(other) = self.entry_of(address).map(|(listed, _)| listed.clone()).filter(|listed| listed != address)
+        {
             moved = self.draft.remove(&Place::Everywhere, &other)?;
             self.providers.remove(&other);
         }
@@ -124,13 +131,13 @@ impl ProjectFile {
             !matches!(grant.rule, Rule::Native(_) | Rule::Component(_)),
             "{grant} is for this machine alone; leave out --project"
         );
-        let address = self.find(address).map_or(address, |(listed, _)| listed).clone();
+        let address = self.listed(address);
         self.providers.entry(address.clone()).or_default();
         self.draft.grant(&Place::Everywhere, &address, grant)
     }
 
     pub fn revoke(&mut self, address: &Address, unwanted: impl Fn(&Rule) -> bool) -> Result<Vec<Grant>> {
-        self.draft.revoke(&Place::Everywhere, address, unwanted)
+        self.draft.revoke(&Place::Everywhere, &self.listed(address), unwanted)
     }
 
     pub(crate) fn changed_text(&self) -> Option<String> {

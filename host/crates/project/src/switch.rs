@@ -48,13 +48,12 @@ impl Switch {
     pub fn to(&mut self, Placed { address, version, hash, folder, is_shared }: &Placed) -> Result<()> {
         let names = self.project.file.names_of(address);
         let place = |versions: &Path| link(folder, &versions.join(format!("{version}/{}", Platform::current())));
-        for name in &names {
-            if name == address || self.project.lock.providers.contains_key(name) {
-                self.keep_native(name, hash)
-                    .with_context(|| format!("cannot keep a copy of {name} in {}", self.kept.display()))?;
-                self.project.lock.set(name, version, std::slice::from_ref(hash))?;
-                self.change.put(&self.project.machine.data_dir(), &self.project.versions_of(name), place)?;
-            }
+        let locked = Vec::from_iter(names.iter().filter(|name| self.project.lock.providers.contains_key(name)));
+        for name in if locked.is_empty() { vec![address] } else { locked } {
+            self.keep_native(name, hash)
+                .with_context(|| format!("cannot keep a copy of {name} in {}", self.kept.display()))?;
+            self.project.lock.set(name, version, std::slice::from_ref(hash))?;
+            self.change.put(&self.project.machine.data_dir(), &self.project.versions_of(name), place)?;
         }
         if *is_shared {
             return names.iter().try_for_each(|name| self.unmirror(name));
@@ -136,11 +135,11 @@ impl Switch {
 
     /// Makes the configuration ask for the file's components, and no others. Returns whether that changes it.
     pub fn fence(&mut self) -> Result<bool> {
-        self.project.put_fence(self.project.fence()?, &mut self.change)
+        self.project.put_fence(true, &mut self.change)
     }
 
     pub fn remove_fence(&mut self) -> Result<()> {
-        self.project.put_fence(None, &mut self.change).map(drop)
+        self.project.put_fence(false, &mut self.change).map(drop)
     }
 
     /// Returns where its copy is.

@@ -1,6 +1,7 @@
 //! Lets providers rewrite their users' configuration. `docs/upgrade-config.md` describes what users see.
 
 mod block;
+mod configuration;
 mod constraints;
 mod declarations;
 mod files;
@@ -21,6 +22,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 
+pub use configuration::{Configuration, own_call_in};
 pub use files::Rewrite;
 pub use module::OWN_MODULE;
 use tfwasm_contract::{Address, Source, text};
@@ -51,20 +53,6 @@ pub struct Note {
     /// In the file as it is on disk.
     line: usize,
     text: String,
-}
-
-/// The providers that the module in `folder` and its local children use, less the built-in one.
-pub fn required_providers(folder: &Path) -> Result<Vec<Address>> {
-    let modules = module::read_tree(folder)?;
-    let required = installed::required(&modules).into_keys();
-    let is_built_in =
-        |address: &Address| ["terraform.io/builtin/terraform", "hashicorp/terraform"].contains(&&*address.to_string());
-    Ok(required.filter(|address| !is_built_in(address)).collect())
-}
-
-/// Whether the constraints of those modules allow that version.
-pub fn allows(folder: &Path, address: &Address, version: &Version) -> Result<bool> {
-    installed::allows(&module::read_tree(folder)?, address, version)
 }
 
 impl Upgrade {

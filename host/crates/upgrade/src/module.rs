@@ -108,10 +108,6 @@ impl Module {
         used.chain(self.json_blocks(&["provider"]).into_iter().map(|(name, _)| name)).collect()
     }
 
-    fn blocks(&self, keyword: &'static str) -> impl Iterator<Item = &Block> {
-        self.files.iter().flat_map(move |(_, body)| body.get_blocks(keyword))
-    }
-
     fn json_blocks(&self, path: &[&str]) -> Vec<(&str, &Json)> {
         self.json_files.iter().flat_map(|(_, json)| json_members(json, path)).collect()
     }
@@ -141,20 +137,28 @@ impl Module {
         requirements
     }
 
+    /// Each `module` block's file, name and source.
+    pub fn calls(&self) -> impl Iterator<Item = (&File, &str, Option<&str>)> {
+        let native = self.files.iter().flat_map(|(file, body)| {
+            let calls = body.get_blocks("module");
+            calls.filter_map(move |call| Some((file, call.labels.first()?.as_str(), source_of(call))))
+        });
+        native.chain(self.json_files.iter().flat_map(|(file, json)| {
+            json_members(json, &["module"]).into_iter().map(move |(name, call)| (file, name, call["source"].as_str()))
+        }))
+    }
+
     /// Other modules are downloaded, and are not this user's to edit.
     fn local_calls(&self) -> Vec<(String, String)> {
-        let native = self
-            .blocks("module")
-            .filter_map(|call| Some((call.labels.first()?.as_str(), Scope::Block(call).argument("source")?.as_str()?)));
-        let json =
-            self.json_blocks(&["module"]).into_iter().filter_map(|(name, call)| Some((name, call["source"].as_str()?)));
-        let is_local = |source: &str| ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start));
-        native
-            .chain(json)
-            .filter(|(_, source)| is_local(source) && *source != OWN_MODULE)
-            .map(|(name, source)| (name.into(), source.into()))
-            .collect()
+        let is_local = |source: &&str| {
+            *source != OWN_MODULE && ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start))
+        };
+        self.calls().filter_map(|(_, name, source)| Some((name.into(), source.filter(is_local)?.into()))).collect()
     }
+}
+
+pub fn source_of(call: &Block) -> Option<&str> {
+    Scope::Block(call).argument("source")?.as_str()
 }
 
 /// The members of the objects at `path`. At any level, an array may stand for its elements.

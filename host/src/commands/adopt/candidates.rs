@@ -8,6 +8,7 @@ use tfwasm_package::{Version, executable_in};
 use tfwasm_policy::Grants;
 use tfwasm_project::{Location, Origin, Planner, Project, differences, is_sandboxed};
 use tfwasm_sandbox::Runnable;
+use tfwasm_upgrade::Configuration;
 
 use super::Args;
 use super::trial::{serve, shortened};
@@ -70,6 +71,9 @@ fn consider(
 ) -> Result<Option<Candidate>> {
     let locked = project.lock.providers[address].version.clone();
     let old = project.file.find(address).map(|(_, origin)| origin.clone()).unwrap_or_default();
+    // The other CLI's name for a component keeps its entry and its grants, unless the project has both providers.
+    let listed = project.file.listed(address);
+    let entry = if listed.host().is_none() || project.lock.providers.contains_key(&listed) { address } else { &listed };
     let (from, upgrade) = (only(&args.from, address)?, only(&args.upgrade, address)?);
     let (installed, is_asked_for) = (project.installed(address, &locked), from.is_some() || upgrade.is_some());
     let has_moved = installed.as_deref().is_none_or(is_sandboxed) && old.pinned().is_some_and(|(it, _)| *it == locked);
@@ -96,10 +100,10 @@ fn consider(
     );
     // The CLIs do not hold a provider on trial to its constraints.
     ensure!(
-        !is_upgrade || tfwasm_upgrade::allows(project.folder(), address, &version)?,
+        !is_upgrade || Configuration::read(project.folder())?.allows(address, &version)?,
         "`version` in required_providers rules out {version}; change that first"
     );
-    shelf.ensure_room(address, &version)?;
+    shelf.ensure_room(entry, &version)?;
 
     let location = match (from, old.source.as_deref()) {
         (Some(source), _) => Location::parse(source, &std::env::current_dir()?)?,
@@ -114,8 +118,8 @@ fn consider(
     let (origin, component) =
         obtain(project, address, &location, carried_over(&old, &version), native.as_deref(), scratch)?;
     sources::check(std::slice::from_ref(&component))?;
-    shelf.find(address, &old).iter().try_for_each(|before| diff::show(before, &component))?;
-    project.file.set_origin(address, origin)?;
+    shelf.find(entry, &old).iter().try_for_each(|before| diff::show(before, &component))?;
+    project.file.set_origin(entry, origin)?;
     Ok(Some(Candidate { address: address.clone(), component: component.into(), is_upgrade }))
 }
 

@@ -12,11 +12,11 @@ pub fn run(project: Project) -> Result<()> {
     let (mut editor, cli) = (PolicyEditor::open()?, project.lock.cli().command());
     let (approval, has_file) = (editor.policy().approval(project.folder()), project.file.exists());
     ensure!(
-        has_file || !approval.is_empty(),
+        has_file || !approval.is_empty() || project.has_fence()?,
         "there is no {}, so there is nothing to undo",
         project.file.path.display()
     );
-    let moved = project.moved(&approval);
+    let moved = project.moved(&approval)?;
 
     let mut switch = Switch::of(project)?;
     let outcomes = moved.iter().map(|address| switch.back(address)).collect::<Result<Vec<_>>>()?;
