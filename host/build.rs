@@ -1,5 +1,8 @@
 //! Embeds the sources that `tfwasm build` and `tfwasm new` write out.
 
+#[path = "../guests/rust/build.rs"]
+mod sdk;
+
 use std::error::Error;
 use std::path::Path;
 use std::{env, fs};
@@ -21,7 +24,8 @@ const EMBEDDED: [&str; 9] = [
 
 fn main() -> Result<(), Box<dyn Error>> {
     let repository = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("..");
-    let mut table = String::new();
+    let bindings = sdk::write_bindings(&repository.join("wit"))?;
+    let mut table = format!("(\"guests/rust/src/bindings.rs\", include_bytes!({bindings:?})),\n");
     for root in EMBEDDED.map(|name| repository.join(name)) {
         println!("cargo::rerun-if-changed={}", root.display());
         for entry in WalkDir::new(&root).sort_by_file_name() {

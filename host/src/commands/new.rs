@@ -57,13 +57,14 @@ pub fn run(Args { name: folder }: Args) -> Result<()> {
     Ok(())
 }
 
-/// The copy holds the WIT, which the repository keeps two folders above the SDK.
+/// The copy has its bindings ready, in place of the build script that writes them.
 fn vendor_sdk(sdk: &Path) -> Result<()> {
     for (name, contents) in ASSETS.files("guests/rust") {
-        write_file(&sdk.join(name), String::from_utf8_lossy(contents).replace("\"../../wit/", "\"wit/"))?;
+        let text = String::from_utf8_lossy(contents)
+            .replace(r#"concat!(env!("OUT_DIR"), "/bindings.rs")"#, r#""bindings.rs""#);
+        write_file(&sdk.join(name), text.split("# Last, since `tfwasm new` cuts it off.").next().unwrap_or_default())?;
     }
-    ASSETS.files("LICENSE").try_for_each(|(_, licence)| write_file(&sdk.join("LICENSE"), licence))?;
-    ASSETS.extract("wit", &sdk.join("wit"))
+    ASSETS.files("LICENSE").try_for_each(|(_, licence)| write_file(&sdk.join("LICENSE"), licence))
 }
 
 fn provider_name(folder: &Path) -> Result<String> {

@@ -85,7 +85,8 @@ pub fn run(args: Args) -> Result<()> {
                 Some(component) => Ok(component),
                 None => locate().and_then(|location| obtain(&location, origin, &keys, is_vouched_for, &folder)),
             };
-            let component = component.with_context(|| format!("cannot get {address}, so nothing was changed"))?;
+            let mut component = component.with_context(|| format!("cannot get {address}, so nothing was changed"))?;
+            component.name = address.type_name().into();
             sources::check(std::slice::from_ref(&component))?;
             components.insert(address.clone(), component);
         }
