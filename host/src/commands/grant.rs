@@ -49,7 +49,8 @@ pub struct Args {
     yes: bool,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub fn run(mut args: Args) -> Result<()> {
+    args.address = args.place.name_of(args.address);
     let address = &args.address;
     if let Some(log) = &args.from_audit {
         let policy = Ledger::open(&args.place)?.policy();

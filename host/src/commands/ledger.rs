@@ -18,6 +18,15 @@ pub struct PlaceFlags {
     folder: Option<PathBuf>,
 }
 
+impl PlaceFlags {
+    /// In a project, a component goes by the address that it was adopted under, whichever CLI runs it.
+    pub fn name_of(&self, address: Address) -> Address {
+        let folder = self.project.as_deref().or(self.folder.as_deref()).filter(|_| address.host().is_some());
+        let listed = folder.and_then(|folder| Project::open(folder).ok()).map(|project| project.file.listed(&address));
+        listed.filter(|listed| listed.host().is_some()).unwrap_or(address)
+    }
+}
+
 pub struct Ledger {
     editor: PolicyEditor,
     machine: Machine,

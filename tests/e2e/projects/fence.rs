@@ -35,12 +35,50 @@ fn a_project_moves_on_to_opentofu_with_its_state_and_its_grants() {
         (workspace.read(FILE).matches("[providers.").count(), approved(&workspace)),
         (1, vec!["--env KEPT".into()])
     );
-    workspace.config(aliased);
+    workspace
+        .tfwasm(&["grant", "registry.opentofu.org/test/fixture", "--env", "MINE", "--in", "."])
+        .ok()
+        .lacks("warning");
+    workspace.set_env("MINE", "1");
+    workspace.config(aliased.to_owned() + &probe(&["getenv|MINE"]));
     workspace.apply().ok().says("1 destroyed");
     assert!(!has_native_code(&workspace));
 }
 
+/// Terraform takes the state's word for the provider's address, so the lock file has both until the next apply.
+#[test]
+fn two_locked_names_of_one_provider_share_its_entry() {
+    let mut workspace = applied(Cli::Tofu, |workspace| workspace.config(job("it", json!({}))));
+    adopt(&workspace, &[]).ok();
+    workspace.tfwasm(&["grant", "test/fixture", "--env", "KEPT", "--project"]).ok();
+    switch_cli(&mut workspace);
+    workspace.mirror_native("mirror", "test/fixture", "1.0.0", &built("native/go-framework"));
+    workspace.init();
+    assert_eq!(workspace.read(LOCK_FILE).matches("provider \"").count(), 2);
+    workspace.tfwasm(&["sync"]).ok();
+    for flags in [&[][..], &["--upgrade=registry.terraform.io/test/fixture=1.1.0"]] {
+        adopt(&workspace, flags).ok();
+        assert_eq!(
+            (workspace.read(FILE).matches("[providers.").count(), approved(&workspace)),
+            (1, vec!["--env KEPT".into()])
+        );
+        workspace.tfwasm(&["check"]).ok();
+    }
+    workspace.assert_empty_plan();
+}
+
 under_each_cli! {
+    fn a_provider_that_stays_native_does_so_under_the_other_cli(cli: Cli) {
+        let mut workspace = applied(cli, |workspace| workspace.config("locals {}"));
+        workspace.tfwasm(&["adopt", "--yes", "--native", "test/fixture"]).ok();
+        switch_cli(&mut workspace);
+        workspace.mirror_native("mirror", "test/fixture", "1.1.0", &built("native/go-framework"));
+        workspace.init();
+        workspace.tfwasm(&["check"]).exits(3).says("To accept that, run `tfwasm adopt`");
+        workspace.tfwasm(&["adopt", "--yes"]).ok();
+        workspace.tfwasm(&["check"]).ok().says("native");
+    }
+
     fn a_host_that_the_configuration_spells_out_is_kept(cli: Cli) {
         let address = format!("{}/test/fixture", cli.registry());
         let mut workspace = applied(cli, |workspace| {
@@ -48,6 +86,9 @@ under_each_cli! {
             workspace.config(probe(&[]));
         });
         adopt(&workspace, &[]).ok();
+        workspace.write("later.tf", "module \"later\" { source = \"./absent\" }");
+        workspace.tfwasm(&["sync"]).ok().lacks("commit");
+        workspace.write("later.tf", "");
         switch_cli(&mut workspace);
         workspace.init();
         workspace.assert_empty_plan();
@@ -125,9 +166,9 @@ under_each_cli! {
 
     fn sync_keeps_its_files_current_and_takes_none_of_the_users(cli: Cli) {
         let workspace = applied(cli, |workspace| workspace.config(probe(&[])));
-        workspace.write(FENCE[0], "locals {}");
+        workspace.write(FENCE[1], "locals {}");
         adopt(&workspace, &[]).fails().says("rename yours");
-        workspace.shell("module", "mv tfwasm.tf mine.tf");
+        workspace.shell("module", "mv .tfwasm mine");
         adopt(&workspace, &[]).ok().says("Commit tfwasm.tf, .tfwasm/versions.tf");
         let written = FENCE.map(|name| workspace.read(name));
         workspace.run(&["fmt", "-check", FENCE[0], FENCE[1]]).ok();
@@ -169,6 +210,12 @@ under_each_cli! {
             workspace.tfwasm(&["sync"]).fails().says(name).says("rename");
             fs::remove_file(workspace.dir().join(name)).unwrap();
         }
+        let main = workspace.read("main.tf");
+        workspace.shell("module", "cat tfwasm.tf >>main.tf && rm tfwasm.tf");
+        for command in [&["sync"][..], &["adopt", "--undo"]] {
+            workspace.tfwasm(command).fails().says("delete the one in").says("main.tf");
+        }
+        workspace.config(main);
         workspace.shell("module", "mv .tfwasm ../shared && ln -s ../shared .tfwasm");
         workspace.tfwasm(&["sync"]).fails().says("rename yours");
     }

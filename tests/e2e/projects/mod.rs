@@ -21,6 +21,8 @@ const LOCK_FILE: &str = ".terraform.lock.hcl";
 /// A project that is applied with the native `framework` fixture.
 fn applied(cli: Cli, prepare: impl FnOnce(&mut Workspace)) -> Workspace {
     let mut workspace = Workspace::new(cli);
+    // By default `adopt` would ask GitHub for a source.
+    workspace.set_env("GIT_ALLOW_PROTOCOL", "file");
     workspace.install_native("fixture", &built("native/go-framework"));
     prepare(&mut workspace);
     workspace.init();

@@ -68,6 +68,11 @@ impl Project {
         let (version, installed) = (&locked.version, self.installed(address, &locked.version));
         let adopt = format!("Run `tfwasm adopt`, with `--native {address}` if it is to stay outside");
         let hash = match origin {
+            Some(Origin { version: Some(wanted), native: true, .. }) if wanted != version => {
+                return Ok(Some(format!(
+                    "is {version} in {LOCK_FILE} and {wanted} in {PROJECT_FILE}. To accept that, run `tfwasm adopt`"
+                )));
+            }
             Some(Origin { version: Some(wanted), .. }) if wanted != version => {
                 return Ok(Some(format!(
                     "is {version} in {LOCK_FILE} and {wanted} in {PROJECT_FILE}. Run `tfwasm sync`, and to move on, `tfwasm adopt --upgrade {address}={version}`"

@@ -3,47 +3,42 @@
 //! The lock file alone cannot: `init -upgrade`, `providers lock` and the other CLI all rewrite it, and with `-chdir` or a
 //! `provider_installation` block they ask a registry. It is a module, since the root may have only one `required_providers`.
 
+mod caller;
 mod manifest;
-mod text;
+mod module;
 
 use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use tfwasm_machine::read_text;
-use tfwasm_upgrade::{Configuration, OWN_MODULE, own_call_in};
+use tfwasm_upgrade::{Configuration, OWN_MODULE};
 
-use self::text::{MARK, NAME};
+use self::caller::Caller;
 use crate::Project;
 use crate::change::Change;
 
 /// The call and the module, in the project's folder.
 pub const FENCE_FILES: [&str; 2] = ["tfwasm.tf", ".tfwasm/versions.tf"];
+const NAME: &str = "tfwasm";
+const MARK: &str = "# Written by `tfwasm sync`";
 
-/// What those files hold, with plain line ends.
 pub(crate) struct Fence {
-    caller: String,
-    /// The caller, less what is ours.
-    others: String,
+    caller: Caller,
+    /// With plain line ends.
     pub module: String,
 }
 
 impl Fence {
-    pub fn exists(&self) -> bool {
-        self.caller != self.others || self.module.contains(MARK)
+    fn exists(&self) -> bool {
+        self.caller.has_call() || self.module.contains(MARK)
     }
 
-    /// Each file that must change for the module to be `module`, with its new text. Nothing of the user's is lost.
+    /// Each file that must change for the module to be `module`, with its new text.
     fn edits(&self, module: String) -> impl Iterator<Item = (&'static str, String)> {
-        let caller = match module.is_empty() {
-            false if self.caller.contains(&text::call()) => self.caller.clone(),
-            false => format!("{}{}\n{}", text::call_header(), text::call(), self.others),
-            true if self.exists() && self.others.trim().is_empty() => String::new(),
-            true => self.others.clone(),
-        };
-        let module = if self.exists() || self.module.is_empty() { module } else { self.module.clone() };
-        let changes = [(caller != self.caller).then_some(caller), (module != self.module).then_some(module)];
-        FENCE_FILES.into_iter().zip(changes).filter_map(|(name, text)| Some((name, text?)))
+        let caller = if module.is_empty() { self.caller.without_call() } else { self.caller.with_call() };
+        let module = Some(module).filter(|new| *new != self.module && (self.exists() || self.module.is_empty()));
+        FENCE_FILES.into_iter().zip([caller, module]).filter_map(|(name, text)| Some((name, text?)))
     }
 }
 
@@ -51,16 +46,11 @@ impl Project {
     pub(crate) fn read_fence(&self) -> Result<Fence> {
         let [caller, module] = FENCE_FILES.map(|name| self.folder().join(name));
         let unusable = |path: &PathBuf| format!("cannot use {}", path.display());
-        let read = |path: &PathBuf| {
-            let text = read_text(path).with_context(|| unusable(path))?;
-            anyhow::Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
-        };
-        let text = read(&caller)?;
-        let mut others = text.clone();
-        if let Some(call) = own_call_in(&text).with_context(|| unusable(&caller))? {
-            others.drain(call.start..call.end + usize::from(text[call.end..].starts_with('\n')));
-        }
-        Ok(Fence { others: others.replace(&text::call_header(), ""), caller: text, module: read(&module)? })
+        let read = |path: &PathBuf| read_text(path).with_context(|| unusable(path));
+        Ok(Fence {
+            caller: Caller::parse(&read(&caller)?).with_context(|| unusable(&caller))?,
+            module: read(&module)?.trim_start_matches('\u{feff}').replace("\r\n", "\n"),
+        })
     }
 
     pub fn has_fence(&self) -> Result<bool> {
@@ -69,7 +59,7 @@ impl Project {
 
     /// For a command that is to write it, before any slow work.
     pub fn ensure_room_for_fence(&self) -> Result<()> {
-        match self.clash(&self.read_fence()?, &self.configuration()) {
+        match self.clash(&self.read_fence()?, &Configuration::read(self.folder()).unwrap_or_default()) {
             Some(clash) => bail!(clash),
             None => Ok(()),
         }
@@ -84,40 +74,45 @@ impl Project {
 
     /// Something of the user's that has one of our names, or that the CLI would read in the place of ours or with it.
     fn clash(&self, fence: &Fence, configuration: &Configuration) -> Option<String> {
-        let [caller, module, twin, folder] =
-            [FENCE_FILES[0], FENCE_FILES[1], "tfwasm.tofu", OWN_MODULE.trim_start_matches("./")]
-                .map(|name| self.folder().join(name));
-        if let Some(file) = configuration.callers_of(NAME).find(|file| *file != caller) {
+        if let Some((file, _)) = configuration.callers_of(NAME).find(|(_, source)| *source != Some(OWN_MODULE)) {
             return Some(format!("tfwasm needs the module name \"{NAME}\"; rename the one in {}", file.display()));
         }
+        let [module, twin, folder] =
+            [FENCE_FILES[1], "tfwasm.tofu", OWN_MODULE.trim_start_matches("./")].map(|name| self.folder().join(name));
         let is_read =
             |path: &PathBuf| [".tf", ".tofu", ".json"].iter().any(|end| path.to_string_lossy().ends_with(end));
         let in_folder = fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path());
         let foreign = [
-            (!fence.others.trim().is_empty() && fence.others == fence.caller).then_some(caller),
             twin.exists().then_some(twin),
             folder.is_symlink().then_some(folder),
             in_folder.filter(is_read).find(|path| *path != module || !fence.exists() && !fence.module.is_empty()),
         ];
-        let path = foreign.into_iter().flatten().next()?;
-        Some(format!("tfwasm needs the name {}; move or rename yours", path.display()))
+        let taken = |path: PathBuf| format!("tfwasm needs the name {}; move or rename yours", path.display());
+        foreign.into_iter().flatten().next().map(taken).or_else(|| self.stray_call(configuration))
     }
 
-    /// `sync` has no need of a configuration that it can read.
-    fn configuration(&self) -> Configuration {
-        Configuration::read(self.folder()).unwrap_or_default()
+    fn stray_call(&self, configuration: &Configuration) -> Option<String> {
+        let (mut callers, home) = (configuration.callers_of(NAME), self.folder().join(FENCE_FILES[0]));
+        let (file, _) = callers.find(|(file, source)| *source == Some(OWN_MODULE) && *file != home)?;
+        Some(format!("tfwasm keeps module \"{NAME}\" in {}; delete the one in {}", FENCE_FILES[0], file.display()))
     }
 
     /// Returns whether the [`FENCE_FILES`] change.
     pub(crate) fn put_fence(&self, is_wanted: bool, change: &mut Change) -> Result<bool> {
-        let module = if is_wanted { self.module_text(&self.configuration().providers())? } else { String::new() };
+        // A configuration may be incomplete, as before its submodules are checked out.
+        let (fence, configuration) = (self.read_fence()?, Configuration::read(self.folder()).ok());
+        if let Some(stray) = configuration.as_ref().and_then(|it| self.stray_call(it)) {
+            bail!(stray);
+        }
+        let used = configuration.map_or_else(|| module::sources_in(&fence.module), |it| it.providers());
+        let module = if is_wanted { self.module_text(&used)? } else { String::new() };
         // So that a plan needs no `init` first.
-        let (data_dir, is_listed) = (self.machine.data_dir(), !module.is_empty());
+        let data_dir = self.machine.data_dir();
         let list = data_dir.join("modules/modules.json");
-        let listing = manifest::listing(&read_text(&list)?, is_listed)
+        let listing = manifest::listing(&read_text(&list)?, !module.is_empty())
             .with_context(|| format!("cannot use {}; delete it, and run `init` afterwards", list.display()))?;
         listing.iter().try_for_each(|text| change.write(&data_dir, &list, text))?;
-        let edits = Vec::from_iter(self.read_fence()?.edits(module));
+        let edits = Vec::from_iter(fence.edits(module));
         edits.iter().try_for_each(|(name, text)| change.write(self.folder(), &self.folder().join(name), text))?;
         Ok(!edits.is_empty())
     }

@@ -97,10 +97,10 @@ impl ProjectFile {
         entries.map(|(address, (version, digest))| (address, version, digest))
     }
 
-    /// `address`, and then what the other CLI calls its component, unless that has an entry of its own.
+    /// `address`, and then what the other CLI calls its provider, unless that has an entry of its own.
     pub(crate) fn names_of(&self, address: &Address) -> Vec<Address> {
-        let is_component = self.providers.get(address).is_some_and(|origin| origin.pinned().is_some());
-        let twin = address.in_the_other_registry().filter(|twin| is_component && self.entry_of(twin).is_none());
+        let is_settled = self.providers.get(address).is_some_and(|origin| origin.native || origin.pinned().is_some());
+        let twin = address.in_the_other_registry().filter(|twin| is_settled && self.entry_of(twin).is_none());
         [address.clone()].into_iter().chain(twin).collect()
     }
 

@@ -13,6 +13,7 @@ mod recipe;
 mod source;
 mod switch;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -50,6 +51,19 @@ impl Project {
     /// A real path.
     pub fn folder(&self) -> &Path {
         self.machine.working_dir()
+    }
+
+    /// The locked providers, by the entry that each has in the file, or would get. After a change of CLI two names can
+    /// share one, if they have the same version.
+    pub fn locked_by_entry(&self) -> BTreeMap<Address, Vec<Address>> {
+        let mut entries = BTreeMap::<_, Vec<_>>::new();
+        for (address, locked) in &self.lock.providers {
+            let listed = self.file.listed(address);
+            let is_alike = self.lock.providers.get(&listed).is_none_or(|other| other.version == locked.version);
+            let entry = if listed.host().is_some() && is_alike { listed } else { address.clone() };
+            entries.entry(entry).or_default().push(address.clone());
+        }
+        entries
     }
 
     /// The package that `init` has put in `.terraform`.

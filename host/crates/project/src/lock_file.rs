@@ -45,7 +45,8 @@ impl LockFile {
     /// The one that wrote it.
     pub fn cli(&self) -> Cli {
         let is_tofus = |address: &Address| address.host() == Some(Cli::Tofu.registry());
-        let is_tofu = self.text.contains("\"tofu init\"") || self.providers.keys().any(is_tofus);
+        let is_tofu = self.text.contains("\"tofu init\"")
+            || !self.text.contains("\"terraform init\"") && self.providers.keys().any(is_tofus);
         if is_tofu { Cli::Tofu } else { Cli::Terraform }
     }
 

@@ -1,5 +1,6 @@
 //! What a project's commands need to know of its modules.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
@@ -29,15 +30,17 @@ impl Configuration {
         installed::allows(&self.0, address, version)
     }
 
-    /// The root's files that have a `module` block of that name.
-    pub fn callers_of(&self, name: &str) -> impl Iterator<Item = &Path> {
+    /// The root's files that have a `module` block of that name, each with its source.
+    pub fn callers_of(&self, name: &str) -> impl Iterator<Item = (&Path, Option<&str>)> {
         let calls = self.0.first().into_iter().flat_map(Module::calls);
-        calls.filter(move |(_, called, _)| *called == name).map(|(file, ..)| &*file.path)
+        calls.filter(move |(_, called, _)| *called == name).map(|(file, _, source)| (&*file.path, source))
     }
 }
 
-/// Where the text of a `.tf` file calls the [`OWN_MODULE`].
-pub fn own_call_in(text: &str) -> Result<Option<Span>> {
+/// Where the text of a `.tf` file calls the [`OWN_MODULE`], and what the call says, whatever its layout and comments.
+pub fn own_call_in(text: &str) -> Result<Option<(Span, BTreeSet<String>)>> {
     let body = hcl::parse(text).map_err(|error| anyhow!("line {error}"))?;
-    Ok(body.get_blocks("module").find(|call| source_of(call) == Some(OWN_MODULE)).map(hcl::span))
+    let words = |item| text.get(hcl::span(item)).unwrap_or_default().split_whitespace().collect();
+    let call = body.get_blocks("module").find(|call| source_of(call) == Some(OWN_MODULE));
+    Ok(call.map(|call| (hcl::span(call), call.body.iter().map(words).collect())))
 }

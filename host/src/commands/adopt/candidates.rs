@@ -33,12 +33,15 @@ pub fn gather(
     scratch: &Path,
 ) -> Result<Vec<Candidate>> {
     let named = args.from.iter().map(|it| &it.0).chain(args.upgrade.iter().map(|it| &it.0)).chain(&args.native);
-    named.into_iter().try_for_each(|address| project.lock.find(address).map(drop))?;
+    let entries = project.locked_by_entry();
+    for named in named.filter(|it| entries.iter().filter(|(entry, names)| means(it, entry, names)).count() != 1) {
+        project.lock.find(named)?;
+    }
     let (mut candidates, mut failures) = (Vec::new(), Vec::new());
-    for address in Vec::from_iter(project.lock.providers.keys().cloned()) {
-        match consider(project, &address, args, shelf, scratch) {
-            Ok(candidate) => candidates.extend(candidate),
-            Err(error) => failures.push((address, error)),
+    for (entry, names) in entries {
+        match consider(project, &entry, &names, args, shelf, scratch) {
+            Ok(moving) => candidates.extend(moving),
+            Err(error) => failures.push((entry, error)),
         }
     }
     if let Some(moving) = candidates.iter().find(|it| !it.is_upgrade) {
@@ -61,32 +64,38 @@ pub fn gather(
     Ok(candidates)
 }
 
-/// `None` for a provider that stays as it is.
+fn means(named: &Address, entry: &Address, names: &[Address]) -> bool {
+    names.iter().chain([entry]).any(|name| named.covers(name))
+}
+
+/// One for each of the entry's locked `names`, or none if it stays as it is.
 fn consider(
     project: &mut Project,
-    address: &Address,
+    entry: &Address,
+    names: &[Address],
     args: &Args,
     shelf: &Shelf,
     scratch: &Path,
-) -> Result<Option<Candidate>> {
+) -> Result<Vec<Candidate>> {
+    let is_the_clis = |name: &&Address| name.host() == Some(project.lock.cli().registry());
+    let address = names.iter().find(is_the_clis).unwrap_or(&names[0]);
     let locked = project.lock.providers[address].version.clone();
-    let old = project.file.find(address).map(|(_, origin)| origin.clone()).unwrap_or_default();
-    // The other CLI's name for a component keeps its entry and its grants, unless the project has both providers.
-    let listed = project.file.listed(address);
-    let entry = if listed.host().is_none() || project.lock.providers.contains_key(&listed) { address } else { &listed };
-    let (from, upgrade) = (only(&args.from, address)?, only(&args.upgrade, address)?);
+    let old = project.file.find(entry).filter(|(listed, _)| listed.overlaps(entry));
+    let old = old.map(|(_, origin)| origin.clone()).unwrap_or_default();
+    let is_meant = |named: &Address| means(named, entry, names);
+    let (from, upgrade) = (only(&args.from, is_meant)?, only(&args.upgrade, is_meant)?);
     let (installed, is_asked_for) = (project.installed(address, &locked), from.is_some() || upgrade.is_some());
     let has_moved = installed.as_deref().is_none_or(is_sandboxed) && old.pinned().is_some_and(|(it, _)| *it == locked);
-    if args.native.iter().any(|named| named.covers(address)) || old.native && !is_asked_for {
+    if args.native.iter().any(is_meant) || old.native && !is_asked_for {
         ensure!(!is_asked_for, "--native names it too");
         ensure!(!has_moved, "it is in the sandbox already; `tfwasm adopt --undo` goes back");
         return project
             .file
-            .set_origin(address, Origin { version: Some(locked), native: true, ..Origin::default() })
-            .map(|()| None);
+            .set_origin(entry, Origin { version: Some(locked), native: true, ..Origin::default() })
+            .map(|()| Vec::new());
     }
     if has_moved && !is_asked_for {
-        return Ok(None);
+        return Ok(Vec::new());
     }
     if let Some(bypass) = project.bypass(address)? {
         bail!("it {bypass}");
@@ -120,11 +129,12 @@ fn consider(
     sources::check(std::slice::from_ref(&component))?;
     shelf.find(entry, &old).iter().try_for_each(|before| diff::show(before, &component))?;
     project.file.set_origin(entry, origin)?;
-    Ok(Some(Candidate { address: address.clone(), component: component.into(), is_upgrade }))
+    let component = Runnable::from(component);
+    Ok(names.iter().map(|name| Candidate { address: name.clone(), component: component.clone(), is_upgrade }).collect())
 }
 
-fn only<'a, T>(pairs: &'a [(Address, T)], address: &Address) -> Result<Option<&'a T>> {
-    let mut values = pairs.iter().filter(|(named, _)| named.covers(address)).map(|(_, value)| value);
+fn only<T>(pairs: &[(Address, T)], is_meant: impl Fn(&Address) -> bool) -> Result<Option<&T>> {
+    let mut values = pairs.iter().filter(|(named, _)| is_meant(named)).map(|(_, value)| value);
     let first = values.next();
     ensure!(values.next().is_none(), "one flag names it twice");
     Ok(first)

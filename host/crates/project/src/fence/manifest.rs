@@ -6,7 +6,7 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 use tfwasm_upgrade::OWN_MODULE;
 
-use super::text::NAME;
+use super::NAME;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Manifest {

@@ -1,28 +1,17 @@
-//! What the module and its call say.
+//! What the module says.
 
 use anyhow::Result;
 use tfwasm_contract::Address;
 use tfwasm_package::Package;
 use tfwasm_policy::PROJECT_FILE;
-use tfwasm_upgrade::OWN_MODULE;
 
+use super::MARK;
 use crate::Project;
-use crate::lock_file::NAME as LOCK_FILE;
 
-pub const NAME: &str = "tfwasm";
-pub const MARK: &str = "# Written by `tfwasm sync`";
-
-pub fn call_header() -> String {
-    format!("{MARK}, to keep the providers of {PROJECT_FILE} in the sandbox.\n")
-}
-
-pub fn call() -> String {
-    format!(
-        r#"module "{NAME}" {{
-  source    = "{OWN_MODULE}"
-  lock_file = "${{path.module}}/{LOCK_FILE}"
-}}"#
-    )
+/// How a module that was written earlier spells them.
+pub fn sources_in(module: &str) -> Vec<Address> {
+    let sources = module.lines().filter_map(|line| line.trim().strip_prefix("source")?.split('"').nth(1));
+    sources.filter_map(|source| source.parse().ok()).collect()
 }
 
 impl Project {
