@@ -45,3 +45,10 @@ fn each_takes_its_seeds_and_survives_their_mutations() {
         }
     }
 }
+
+#[test]
+fn the_optimiser_takes_a_branch_table_that_leaves_its_segments() {
+    let module = include_str!("../seeds/go.wat").replace("br_table 0 1 2 3", "br_table 0 4 2 3");
+    let optimised = tfwasm_optimise::optimise(&wat::parse_str(module).unwrap(), Some(26)).unwrap();
+    assert_eq!(optimised.left_alone.len(), 1);
+}

@@ -69,7 +69,9 @@ impl<'a> Graph<'a> {
         };
         let opened = code.iter().take_while(|instruction| matches!(instruction, Block(_))).count();
         let (table, count, mut code) = match &code[opened..] {
-            [LocalGet(PC), BrTable(targets, last), End, rest @ ..] if *last as usize + 1 == opened => {
+            [LocalGet(PC), BrTable(targets, last), End, rest @ ..]
+                if *last as usize + 1 == opened && targets.iter().all(|target| target <= last) =>
+            {
                 ([&targets[..], &[*last]].concat(), opened, rest)
             }
             _ if !has_loop => (vec![0], 1, code),
