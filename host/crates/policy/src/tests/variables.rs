@@ -16,6 +16,8 @@ fn the_rule_that_says_most_of_a_name_decides() {
         ("TF_LOG_SDK", Sight::Unset),
         ("TFWASM_POLICY", Sight::Unset),
         ("TF_VAR_region", Sight::UnsetWithWarning),
+        ("CHECKPOINT_DISABLE", Sight::Unset),
+        ("CHECKPOINT_DOMAIN", Sight::StopsTheRun),
         ("KUBE_CTX", Sight::StopsTheRun),
         ("GOOGLE_PROJECT", Sight::StopsTheRun),
         ("TF_AWS_DEFAULT_TAGS_a", Sight::StopsTheRun),
