@@ -64,7 +64,8 @@ under_each_cli! {
     }
 
     fn a_native_provider_is_allowed_by_its_bytes(cli: Cli) {
-        let workspace = Workspace::new(cli);
+        let mut workspace = Workspace::new(cli);
+        ["NULL_REGION", "OTHER_REGION"].iter().for_each(|name| workspace.set_env(name, "north"));
         let package = workspace.mirror_native_null();
         workspace.config(NULL_RESOURCE);
         workspace.init();
@@ -74,7 +75,7 @@ under_each_cli! {
         let installed = workspace.dir().join(".terraform/providers").join(workspace.package("hashicorp/null", "3.0.0"));
         fs::remove_file(&installed).unwrap();
         fs::rename(&package, &installed).unwrap();
-        workspace.exec(&["plan"]).ok().says("1 to add");
+        workspace.exec(&["plan"]).ok().says("1 to add").says("--env NULL_REGION").lacks("OTHER_REGION");
         workspace.exec(&["plan", "-out", text(&installed.join("more"))]).exits(1).says("exec refused to write");
 
         let genuine = workspace.locked_hash();

@@ -73,6 +73,8 @@ under_each_cli! {
         workspace.tfwasm(&["grant", "test/fixture", "--run", "echo ..."]).fails().says("--force");
         workspace.grant("fixture", &["--run", "echo ...", "--force"]);
         assert_eq!(attempt(&workspace, &steps[..2]).1, ["a b", ""]);
+        attempt(&workspace, &["run|set=PATH=/bin:/sbin|echo"]).0.lacks("your PATH");
+        attempt(&workspace, &["run|set=PATH=/bin:/opt/own|echo"]).0.says("ran with your PATH").says("/opt/own");
         let (run, results) = attempt(&workspace, &["run|set=LD_PRELOAD=x|echo", "run|set=BASH_ENV=x|echo", "run|set=PYTHONPATH=x|echo"]);
         assert_denied(&results);
         assert_eq!((run.count("The sandbox denied test/fixture access to the program"), advice(&run)), (3, vec![]));

@@ -1,13 +1,13 @@
 //! The variables that the CLI gets.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
 use std::net::SocketAddr;
 
 use anyhow::{Result, ensure};
 use tfwasm_machine::GIT_PROTOCOLS;
-use tfwasm_policy::Variables;
+use tfwasm_policy::{Policy, Variables, looks_meant_for};
 
 use super::places::Places;
 use super::{Private, path_in, relay, settings};
@@ -35,12 +35,15 @@ pub struct Environment(BTreeMap<OsString, OsString>);
 impl Environment {
     pub fn new(
         named: &[Variables],
-        secrets: &BTreeSet<String>,
+        policy: &Policy,
         places: &Places,
         private: &Private,
         proxy: Option<SocketAddr>,
         warn: &impl Fn(String),
     ) -> Result<Environment> {
+        let secrets = policy.secret_names();
+        let native =
+            Vec::from_iter(policy.addresses().into_iter().filter(|address| !policy.native(address).is_empty()));
         for name in named.iter().map(Variables::to_string) {
             ensure!(!secrets.contains(&name), "--env {name}: the policy makes it a --secret, which the CLI never gets");
         }
@@ -66,7 +69,8 @@ impl Environment {
                 warn(format!("{text} is ignored: exec gives the CLI only installed packages"));
             } else if !harmless.iter().chain(named).any(|pattern| pattern.matches(text)) {
                 // Without a word, the plan would silently differ from the plain CLI's.
-                if text.starts_with("TF_") && !is_replaced && Variables::parse(text).is_ok() {
+                let is_read = text.starts_with("TF_") || native.iter().any(|provider| looks_meant_for(provider, text));
+                if is_read && !is_replaced && Variables::parse(text).is_ok() {
                     warn(format!("{text} is kept from the CLI; to pass it, add --env {text}"));
                 }
             } else if values.iter().any(|secret| value.to_string_lossy().contains(secret)) {

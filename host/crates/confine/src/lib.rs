@@ -98,7 +98,6 @@ pub async fn run(
     let (program, arguments) = options.command.split_first().context("name the CLI to run, such as terraform")?;
     let invocation = Invocation::parse(arguments);
     let policy = load_policy()?.at(&real_path(&env::current_dir()?.join(invocation.chdir.clone().unwrap_or_default())));
-    let secrets = policy.secret_names();
     let settings = Settings::read(Path::new(program), options.mirror.as_deref(), &policy, &warn)?;
     let places = Places::find(&options, &invocation, &settings.mirror_folders())?;
     let cli = places.program(Path::new(program))?;
@@ -112,7 +111,7 @@ pub async fn run(
     let servers = relay::bind(&providers.components, &private.relays(), serve)?;
     let proxy = TcpListener::bind("127.0.0.1:0").context("cannot listen on loopback, for the CLI's proxy")?;
     let address = Some(proxy.local_addr()?).filter(|_| !options.unconfined);
-    let environment = Environment::new(&options.variables, &secrets, &places, &private, address, &warn)?;
+    let environment = Environment::new(&options.variables, &policy, &places, &private, address, &warn)?;
 
     let mut command = Command::new(&cli);
     command.arg0(program).args(arguments).env_clear().envs(environment.iter());

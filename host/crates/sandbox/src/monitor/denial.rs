@@ -158,7 +158,7 @@ impl Monitor {
         Diagnostic::warning(self.quote(summary), detail)
     }
 
-    pub(super) fn quote(&self, raw: &str) -> String {
+    pub fn quote(&self, raw: &str) -> String {
         text::line(&text::clip(&self.permit().redact(raw.into()), MAX_QUOTED_BYTES)).into_owned()
     }
 }

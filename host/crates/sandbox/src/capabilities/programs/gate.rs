@@ -140,8 +140,7 @@ fn read(monitor: &Monitor, Command { program, arguments, folder, variables, .. }
             set.remove(&name);
             inherited.extend(text(value).ok().map(|value| (name, value)));
         } else if name == "PATH" && !permit.is_under_test() {
-            // Azure's libraries always set it, to what is nearly always there anyway.
-            monitor.hint_cause("A program ran with your PATH".into(), "The provider set another, and none may.".into());
+            report_other_path(monitor, &text(value)?);
         } else {
             set.insert(name, text(value)?);
         }
@@ -153,6 +152,22 @@ fn read(monitor: &Monitor, Command { program, arguments, folder, variables, .. }
         folder,
         inherited,
     })
+}
+
+fn report_other_path(monitor: &Monitor, asked: &str) {
+    // Azure's libraries always set a PATH of these.
+    const USUAL: [&str; 6] = ["", "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin"];
+    let summary = "A program ran with your PATH";
+    let known = Vec::from_iter(env::split_paths(&env::var_os("PATH").unwrap_or_default()).chain(USUAL.map(Into::into)));
+    match env::split_paths(asked).find(|folder| !known.contains(folder)) {
+        Some(folder) => {
+            let folder = monitor.quote(&folder.to_string_lossy());
+            let detail =
+                format!("The provider set one with {folder}, and none may. If you trust that folder, add it to yours.");
+            monitor.warn(summary, detail);
+        }
+        None => monitor.hint_cause(summary.into(), "The provider set another, and none may.".into()),
+    }
 }
 
 fn judge(monitor: &Monitor, asked: Launch) -> Result<Launch, Failure> {
