@@ -53,7 +53,8 @@ fn a_package_for_unix_takes_the_files_that_it_has_natively() {
         ("smaller/smaller_linux_amd64.go", "package smaller\n\nconst Text = \"only on Linux\""),
     ]);
     tree.require_dep();
-    tree.build(&[]).ok().says("for Linux:\n  example.com/dep\n  example.com/dep/smaller\n").lacks("dep/aware");
+    let run = tree.build(&[]).ok().says("files for Linux:\n  example.com/dep\n  example.com/dep/smaller\n");
+    assert_eq!(run.says("may do less than those for Linux:\n  example.com/dep/aware\n").count("dep/aware"), 1);
     let built = String::from_utf8_lossy(&tree.read("out.wasm")).into_owned();
     let held = ["it acts", "meant for wasip1", "only on Linux", "it does nothing", "meant for Linux"];
     assert_eq!(held.map(|text| built.contains(text)), [true, true, true, false, false]);

@@ -32,6 +32,13 @@ impl<'a> Choices<'a> {
         self.remaining[&*package.import_path].last().expect("one is always left")
     }
 
+    /// Whether it has other files than natively, by its authors' choice.
+    pub fn keeps_its_own(&self, package: &Package) -> bool {
+        let chosen = self.of(package);
+        let differs = package.variant(System::PortableLinux).is_some_and(|linux| linux.go_files != chosen.go_files);
+        chosen.system == System::Wasi && differs && knows_wasm(package)
+    }
+
     /// Returns the packages that now have other files.
     pub fn revise(&mut self, faults: &Faults) -> Vec<&'a Package> {
         let mut revised = BTreeMap::new();

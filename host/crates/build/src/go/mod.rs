@@ -79,6 +79,8 @@ pub fn build(dir: &Path, options: &Options, assets: Assets, warn: &impl Fn(Strin
         || packages.iter().filter(|package| !package.standard && outcomes.imported.contains(&package.import_path));
     let adapted = linked().filter(|package| calls[&*package.import_path].1).map(|package| &*package.import_path);
     list("Adapted these packages, by compiling their files for Linux:", adapted.collect());
+    let own = linked().filter(|package| choices.keeps_its_own(package)).map(|package| &*package.import_path);
+    list("These have files of their own for WebAssembly, which may do less than those for Linux:", own.collect());
     list("Mended these packages with your patches:", mends.packages().collect());
 
     let mut module = fs::read(scratch.module()).context("cannot read what Go built")?;
