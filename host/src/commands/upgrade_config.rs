@@ -3,12 +3,14 @@
 mod guests;
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use tfwasm_contract::text;
 use tfwasm_package::cli_config::Cli;
 use tfwasm_package::{Installed, Mirror};
+use tfwasm_project::Project;
 use tfwasm_upgrade::{Upgrade, Used};
 
 use crate::block_on;
@@ -60,7 +62,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             warn(format_args!("{address} {version} is installed, but `version` in required_providers rules it out"));
         }
     }
-    writeln!(out, "{}", summary(&upgrade, args.write))?;
+    writeln!(out, "{}", summary(&upgrade, &args))?;
     Ok(if args.check && !upgrade.rewrites.is_empty() { super::FOUND_SOMETHING.into() } else { ExitCode::SUCCESS })
 }
 
@@ -84,19 +86,32 @@ fn packages(args: &Args) -> Result<Vec<Installed>> {
     Ok(packages)
 }
 
-fn summary(upgrade: &Upgrade, is_saved: bool) -> String {
+/// In a project, `init` keeps each component at the version in its file.
+fn next_command(upgrade: &Upgrade, dir: &Path) -> String {
+    let project = Project::open(dir).ok();
+    let flags = upgrade.providers.iter().filter_map(|Used { address, upgrading, .. }| {
+        let (pinned, _) = project.as_ref()?.file.find(address)?.1.pinned()?;
+        upgrading.as_ref().filter(|version| *version != pinned).map(|version| format!(" --upgrade {address}={version}"))
+    });
+    match String::from_iter(flags) {
+        flags if flags.is_empty() => "init -upgrade".into(),
+        flags => format!("tfwasm adopt {}{flags}", text::shell_word(&dir.to_string_lossy())),
+    }
+}
+
+fn summary(upgrade: &Upgrade, args: &Args) -> String {
     let asked =
         upgrade.providers.iter().filter_map(|used| Some(format!("{} {}", used.address, used.upgrading.as_ref()?)));
     let providers = asked.collect::<Vec<_>>().join(", ");
     let count = upgrade.rewrites.len();
     let files = format!("{count} file{}", if count == 1 { "" } else { "s" });
-    match (count, is_saved) {
+    match (count, args.write) {
         _ if upgrade.providers.is_empty() => {
             "Nothing to change: no provider of this module is installed as a tfwasm package. Try --mirror.".into()
         }
         _ if providers.is_empty() => "Nothing to change: the installed providers have no upgrades.".into(),
         (0, _) => format!("Nothing to change for {providers}."),
-        (_, true) => format!("Changed {files} for {providers}. Run `init -upgrade`, then plan."),
+        (_, true) => format!("Changed {files} for {providers}. Run `{}`, then plan.", next_command(upgrade, &args.dir)),
         (_, false) => format!("{files} would change for {providers}. Pass --write to apply this."),
     }
 }

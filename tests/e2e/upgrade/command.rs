@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use support::{Cli, Workspace};
+use support::{Cli, Workspace, guest, under_each_cli};
 
 use super::with_second_version;
 
@@ -116,4 +116,19 @@ fn providers_are_found_in_a_named_mirror_or_where_init_put_them() {
     workspace.run(&["init", "-plugin-dir=../mirror"]).ok();
     workspace.tfwasm(&["upgrade-config", "--check"]).exits(3);
     workspace.tfwasm(&["upgrade-config", "../tmp"]).exits(1).says("has no .tf or .tofu files");
+}
+
+under_each_cli! {
+    fn an_adopted_project_is_told_the_command_that_moves_it_on(cli: Cli) {
+        let workspace = Workspace::new(cli);
+        let from = |name| format!("--from=test/shop={}", guest(name).display());
+        workspace.install("shop", &["shop-v1"]);
+        workspace.config(OLD);
+        workspace.init();
+        workspace.tfwasm(&["adopt", "--yes", &from("shop-v1")]).ok();
+        workspace.try_install("shop", "2.0.0", &["shop-v2"]).ok();
+        workspace.tfwasm(&["upgrade-config", "--write"]).ok().says("Run `tfwasm adopt . --upgrade test/shop=2.0.0`");
+        workspace.tfwasm(&["adopt", ".", "--upgrade", "test/shop=2.0.0", "--yes", &from("shop-v2")]).ok();
+        workspace.plan().ok().says("capacity");
+    }
 }
