@@ -30,7 +30,7 @@ pub fn run(Args { dir, mirror }: Args) -> Result<ExitCode> {
         return Ok(super::FOUND_SOMETHING.into());
     }
     for (address, locked) in &project.lock.providers {
-        let is_native = project.file.find(address).is_some_and(|(_, origin)| origin.native);
+        let is_native = project.file.is_native(address);
         writeln!(out, "{}  {address} {}", if is_native { "native   " } else { "sandboxed" }, locked.version)?;
     }
     Ok(ExitCode::SUCCESS)

@@ -22,8 +22,9 @@ impl PlaceFlags {
     /// In a project, a component goes by the address that it was adopted under, whichever CLI runs it.
     pub fn name_of(&self, address: Address) -> Address {
         let folder = self.project.as_deref().or(self.folder.as_deref()).filter(|_| address.host().is_some());
-        let listed = folder.and_then(|folder| Project::open(folder).ok()).map(|project| project.file.listed(&address));
-        listed.filter(|listed| listed.host().is_some()).unwrap_or(address)
+        let project = folder.and_then(|folder| Project::open(folder).ok());
+        let entry = project.as_ref().and_then(|project| project.file.find(&address));
+        entry.filter(|(_, origin)| origin.pinned().is_some()).map_or(address, |(listed, _)| listed.clone())
     }
 }
 

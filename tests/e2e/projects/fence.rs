@@ -55,6 +55,7 @@ fn two_locked_names_of_one_provider_share_its_entry() {
     workspace.mirror_native("mirror", "test/fixture", "1.0.0", &built("native/go-framework"));
     workspace.init();
     assert_eq!(workspace.read(LOCK_FILE).matches("provider \"").count(), 2);
+    workspace.tfwasm(&["adopt", "--yes", "--native", "test/fixture"]).fails().says("in the sandbox already");
     workspace.tfwasm(&["sync"]).ok();
     for flags in [&[][..], &["--upgrade=registry.terraform.io/test/fixture=1.1.0"]] {
         adopt(&workspace, flags).ok();
@@ -69,14 +70,35 @@ fn two_locked_names_of_one_provider_share_its_entry() {
 
 under_each_cli! {
     fn a_provider_that_stays_native_does_so_under_the_other_cli(cli: Cli) {
-        let mut workspace = applied(cli, |workspace| workspace.config("locals {}"));
+        let mut workspace = applied(cli, |workspace| workspace.config(job("it", json!({}))));
         workspace.tfwasm(&["adopt", "--yes", "--native", "test/fixture"]).ok();
         switch_cli(&mut workspace);
         workspace.mirror_native("mirror", "test/fixture", "1.1.0", &built("native/go-framework"));
         workspace.init();
+        workspace.apply().ok();
+        workspace.init();
         workspace.tfwasm(&["check"]).exits(3).says("To accept that, run `tfwasm adopt`");
         workspace.tfwasm(&["adopt", "--yes"]).ok();
         workspace.tfwasm(&["check"]).ok().says("native");
+        let address = format!("{}/test/fixture", workspace.cli.registry());
+        workspace.tfwasm(&["grant", &address, "--native", &workspace.locked_hash(), "--in", "."]).ok().says(&address);
+    }
+
+    fn exec_installs_the_component_for_the_other_cli(cli: Cli) {
+        let mut workspace = applied(cli, |workspace| workspace.config("locals {}"));
+        adopt(&workspace, &[]).ok();
+        switch_cli(&mut workspace);
+        workspace.config(probe(&[]));
+        workspace.shell("module", "rm -r .terraform");
+        for command in ["init", "plan"] {
+            workspace.tfwasm(&["exec", "--", workspace.cli.program(), command]).ok();
+        }
+        workspace.tfwasm(&["check"]).ok();
+    }
+
+    fn git_keeps_to_the_protocols_that_the_user_allows(cli: Cli) {
+        let workspace = applied(cli, |workspace| workspace.config("locals {}"));
+        workspace.tfwasm(&["adopt", "--yes", "--from=test/fixture=https://127.0.0.1:1/a.git"]).fails().says("'https' not allowed");
     }
 
     fn a_host_that_the_configuration_spells_out_is_kept(cli: Cli) {

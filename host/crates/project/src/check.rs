@@ -29,14 +29,16 @@ impl Project {
                 ));
             }
         }
-        for address in self.file.providers.keys().filter(|address| !self.file.names_of(address).iter().any(is_locked)) {
-            faults.push(format!(
-                "{address} is in {PROJECT_FILE} but not in {LOCK_FILE}. Remove it there, or run `tfwasm sync`"
-            ));
+        for (address, origin) in &self.file.providers {
+            if !self.file.names_of(address).iter().any(is_locked) {
+                let lock = origin.pinned().map_or("init", |_| "tfwasm sync");
+                faults.push(format!(
+                    "{address} is in {PROJECT_FILE} but not in {LOCK_FILE}. Remove it there, or run `{lock}`"
+                ));
+            }
         }
         for (address, locked) in &self.lock.providers {
-            let is_native = self.file.find(address).is_some_and(|(_, origin)| origin.native);
-            let bypass = if is_native { None } else { self.bypass(address)? };
+            let bypass = if self.file.is_native(address) { None } else { self.bypass(address)? };
             let found = self.fault(address, locked, mirror)?.into_iter().chain(bypass);
             faults.extend(found.map(|fault| format!("{address} {fault}")));
         }
@@ -68,10 +70,15 @@ impl Project {
         let (version, installed) = (&locked.version, self.installed(address, &locked.version));
         let adopt = format!("Run `tfwasm adopt`, with `--native {address}` if it is to stay outside");
         let hash = match origin {
-            Some(Origin { version: Some(wanted), native: true, .. }) if wanted != version => {
-                return Ok(Some(format!(
-                    "is {version} in {LOCK_FILE} and {wanted} in {PROJECT_FILE}. To accept that, run `tfwasm adopt`"
-                )));
+            // The state can keep the other CLI's name locked for a while, at another version.
+            Some(Origin { version: Some(wanted), native: true, .. }) => {
+                let names = self.file.names_of(listed.unwrap_or(address)).into_iter().chain([address.clone()]);
+                let mut versions = names.filter_map(|name| Some(&self.lock.providers.get(&name)?.version));
+                return Ok((!versions.any(|it| it == wanted)).then(|| {
+                    format!(
+                        "is {version} in {LOCK_FILE} and {wanted} in {PROJECT_FILE}. To accept that, run `tfwasm adopt`"
+                    )
+                }));
             }
             Some(Origin { version: Some(wanted), .. }) if wanted != version => {
                 return Ok(Some(format!(

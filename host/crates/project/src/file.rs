@@ -86,6 +86,10 @@ impl ProjectFile {
         self.providers.iter().find(|(listed, _)| listed.overlaps(address))
     }
 
+    pub fn is_native(&self, address: &Address) -> bool {
+        self.find(address).is_some_and(|(_, origin)| origin.native)
+    }
+
     /// What the file calls it.
     pub fn listed(&self, address: &Address) -> Address {
         self.find(address).map_or(address, |(listed, _)| listed).clone()

@@ -24,7 +24,7 @@ use tfwasm_package::{Launcher, Version};
 use tfwasm_policy::{Facts, Grant, GrantedPath, Rule};
 
 pub use self::approval::Review;
-pub use self::change::guard_if_asked;
+pub use self::change::{guard_if_asked, link};
 pub use self::differences::{Difference, differences};
 pub use self::fence::FENCE_FILES;
 pub use self::file::{Origin, ProjectFile};
@@ -54,12 +54,13 @@ impl Project {
     }
 
     /// The locked providers, by the entry that each has in the file, or would get. After a change of CLI two names can
-    /// share one, if they have the same version.
+    /// share one, if they are native or have the same version.
     pub fn locked_by_entry(&self) -> BTreeMap<Address, Vec<Address>> {
         let mut entries = BTreeMap::<_, Vec<_>>::new();
         for (address, locked) in &self.lock.providers {
             let listed = self.file.listed(address);
-            let is_alike = self.lock.providers.get(&listed).is_none_or(|other| other.version == locked.version);
+            let is_alike = self.file.is_native(address)
+                || self.lock.providers.get(&listed).is_none_or(|other| other.version == locked.version);
             let entry = if listed.host().is_some() && is_alike { listed } else { address.clone() };
             entries.entry(entry).or_default().push(address.clone());
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use tfwasm_contract::{Address, Source};
 use tfwasm_package::{Version, executable_in};
-use tfwasm_policy::Grants;
+use tfwasm_policy::{Entries, Grants};
 use tfwasm_project::{Location, Origin, Planner, Project, differences, is_sandboxed};
 use tfwasm_sandbox::Runnable;
 use tfwasm_upgrade::Configuration;
@@ -88,7 +88,8 @@ fn consider(
     let has_moved = installed.as_deref().is_none_or(is_sandboxed) && old.pinned().is_some_and(|(it, _)| *it == locked);
     if args.native.iter().any(is_meant) || old.native && !is_asked_for {
         ensure!(!is_asked_for, "--native names it too");
-        ensure!(!has_moved, "it is in the sandbox already; `tfwasm adopt --undo` goes back");
+        let is_locked_in = project.moved(&Entries::new())?.iter().any(|moved| names.contains(moved));
+        ensure!(!has_moved && !is_locked_in, "it is in the sandbox already; `tfwasm adopt --undo` goes back");
         return project
             .file
             .set_origin(entry, Origin { version: Some(locked), native: true, ..Origin::default() })
