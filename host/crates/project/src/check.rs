@@ -7,7 +7,6 @@ use anyhow::Result;
 use tfwasm_contract::Address;
 use tfwasm_package::{Mirror, Package, lock_hash_of_folder};
 use tfwasm_policy::PROJECT_FILE;
-use tfwasm_upgrade::Configuration;
 
 use crate::lock_file::{Locked, NAME as LOCK_FILE};
 use crate::{Origin, Project, is_sandboxed};
@@ -20,9 +19,9 @@ impl Project {
             let host = address.host().unwrap_or(cli.registry());
             self.lock.providers.keys().any(|locked| address.covers(locked) && locked.host() == Some(host))
         };
-        let configuration = Configuration::read(self.folder())?;
-        for address in configuration.providers() {
-            if !is_locked(&address) {
+        let used = self.configuration()?.providers();
+        for address in &used {
+            if !is_locked(address) {
                 faults.push(format!(
                     "{address} is used but not in {LOCK_FILE}, so `init` would take a native release. Run `{} init` and `tfwasm adopt`",
                     cli.command()
@@ -42,7 +41,7 @@ impl Project {
             let found = self.fault(address, locked, mirror)?.into_iter().chain(bypass);
             faults.extend(found.map(|fault| format!("{address} {fault}")));
         }
-        faults.extend(self.fence_fault(&configuration)?);
+        faults.extend(self.fence_fault(&used)?);
         Ok(faults)
     }
 

@@ -8,11 +8,12 @@ mod manifest;
 mod module;
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use tfwasm_contract::Address;
 use tfwasm_machine::read_text;
-use tfwasm_upgrade::{Configuration, OWN_MODULE};
+use tfwasm_upgrade::OWN_MODULE;
 
 use self::caller::Caller;
 use crate::Project;
@@ -59,22 +60,22 @@ impl Project {
 
     /// For a command that is to write it, before any slow work.
     pub fn ensure_room_for_fence(&self) -> Result<()> {
-        match self.clash(&self.read_fence()?, &Configuration::read(self.folder()).unwrap_or_default()) {
+        match self.clash(&self.read_fence()?) {
             Some(clash) => bail!(clash),
             None => Ok(()),
         }
     }
 
-    pub(crate) fn fence_fault(&self, configuration: &Configuration) -> Result<Option<String>> {
-        let (fence, module) = (self.read_fence()?, self.module_text(&configuration.providers())?);
-        let clash = self.clash(&fence, configuration).filter(|_| !module.is_empty());
+    pub(crate) fn fence_fault(&self, used: &[Address]) -> Result<Option<String>> {
+        let (fence, module) = (self.read_fence()?, self.module_text(used)?);
+        let clash = self.clash(&fence).filter(|_| !module.is_empty());
         let stale = |(name, _)| format!("{name} is not as the project's file would have it. Run `tfwasm sync`");
         Ok(clash.or_else(|| fence.edits(module).next().map(stale)))
     }
 
     /// Something of the user's that has one of our names, or that the CLI would read in the place of ours or with it.
-    fn clash(&self, fence: &Fence, configuration: &Configuration) -> Option<String> {
-        if let Some((file, _)) = configuration.callers_of(NAME).find(|(_, source)| *source != Some(OWN_MODULE)) {
+    fn clash(&self, fence: &Fence) -> Option<String> {
+        if let Some((file, _)) = self.callers().find(|(_, source)| *source != Some(OWN_MODULE)) {
             return Some(format!("tfwasm needs the module name \"{NAME}\"; rename the one in {}", file.display()));
         }
         let [module, twin, folder] =
@@ -88,23 +89,27 @@ impl Project {
             in_folder.filter(is_read).find(|path| *path != module || !fence.exists() && !fence.module.is_empty()),
         ];
         let taken = |path: PathBuf| format!("tfwasm needs the name {}; move or rename yours", path.display());
-        foreign.into_iter().flatten().next().map(taken).or_else(|| self.stray_call(configuration))
+        foreign.into_iter().flatten().next().map(taken).or_else(|| self.stray_call())
     }
 
-    fn stray_call(&self, configuration: &Configuration) -> Option<String> {
-        let (mut callers, home) = (configuration.callers_of(NAME), self.folder().join(FENCE_FILES[0]));
-        let (file, _) = callers.find(|(file, source)| *source == Some(OWN_MODULE) && *file != home)?;
+    fn callers(&self) -> impl Iterator<Item = (&Path, Option<&str>)> {
+        self.configuration().into_iter().flat_map(|configuration| configuration.callers_of(NAME))
+    }
+
+    fn stray_call(&self) -> Option<String> {
+        let home = self.folder().join(FENCE_FILES[0]);
+        let (file, _) = self.callers().find(|(file, source)| *source == Some(OWN_MODULE) && *file != home)?;
         Some(format!("tfwasm keeps module \"{NAME}\" in {}; delete the one in {}", FENCE_FILES[0], file.display()))
     }
 
     /// Returns whether the [`FENCE_FILES`] change.
     pub(crate) fn put_fence(&self, is_wanted: bool, change: &mut Change) -> Result<bool> {
-        // A configuration may be incomplete, as before its submodules are checked out.
-        let (fence, configuration) = (self.read_fence()?, Configuration::read(self.folder()).ok());
-        if let Some(stray) = configuration.as_ref().and_then(|it| self.stray_call(it)) {
+        let fence = self.read_fence()?;
+        if let Some(stray) = self.stray_call() {
             bail!(stray);
         }
-        let used = configuration.map_or_else(|| module::sources_in(&fence.module), |it| it.providers());
+        // A configuration may be incomplete, as before its submodules are checked out.
+        let used = self.configuration().map_or_else(|_| module::sources_in(&fence.module), |it| it.providers());
         let module = if is_wanted { self.module_text(&used)? } else { String::new() };
         // So that a plan needs no `init` first.
         let data_dir = self.machine.data_dir();

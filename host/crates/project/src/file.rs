@@ -82,7 +82,8 @@ impl ProjectFile {
             .or_else(|| self.providers.iter().find(|(listed, _)| self.names_of(listed).contains(address)))
     }
 
-    fn entry_of(&self, address: &Address) -> Option<(&Address, &Origin)> {
+    /// Its own, and not the one that it may share.
+    pub fn entry_of(&self, address: &Address) -> Option<(&Address, &Origin)> {
         self.providers.iter().find(|(listed, _)| listed.overlaps(address))
     }
 

@@ -15,13 +15,15 @@ mod switch;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
 use tfwasm_contract::{Address, Platform};
 use tfwasm_machine::{Machine, read_text, real_path};
 use tfwasm_package::{Launcher, Version};
 use tfwasm_policy::{Facts, Grant, GrantedPath, Rule};
+use tfwasm_upgrade::Configuration;
 
 pub use self::approval::Review;
 pub use self::change::{guard_if_asked, link};
@@ -39,18 +41,30 @@ pub struct Project {
     pub machine: Machine,
     pub lock: LockFile,
     pub file: ProjectFile,
+    configuration: OnceLock<Result<Configuration>>,
 }
 
 impl Project {
     pub fn open(folder: &Path) -> Result<Project> {
         let machine = Machine::at(folder).with_context(|| format!("cannot open {}", folder.display()))?;
         let folder = machine.working_dir();
-        Ok(Project { lock: LockFile::read(folder)?, file: ProjectFile::read(folder)?, machine })
+        Ok(Project {
+            lock: LockFile::read(folder)?,
+            file: ProjectFile::read(folder)?,
+            machine,
+            configuration: OnceLock::new(),
+        })
     }
 
     /// A real path.
     pub fn folder(&self) -> &Path {
         self.machine.working_dir()
+    }
+
+    /// It is read when it is first needed.
+    pub fn configuration(&self) -> Result<&Configuration> {
+        let read = self.configuration.get_or_init(|| Configuration::read(self.folder()));
+        read.as_ref().map_err(|error| anyhow!("{error:#}"))
     }
 
     /// The locked providers, by the entry that each has in the file, or would get. After a change of CLI two names can

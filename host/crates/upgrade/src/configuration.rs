@@ -12,7 +12,6 @@ use crate::installed;
 use crate::module::{self, Module, OWN_MODULE, source_of};
 
 /// A root module, and the local ones that it calls.
-#[derive(Default)]
 pub struct Configuration(Vec<Module>);
 
 impl Configuration {

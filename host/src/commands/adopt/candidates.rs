@@ -8,7 +8,6 @@ use tfwasm_package::{Version, executable_in};
 use tfwasm_policy::{Entries, Grants};
 use tfwasm_project::{Location, Origin, Planner, Project, differences, is_sandboxed};
 use tfwasm_sandbox::Runnable;
-use tfwasm_upgrade::Configuration;
 
 use super::Args;
 use super::trial::{serve, shortened};
@@ -80,8 +79,7 @@ fn consider(
     let is_the_clis = |name: &&Address| name.host() == Some(project.lock.cli().registry());
     let address = names.iter().find(is_the_clis).unwrap_or(&names[0]);
     let locked = project.lock.providers[address].version.clone();
-    let old = project.file.find(entry).filter(|(listed, _)| listed.overlaps(entry));
-    let old = old.map(|(_, origin)| origin.clone()).unwrap_or_default();
+    let old = project.file.entry_of(entry).map(|(_, origin)| origin.clone()).unwrap_or_default();
     let is_meant = |named: &Address| means(named, entry, names);
     let (from, upgrade) = (only(&args.from, is_meant)?, only(&args.upgrade, is_meant)?);
     let (installed, is_asked_for) = (project.installed(address, &locked), from.is_some() || upgrade.is_some());
@@ -110,7 +108,7 @@ fn consider(
     );
     // The CLIs do not hold a provider on trial to its constraints.
     ensure!(
-        !is_upgrade || Configuration::read(project.folder())?.allows(address, &version)?,
+        !is_upgrade || project.configuration()?.allows(address, &version)?,
         "`version` in required_providers rules out {version}; change that first"
     );
     shelf.ensure_room(entry, &version)?;
