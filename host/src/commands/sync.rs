@@ -74,8 +74,8 @@ pub fn run(args: Args) -> Result<()> {
     let (project, review, shelf, components) = interruptible(move || {
         let mut components = BTreeMap::new();
         for (address, origin) in project.file.providers.iter().filter(|(_, origin)| origin.pinned().is_some()) {
-            let elsewhere =
-                args.from.iter().find(|(named, _)| project.file.listed(named) == *address).map(|(_, source)| source);
+            let is_meant = |named: &Address| named.covers(address) || project.file.listed(named) == *address;
+            let elsewhere = args.from.iter().find(|(named, _)| is_meant(named)).map(|(_, source)| source);
             let locate = || match elsewhere {
                 Some(source) => Location::parse(source, &std::env::current_dir()?),
                 None => Location::parse(origin.source.as_deref().unwrap_or_default(), project.folder()),

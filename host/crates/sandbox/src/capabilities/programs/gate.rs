@@ -140,7 +140,7 @@ fn read(monitor: &Monitor, Command { program, arguments, folder, variables, .. }
             set.remove(&name);
             inherited.extend(text(value).ok().map(|value| (name, value)));
         } else if name == "PATH" && !permit.is_under_test() {
-            report_other_path(monitor, &text(value)?);
+            report_other_path(monitor, path_of(value).as_os_str());
         } else {
             set.insert(name, text(value)?);
         }
@@ -154,7 +154,7 @@ fn read(monitor: &Monitor, Command { program, arguments, folder, variables, .. }
     })
 }
 
-fn report_other_path(monitor: &Monitor, asked: &str) {
+fn report_other_path(monitor: &Monitor, asked: &OsStr) {
     // Azure's libraries always set a PATH of these.
     const USUAL: [&str; 6] = ["", "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin"];
     let summary = "A program ran with your PATH";
