@@ -73,8 +73,6 @@ under_each_cli! {
         workspace.tfwasm(&["grant", "test/fixture", "--run", "echo ..."]).fails().says("--force");
         workspace.grant("fixture", &["--run", "echo ...", "--force"]);
         assert_eq!(attempt(&workspace, &steps[..2]).1, ["a b", ""]);
-        attempt(&workspace, &["run|set=PATH=/bin:/sbin|echo"]).0.lacks("your PATH");
-        attempt(&workspace, &["run|set=PATH=/bin:/opt/own|echo"]).0.says("ran with your PATH").says("/opt/own");
         let (run, results) = attempt(&workspace, &["run|set=LD_PRELOAD=x|echo", "run|set=BASH_ENV=x|echo", "run|set=PYTHONPATH=x|echo"]);
         assert_denied(&results);
         assert_eq!((run.count("The sandbox denied test/fixture access to the program"), advice(&run)), (3, vec![]));
@@ -83,6 +81,26 @@ under_each_cli! {
         assert_eq!(advice(&denied), ["--run sh --force"]);
         workspace.obey(&denied);
         assert_eq!(attempt(&workspace, &["run|in=echo code|sh"]).1, ["code"]);
+    }
+
+    fn a_path_that_could_find_other_tools_is_left_out_with_a_warning(cli: Cli) {
+        const WARNING: &str = "ran with your PATH";
+        let workspace = component(cli, "framework");
+        workspace.grant("fixture", &["--run", "printenv PATH"]);
+        let own = attempt(&workspace, &["run||printenv|PATH"]).1.remove(0);
+        let set = |path: &str| {
+            let (run, results) = attempt(&workspace, &[&format!("run|set=PATH={path}|printenv|PATH")]);
+            assert_eq!(results, [&*own]);
+            run
+        };
+        let folders = Vec::from_iter(own.split(':'));
+        set(&format!("{}:{own}", folders[0])).lacks(WARNING);
+        for path in [format!("{own}:/opt/own"), folders[1..].join(":"), format!("{}:{own}", folders[folders.len() - 1])] {
+            set(&path).says(WARNING);
+        }
+        set("/bin:/sbin").says("PATH=/bin:/sbin").says("tfwasm grant test/fixture --hide-env PATH");
+        workspace.grant("fixture", &["--hide-env", "PATH"]);
+        set("/bin:/sbin").lacks(WARNING);
     }
 
     fn nothing_that_the_provider_can_write_is_run(cli: Cli) {

@@ -67,18 +67,28 @@ impl Grants {
     }
 
     /// Of an `--env` and a `--hide-env`, the one that says more of the name holds, and `--env` if they say as much.
-    pub fn sight(&self, name: &str) -> Sight {
+    fn shows(&self, name: &str) -> Option<bool> {
         let rules = self.iter().filter_map(|grant| match &grant.rule {
             Rule::Env(names) => Some((names, true)),
             Rule::HideEnv(names) => Some((names, false)),
             _ => None,
         });
         let matching = rules.filter(|(names, _)| names.matches(name));
+        let ranked =
+            matching.map(|(Variables(names), shows)| (names.trim_end_matches('*').len(), names == name, shows));
+        ranked.max().map(|(.., shows)| shows)
+    }
+
+    /// Whether the operator has said that the provider is to do without.
+    pub fn hides(&self, name: &str) -> bool {
+        self.shows(name) == Some(false)
+    }
+
+    pub fn sight(&self, name: &str) -> Sight {
         let is_in = |list: &str| list.split_whitespace().any(|pattern| matches(pattern, name));
-        match matching.map(|(Variables(names), shows)| (names.trim_end_matches('*').len(), names == name, shows)).max()
-        {
-            Some((.., true)) => Sight::Granted,
-            Some((.., false)) => Sight::Unset,
+        match self.shows(name) {
+            Some(true) => Sight::Granted,
+            Some(false) => Sight::Unset,
             None if is_in(HARMLESS) => Sight::Harmless,
             // No grant could name these.
             None if is_in(PROBED) || check_name(name).is_err() => Sight::Unset,

@@ -126,7 +126,7 @@ impl Monitor {
     }
 
     /// No rule holds for a package that is not listed, so it is offered none.
-    pub(super) fn offer_to_waive(&self, occasion: &str, waivers: &[Grant]) -> String {
+    pub fn offer_to_waive(&self, occasion: &str, waivers: &[Grant]) -> String {
         match waivers.is_empty() || !self.grants().unlisted().is_empty() {
             true => String::new(),
             false => format!("\n\nOr, {occasion}:\n\n{}", self.command(waivers)),

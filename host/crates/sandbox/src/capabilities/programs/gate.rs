@@ -1,6 +1,6 @@
 //! Judges each start of a program, and settles what it starts with.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
@@ -11,8 +11,8 @@ use tfwasm_contract::text;
 use tfwasm_machine::system::path_of;
 use tfwasm_policy::audit::Event;
 use tfwasm_policy::{
-    CommandLine, Facts, Grant, Launch, MAX_RULE_BYTES, Objection, Phase, Refusal, Rule, Surroundings, loads_code,
-    locate_program, normalize,
+    CommandLine, Facts, Grant, Launch, MAX_RULE_BYTES, Objection, Phase, Refusal, Rule, RuleKind, Sight, Surroundings,
+    loads_code, locate_program, normalize,
 };
 
 use super::calls::{Command, Failure, Group};
@@ -154,20 +154,24 @@ fn read(monitor: &Monitor, Command { program, arguments, folder, variables, .. }
     })
 }
 
+/// Even the same folders in another order can make a script find another tool.
 fn report_other_path(monitor: &Monitor, asked: &OsStr) {
-    // Azure's libraries always set a PATH of these.
-    const USUAL: [&str; 6] = ["", "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin"];
-    let summary = "A program ran with your PATH";
-    let known = Vec::from_iter(env::split_paths(&env::var_os("PATH").unwrap_or_default()).chain(USUAL.map(Into::into)));
-    match env::split_paths(asked).find(|folder| !known.contains(folder)) {
-        Some(folder) => {
-            let folder = monitor.quote(&folder.to_string_lossy());
-            let detail =
-                format!("The provider set one with {folder}, and none may. If you trust that folder, add it to yours.");
-            monitor.warn(summary, detail);
-        }
-        None => monitor.hint_cause(summary.into(), "The provider set another, and none may.".into()),
+    let searched = |path: &OsStr| {
+        let mut seen = BTreeSet::new();
+        Vec::from_iter(env::split_paths(path).filter(|folder| seen.insert(folder.clone())))
+    };
+    let grants = &monitor.permit().grants;
+    if grants.hides("PATH") || searched(asked) == searched(&env::var_os("PATH").unwrap_or_default()) {
+        return;
     }
+    let detail = format!(
+        "The provider set PATH={}, and none may, so the program can find other tools than it would natively. If you trust \
+         those folders, run the CLI with that PATH.",
+        monitor.quote(&asked.to_string_lossy())
+    );
+    let waiver = Grant::parse(RuleKind::HideEnv, "PATH").ok().filter(|_| grants.sight("PATH") != Sight::Granted);
+    monitor
+        .warn("A program ran with your PATH", detail + &monitor.offer_to_waive("if yours will do", waiver.as_slice()));
 }
 
 fn judge(monitor: &Monitor, asked: Launch) -> Result<Launch, Failure> {
