@@ -49,12 +49,11 @@ pub struct Args {
     yes: bool,
 }
 
-pub fn run(mut args: Args) -> Result<()> {
-    args.address = args.place.name_of(args.address);
-    let address = &args.address;
+pub fn run(args: Args) -> Result<()> {
     if let Some(log) = &args.from_audit {
-        let policy = Ledger::open(&args.place)?.policy();
-        let proposal = from_audit::propose(log, address, &policy)?;
+        // The ledger's lock is not held while the operator is asked.
+        let (address, policy) = &Ledger::open(&args.place).map(|it| (it.name_of(&args.address), it.policy()))?;
+        let proposal = from_audit::propose(log, address, policy)?;
         return match confirm(address, &proposal, args.yes || args.force)? {
             true => write(&args, proposal),
             false => Ok(()),
@@ -73,6 +72,7 @@ pub fn run(mut args: Args) -> Result<()> {
 /// Writes all of `grants` or none.
 fn write(Args { address, place, apply_only, .. }: &Args, mut grants: Vec<Grant>) -> Result<()> {
     let mut ledger = Ledger::open(place)?;
+    let address = &ledger.name_of(address);
     let held = ledger.held(address)?;
     for index in 0..grants.len() {
         grants[index].rule.signing_key().map(check_key).transpose()?;

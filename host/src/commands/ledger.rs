@@ -18,16 +18,6 @@ pub struct PlaceFlags {
     folder: Option<PathBuf>,
 }
 
-impl PlaceFlags {
-    /// In a project, a component goes by the address that it was adopted under, whichever CLI runs it.
-    pub fn name_of(&self, address: Address) -> Address {
-        let folder = self.project.as_deref().or(self.folder.as_deref()).filter(|_| address.host().is_some());
-        let project = folder.and_then(|folder| Project::open(folder).ok());
-        let entry = project.as_ref().and_then(|project| project.file.find(&address));
-        entry.filter(|(_, origin)| origin.pinned().is_some()).map_or(address, |(listed, _)| listed.clone())
-    }
-}
-
 pub struct Ledger {
     editor: PolicyEditor,
     machine: Machine,
@@ -43,6 +33,14 @@ impl Ledger {
         let project = project.as_deref().map(Project::open).transpose()?;
         project.iter().try_for_each(|project| project.ensure_approved(editor.policy()))?;
         Ok(Ledger { editor, machine, is_for_one_folder: folder.is_some(), project })
+    }
+
+    /// In a project, a component goes by the address that it was adopted under, whichever CLI runs it.
+    pub fn name_of(&self, address: &Address) -> Address {
+        let of_the_folder = self.is_for_one_folder.then(|| Project::open(self.machine.working_dir()).ok()).flatten();
+        let project = self.project.as_ref().or(of_the_folder.as_ref()).filter(|_| address.host().is_some());
+        let entry = project.and_then(|project| project.file.find(address));
+        entry.filter(|(_, origin)| origin.pinned().is_some()).map_or(address, |(listed, _)| listed).clone()
     }
 
     pub fn is_a_projects(&self) -> bool {

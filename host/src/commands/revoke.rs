@@ -33,7 +33,8 @@ pub struct Args {
 }
 
 pub fn run(Args { address, rules, place, .. }: Args) -> Result<()> {
-    let (mut ledger, address) = (Ledger::open(&place)?, place.name_of(address));
+    let mut ledger = Ledger::open(&place)?;
+    let address = ledger.name_of(&address);
     let named = rules.parse_among(&ledger.held(&address)?)?;
     let mut revoked = if named.is_empty() { ledger.revoke_all(&address)? } else { Vec::new() };
     for grant in &named {
