@@ -47,7 +47,7 @@ pub struct Args {
     /// Let new bytes inherit the grants of the address without asking
     #[arg(long, short)]
     yes: bool,
-    /// Put its hash in place of all others in this folder's lock file. That is done anyway where a native copy is installed
+    /// Pin this folder's project to it, in the lock file and tfwasm.tf. That is done anyway where a native copy is installed
     #[arg(long)]
     relock: bool,
 }
@@ -93,7 +93,7 @@ pub fn run(args: Args) -> Result<()> {
     show_requests(address, &requests, &policy.grants_trusting(address))?;
     writeln!(out, "\nUse it with:\n\n{}", required_providers(&package))?;
     advice::give(&package, &mirror, replaces, &again(&args, &mirror)?);
-    relock::forward(&package, &mirror, args.relock || was_native_here, &mut editor)
+    relock::forward(&package, &mirror, args.relock, was_native_here, &mut editor)
 }
 
 /// New bytes get the address's grants only by a signature, or by the operator's word.

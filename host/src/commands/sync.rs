@@ -184,11 +184,11 @@ pub fn settle(
     let place = |(address, component)| shelf.place(address, &project.file.providers[address], component);
     let placed = components.iter().map(place).collect::<Result<Vec<_>>>()?;
     let (cli, folder, mut editor) = (project.lock.cli(), project.folder().to_owned(), PolicyEditor::open()?);
-    let pinned: Vec<_> = project.file.components().map(|(address, ..)| address.clone()).collect();
-    let mut switch = Switch::of(project)?;
+    let settled: Vec<_> = project.file.components().map(|(address, ..)| address.clone()).collect();
+    let (pins, mut switch) = (project.pins()?, Switch::of(project)?);
     placed.iter().try_for_each(|package| switch.to(package))?;
-    switch.tidy(&pinned)?;
-    let is_fence_new = switch.fence()?;
+    switch.tidy(&settled)?;
+    let is_fence_new = switch.fence(&pins)?;
     switch.commit(&mut editor, Some(&review.request))?;
 
     super::install::advice::check_path();

@@ -16,7 +16,8 @@ use crate::terminal::note;
 const EXAMPLES: &str = "\
 Examples:
   tfwasm uninstall acme/widgets
-  tfwasm uninstall acme/widgets --version 1.0.0 --mirror ./providers";
+  tfwasm uninstall acme/widgets --version 1.0.0 --mirror ./providers
+  tfwasm uninstall hashicorp/null --only-here";
 
 /// Remove an installed provider. Native packages are left alone
 #[derive(clap::Args)]
@@ -30,14 +31,20 @@ pub struct Args {
     /// The filesystem mirror to remove it from [default: ~/.terraform.d/plugins]
     #[arg(long, value_name = "DIR")]
     mirror: Option<PathBuf>,
+    /// Only take this folder's project off it. The package stays, and need not be on this machine
+    #[arg(long, conflicts_with = "mirror")]
+    only_here: bool,
 }
 
-pub fn run(Args { address, version, mirror }: Args) -> Result<()> {
+pub fn run(Args { address, version, mirror, only_here }: Args) -> Result<()> {
+    if only_here {
+        return relock::only_here(&address, version.as_ref(), &mut PolicyEditor::open()?);
+    }
     let mirror = Mirror::at(mirror.as_deref())?;
     let is_meant = |it: &Installed| address.covers(&it.address) && version.as_ref().is_none_or(|v| *v == it.version);
     ensure!(
         mirror.packages()?.iter().any(is_meant),
-        "{address}{} is not installed in {}; `tfwasm list` shows what is",
+        "{address}{} is not installed in {}; `tfwasm list` shows what is. --only-here frees a project that is still pinned to it",
         version.as_ref().map(|version| format!(" {version}")).unwrap_or_default(),
         mirror.root().display()
     );

@@ -5,13 +5,6 @@ use support::under_each_cli;
 
 use super::*;
 
-const FENCE: [&str; 2] = ["tfwasm.tf", ".tfwasm/versions.tf"];
-const STOPPED: &str = "The lock file allows native code";
-
-fn switch_cli(workspace: &mut Workspace) {
-    workspace.cli = if workspace.cli == Cli::Terraform { Cli::Tofu } else { Cli::Terraform };
-}
-
 #[test]
 fn a_project_moves_on_to_opentofu_with_its_state_and_its_grants() {
     let aliased = "provider \"fixture\" { alias = \"other\" }\n";

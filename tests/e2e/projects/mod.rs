@@ -4,6 +4,7 @@ mod adopt;
 mod approval;
 mod check;
 mod fence;
+mod pins;
 mod watch;
 
 use std::collections::BTreeMap;
@@ -17,6 +18,8 @@ use crate::shipping::{digest, rebuilt_null, text, tree};
 
 const FILE: &str = ".tfwasm.toml";
 const LOCK_FILE: &str = ".terraform.lock.hcl";
+const FENCE: [&str; 2] = ["tfwasm.tf", ".tfwasm/versions.tf"];
+const STOPPED: &str = "The lock file allows native code";
 
 /// A project that is applied with the native `framework` fixture.
 fn applied(cli: Cli, prepare: impl FnOnce(&mut Workspace)) -> Workspace {
@@ -54,6 +57,10 @@ fn teammate(first: &Workspace) -> Workspace {
         second.write(&file, fs::read(first.dir().join(&file)).unwrap());
     }
     second
+}
+
+fn switch_cli(workspace: &mut Workspace) {
+    workspace.cli = if workspace.cli == Cli::Terraform { Cli::Tofu } else { Cli::Terraform };
 }
 
 /// All that a command could leave in the project, and the policy.

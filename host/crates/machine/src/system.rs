@@ -66,7 +66,9 @@ pub fn is_marked_executable(_file: &fs::Metadata) -> bool {
     return true;
 }
 
+/// Makes the folders above `at` too.
 pub fn link_to_folder(folder: &Path, at: &Path) -> io::Result<()> {
+    std::fs::create_dir_all(at.parent().unwrap_or(at))?;
     #[cfg(unix)]
     return std::os::unix::fs::symlink(folder, at);
     #[cfg(windows)]

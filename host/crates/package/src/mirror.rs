@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use tfwasm_contract::{Address, Digest, Platform};
-use tfwasm_machine::{clear, locations};
+use tfwasm_machine::{clear, locations, system};
 use walkdir::WalkDir;
 
 use super::{EXECUTABLE_PREFIX, File, Launcher, Package, Version};
@@ -59,6 +59,15 @@ impl Mirror {
     /// Where the package of a qualified `address` is, or would be, for this platform.
     pub fn folder_of(&self, address: &Address, version: &Version) -> PathBuf {
         self.root.join(format!("{address}/{version}/{}", Platform::current()))
+    }
+
+    /// Offers that package under the name that the other CLI has for its provider.
+    pub fn link_for_the_other_cli(&self, address: &Address, version: &Version) -> Result<()> {
+        let Some(twin) = address.in_the_other_registry().map(|it| self.folder_of(&it, version)) else { return Ok(()) };
+        match system::link_to_folder(&self.folder_of(address, version), &twin) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+            linked => linked.with_context(|| format!("cannot write {}", twin.display())),
+        }
     }
 
     /// A native package of that version, for any platform, packed or not.

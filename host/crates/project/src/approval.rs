@@ -87,7 +87,7 @@ impl Project {
 
     /// The locked providers that are components of the file, the fence or `approval`. After a revert they are native already.
     pub fn moved(&self, approval: &Entries) -> Result<Vec<Address>> {
-        let fence = self.read_fence()?.module;
+        let (fence, pins) = (&self.fence()?.module, self.pins()?);
         let approved = approval.iter().flat_map(|(address, grants)| {
             grants.iter().filter_map(move |grant| Some((address, grant.rule.component()?)))
         });
@@ -97,7 +97,7 @@ impl Project {
                 Package::lock_hash_for_project(address, &locked.version, *digest)
             };
             ours.iter().flat_map(hash).any(|hash| locked.hashes.contains(&hash))
-                || locked.hashes.iter().any(|hash| fence.contains(hash))
+                || locked.hashes.iter().any(|hash| fence.contains(hash) && pins.iter().all(|pin| pin.hash != *hash))
         };
         let moved = self.lock.providers.iter().filter(|(_, locked)| is_moved(locked));
         Ok(moved.map(|(address, _)| address.clone()).collect())

@@ -174,16 +174,11 @@ pub fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
         let copy: PathBuf = to.iter().chain(entry.path().iter().skip(from.iter().count())).collect();
         match entry.file_type() {
             kind if kind.is_dir() => fs::create_dir(copy)?,
-            kind if kind.is_symlink() => link(&fs::read_link(entry.path())?, &copy)?,
+            kind if kind.is_symlink() => system::link_to_folder(&fs::read_link(entry.path())?, &copy)?,
             _ => fs::hard_link(entry.path(), &copy).or_else(|_| fs::copy(entry.path(), &copy).map(drop))?,
         }
     }
     Ok(())
-}
-
-pub fn link(folder: &Path, at: &Path) -> io::Result<()> {
-    fs::create_dir_all(at.parent().unwrap_or(at))?;
-    system::link_to_folder(folder, at)
 }
 
 #[cfg(test)]

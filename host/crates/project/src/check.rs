@@ -41,7 +41,7 @@ impl Project {
             let found = self.fault(address, locked, mirror)?.into_iter().chain(bypass);
             faults.extend(found.map(|fault| format!("{address} {fault}")));
         }
-        faults.extend(self.fence_fault(&used)?);
+        faults.extend(self.fence_faults(&used)?);
         Ok(faults)
     }
 

@@ -4,33 +4,49 @@
 //! `provider_installation` block they ask a registry. It is a module, since the root may have only one `required_providers`.
 
 mod caller;
+mod installed;
 mod manifest;
 mod module;
+mod pin;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use tfwasm_contract::Address;
 use tfwasm_machine::read_text;
 use tfwasm_upgrade::OWN_MODULE;
 
 use self::caller::Caller;
+pub use self::pin::Pin;
 use crate::Project;
 use crate::change::Change;
 
 /// The call and the module, in the project's folder.
 pub const FENCE_FILES: [&str; 2] = ["tfwasm.tf", ".tfwasm/versions.tf"];
 const NAME: &str = "tfwasm";
-const MARK: &str = "# Written by `tfwasm sync`";
+const MARK: &str = "# Written by tfwasm";
 
 pub(crate) struct Fence {
     caller: Caller,
     /// With plain line ends.
     pub module: String,
+    pins: Vec<Pin>,
 }
 
 impl Fence {
+    fn read(folder: &Path) -> Result<Fence> {
+        let [caller, module] = FENCE_FILES.map(|name| folder.join(name));
+        let unusable = |path: &PathBuf| format!("cannot use {}", path.display());
+        let read = |path: &PathBuf| read_text(path).with_context(|| unusable(path));
+        let text = read(&module)?.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        Ok(Fence {
+            caller: Caller::parse(&read(&caller)?).with_context(|| unusable(&caller))?,
+            pins: Pin::recorded_in(&text).with_context(|| unusable(&module))?,
+            module: text,
+        })
+    }
+
     fn exists(&self) -> bool {
         self.caller.has_call() || self.module.contains(MARK)
     }
@@ -44,33 +60,35 @@ impl Fence {
 }
 
 impl Project {
-    pub(crate) fn read_fence(&self) -> Result<Fence> {
-        let [caller, module] = FENCE_FILES.map(|name| self.folder().join(name));
-        let unusable = |path: &PathBuf| format!("cannot use {}", path.display());
-        let read = |path: &PathBuf| read_text(path).with_context(|| unusable(path));
-        Ok(Fence {
-            caller: Caller::parse(&read(&caller)?).with_context(|| unusable(&caller))?,
-            module: read(&module)?.trim_start_matches('\u{feff}').replace("\r\n", "\n"),
-        })
+    /// It is read when it is first needed.
+    pub(crate) fn fence(&self) -> Result<&Fence> {
+        self.fence.get_or_init(|| Fence::read(self.folder())).as_ref().map_err(|error| anyhow!("{error:#}"))
     }
 
     pub fn has_fence(&self) -> Result<bool> {
-        Ok(self.read_fence()?.exists())
+        Ok(self.fence()?.exists())
     }
 
     /// For a command that is to write it, before any slow work.
     pub fn ensure_room_for_fence(&self) -> Result<()> {
-        match self.clash(&self.read_fence()?) {
+        match self.clash(self.fence()?) {
             Some(clash) => bail!(clash),
             None => Ok(()),
         }
     }
 
-    pub(crate) fn fence_fault(&self, used: &[Address]) -> Result<Option<String>> {
-        let (fence, module) = (self.read_fence()?, self.module_text(used)?);
-        let clash = self.clash(&fence).filter(|_| !module.is_empty());
-        let stale = |(name, _)| format!("{name} is not as the project's file would have it. Run `tfwasm sync`");
-        Ok(clash.or_else(|| fence.edits(module).next().map(stale)))
+    pub(crate) fn fence_faults(&self, used: &[Address]) -> Result<Vec<String>> {
+        let (fence, pins) = (self.fence()?, self.pins()?);
+        let module = self.module_text(used, &pins)?;
+        let mend = match () {
+            () if self.file.exists() => "Run `tfwasm sync`",
+            () if pins.is_empty() => "Restore it from git, or remove it with `tfwasm adopt --undo`",
+            () => "Run `tfwasm install --relock` here",
+        };
+        let clash = self.clash(fence).filter(|_| !module.is_empty());
+        let stale = |(name, _)| format!("{name} is not as tfwasm would write it. {mend}");
+        let fault = clash.or_else(|| fence.edits(module).next().map(stale));
+        Ok(self.pin_faults(&pins).into_iter().chain(fault).collect())
     }
 
     /// Something of the user's that has one of our names, or that the CLI would read in the place of ours or with it.
@@ -103,14 +121,14 @@ impl Project {
     }
 
     /// Returns whether the [`FENCE_FILES`] change.
-    pub(crate) fn put_fence(&self, is_wanted: bool, change: &mut Change) -> Result<bool> {
-        let fence = self.read_fence()?;
+    pub(crate) fn put_fence(&self, pins: &[Pin], change: &mut Change) -> Result<bool> {
+        let fence = self.fence()?;
         if let Some(stray) = self.stray_call() {
             bail!(stray);
         }
         // A configuration may be incomplete, as before its submodules are checked out.
         let used = self.configuration().map_or_else(|_| module::sources_in(&fence.module), |it| it.providers());
-        let module = if is_wanted { self.module_text(&used)? } else { String::new() };
+        let module = self.module_text(&used, pins)?;
         // So that a plan needs no `init` first.
         let data_dir = self.machine.data_dir();
         let list = data_dir.join("modules/modules.json");

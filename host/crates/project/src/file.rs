@@ -91,6 +91,11 @@ impl ProjectFile {
         self.find(address).is_some_and(|(_, origin)| origin.native)
     }
 
+    /// Whether the file says what runs as `address`, and does not leave that to `install`.
+    pub fn decides(&self, address: &Address) -> bool {
+        self.find(address).is_some_and(|(_, origin)| origin.is_settled())
+    }
+
     /// What the file calls it.
     pub fn listed(&self, address: &Address) -> Address {
         self.find(address).map_or(address, |(listed, _)| listed).clone()
@@ -104,7 +109,7 @@ impl ProjectFile {
 
     /// `address`, and then what the other CLI calls its provider, unless that has an entry of its own.
     pub(crate) fn names_of(&self, address: &Address) -> Vec<Address> {
-        let is_settled = self.providers.get(address).is_some_and(|origin| origin.native || origin.pinned().is_some());
+        let is_settled = self.providers.get(address).is_some_and(Origin::is_settled);
         let twin = address.in_the_other_registry().filter(|twin| is_settled && self.entry_of(twin).is_none());
         [address.clone()].into_iter().chain(twin).collect()
     }
@@ -154,6 +159,10 @@ impl Origin {
     /// What `sync` installs.
     pub fn pinned(&self) -> Option<(&Version, Digest)> {
         self.version.as_ref().zip(self.digest)
+    }
+
+    fn is_settled(&self) -> bool {
+        self.native || self.pinned().is_some()
     }
 
     fn check(&self, address: &Address) -> Result<()> {

@@ -26,9 +26,9 @@ use tfwasm_policy::{Facts, Grant, GrantedPath, Rule};
 use tfwasm_upgrade::Configuration;
 
 pub use self::approval::Review;
-pub use self::change::{guard_if_asked, link};
+pub use self::change::guard_if_asked;
 pub use self::differences::{Difference, differences};
-pub use self::fence::FENCE_FILES;
+pub use self::fence::{FENCE_FILES, Pin};
 pub use self::file::{Origin, ProjectFile};
 pub use self::lock_file::LockFile;
 pub use self::plans::{Plan, Planner};
@@ -42,6 +42,7 @@ pub struct Project {
     pub lock: LockFile,
     pub file: ProjectFile,
     configuration: OnceLock<Result<Configuration>>,
+    fence: OnceLock<Result<fence::Fence>>,
 }
 
 impl Project {
@@ -53,6 +54,7 @@ impl Project {
             file: ProjectFile::read(folder)?,
             machine,
             configuration: OnceLock::new(),
+            fence: OnceLock::new(),
         })
     }
 

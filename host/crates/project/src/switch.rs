@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use tfwasm_contract::{Address, Digest, Platform};
+use tfwasm_machine::system::link_to_folder;
 use tfwasm_machine::{PolicyEditor, clear, locations, read_text, real_path};
 use tfwasm_package::cli_config::{Cli, LOCAL_MIRROR};
 use tfwasm_package::{Version, addresses_in, lock_hash_of_folder};
 use tfwasm_policy::Entries;
 use walkdir::WalkDir;
 
-use crate::change::{Change, duplicate, exists, link};
-use crate::{Project, is_sandboxed};
+use crate::change::{Change, duplicate, exists};
+use crate::{Pin, Project, is_sandboxed};
 
 /// Keeps the links out of git, and marks their folder as ours.
 const IGNORE: (&str, &str) = (".gitignore", "# Made by `tfwasm sync`, for this machine.\n*\n");
@@ -47,7 +48,8 @@ impl Switch {
     /// keeps it, whatever its sources offer under that version.
     pub fn to(&mut self, Placed { address, version, hash, folder, is_shared }: &Placed) -> Result<()> {
         let names = self.project.file.names_of(address);
-        let place = |versions: &Path| link(folder, &versions.join(format!("{version}/{}", Platform::current())));
+        let place =
+            |versions: &Path| link_to_folder(folder, &versions.join(format!("{version}/{}", Platform::current())));
         let locked = Vec::from_iter(names.iter().filter(|name| self.project.lock.providers.contains_key(name)));
         for name in if locked.is_empty() { vec![address] } else { locked } {
             self.keep_native(name, hash)
@@ -133,13 +135,9 @@ impl Switch {
         Ok(())
     }
 
-    /// Makes the configuration ask for the file's components, and no others. Returns whether that changes it.
-    pub fn fence(&mut self) -> Result<bool> {
-        self.project.put_fence(true, &mut self.change)
-    }
-
-    pub fn remove_fence(&mut self) -> Result<()> {
-        self.project.put_fence(false, &mut self.change).map(drop)
+    /// Makes the configuration ask for the file's components and `pins`, and no others. Returns whether that changes it.
+    pub fn fence(&mut self, pins: &[Pin]) -> Result<bool> {
+        self.project.put_fence(pins, &mut self.change)
     }
 
     /// Returns where its copy is.
@@ -149,6 +147,7 @@ impl Switch {
             .and_then(|()| fs::write(&copy, &file.original))
             .with_context(|| format!("cannot write {}", copy.display()))?;
         self.change.put(self.project.folder(), &file.path, |_| Ok(()))?;
+        self.project.file.providers.clear();
         Ok(copy)
     }
 

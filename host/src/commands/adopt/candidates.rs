@@ -86,6 +86,10 @@ fn consider(
     let has_moved = installed.as_deref().is_none_or(is_sandboxed) && old.pinned().is_some_and(|(it, _)| *it == locked);
     if args.native.iter().any(is_meant) || old.native && !is_asked_for {
         ensure!(!is_asked_for, "--native names it too");
+        ensure!(
+            project.pin_of(address)?.is_none(),
+            "`install` pinned it; `tfwasm uninstall {address} --only-here` goes back"
+        );
         let is_locked_in = project.moved(&Entries::new())?.iter().any(|moved| names.contains(moved));
         ensure!(!has_moved && !is_locked_in, "it is in the sandbox already; `tfwasm adopt --undo` goes back");
         return project

@@ -8,21 +8,29 @@ use tfwasm_machine::PolicyEditor;
 use tfwasm_policy::Entries;
 use tfwasm_project::{Project, Switch};
 
+use crate::terminal::note;
+
 pub fn run(project: Project) -> Result<()> {
     let (mut editor, cli) = (PolicyEditor::open()?, project.lock.cli().command());
     let (approval, has_file) = (editor.policy().approval(project.folder()), project.file.exists());
+    let (moved, pins) = (project.moved(&approval)?, project.pins()?);
+    for pin in &pins {
+        note(format_args!(
+            "`install` pinned {0}, which stays. `tfwasm uninstall {0} --only-here` goes back",
+            pin.address
+        ));
+    }
     ensure!(
-        has_file || !approval.is_empty() || project.has_fence()?,
+        has_file || !approval.is_empty() || !moved.is_empty() || pins.is_empty() && project.has_fence()?,
         "there is no {}, so there is nothing to undo",
         project.file.path.display()
     );
-    let moved = project.moved(&approval)?;
 
     let mut switch = Switch::of(project)?;
     let outcomes = moved.iter().map(|address| switch.back(address)).collect::<Result<Vec<_>>>()?;
     switch.tidy(&moved)?;
-    switch.remove_fence()?;
     let copy = has_file.then(|| switch.remove_file()).transpose()?;
+    switch.fence(&pins)?;
     switch.commit(&mut editor, Some(&Entries::new()))?;
 
     let mut out = io::stdout();

@@ -1,6 +1,5 @@
 //! Where a project's packages are kept: tfwasm's own store, or a mirror that the operator names.
 
-use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -8,7 +7,7 @@ use tfwasm_contract::{Address, Source};
 use tfwasm_machine::locations;
 use tfwasm_package::cli_config::{Cli, Finding};
 use tfwasm_package::{Launcher, Mirror, Package, Version, lock_hash_of_folder};
-use tfwasm_project::{Origin, Placed, link};
+use tfwasm_project::{Origin, Placed};
 
 use crate::commands::install::advice;
 use crate::terminal::warn;
@@ -58,13 +57,9 @@ impl Shelf {
             // In the store, other contents can only be damage.
             mirror.lock()?.stage(&package, self.shared.is_none())?.commit()?;
         }
-        // `exec` offers the store to either CLI.
-        if let Some(twin) = address.in_the_other_registry().filter(|_| self.shared.is_none()) {
-            let twin = store.folder_of(&twin, version);
-            match link(&folder, &twin) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-                linked => linked.with_context(|| format!("cannot write {}", twin.display()))?,
-            }
+        if self.shared.is_none() {
+            // `exec` offers the store to either CLI.
+            store.link_for_the_other_cli(address, version)?;
         }
         Ok(Placed {
             address: address.clone(),

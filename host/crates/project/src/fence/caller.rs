@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use tfwasm_policy::PROJECT_FILE;
 use tfwasm_upgrade::{OWN_MODULE, own_call_in};
 
 use super::{MARK, NAME};
@@ -57,7 +56,7 @@ impl Caller {
 }
 
 fn header() -> String {
-    format!("{MARK}, to keep the providers of {PROJECT_FILE} in the sandbox.\n")
+    format!("{MARK}, to keep providers in the sandbox.\n")
 }
 
 fn call() -> String {

@@ -3,9 +3,8 @@
 use anyhow::Result;
 use tfwasm_contract::Address;
 use tfwasm_package::Package;
-use tfwasm_policy::PROJECT_FILE;
 
-use super::MARK;
+use super::{MARK, Pin, installed};
 use crate::Project;
 
 /// How a module that was written earlier spells them.
@@ -15,13 +14,25 @@ pub fn sources_in(module: &str) -> Vec<Address> {
 }
 
 impl Project {
-    /// Empty if the file has no component. `used` is how the configuration spells its providers.
-    pub(super) fn module_text(&self, used: &[Address]) -> Result<String> {
+    /// Empty if nothing is pinned. `used` is how the configuration spells its providers.
+    pub(super) fn module_text(&self, used: &[Address], pins: &[Pin]) -> Result<String> {
+        let mut entries = Vec::new();
+        for (address, version, digest) in self.file.components() {
+            let hash = Package::lock_hash_for_project(address, version, digest)?;
+            let advice = "Run `tfwasm sync`, or leave the sandbox with `tfwasm adopt --undo`".to_owned();
+            entries.push((
+                Pin { address: address.clone(), version: version.clone(), hash },
+                self.file.names_of(address),
+                advice,
+            ));
+        }
+        entries.extend(
+            pins.iter().map(|pin| (pin.clone(), self.names_pinned_by(pin, pins), installed::advice(&pin.address))),
+        );
         let (mut versions, mut rules) = (String::new(), String::new());
-        for (number, (address, version, digest)) in (1..).zip(self.file.components()) {
-            let (hash, source) =
-                (Package::lock_hash_for_project(address, version, digest)?, self.spelling(address, used));
-            let names = self.file.names_of(address).iter().map(ToString::to_string).collect::<Vec<_>>().join("|");
+        for (number, (Pin { address, version, hash }, names, advice)) in (1..).zip(entries) {
+            let source = if names.len() == 1 { address } else { self.spelling(&address, used) };
+            let names = names.iter().map(ToString::to_string).collect::<Vec<_>>().join("|");
             versions += &format!(
                 r#"
     component-{number} = {{
@@ -38,17 +49,18 @@ impl Project {
       for entry in regexall("\"(?:{names})\"([^}}]*)", try(file(var.lock_file), "")) :
       join("", regexall("\"\\w+:[^\"]*\"", entry[0])) == "\"{hash}\""
     ])
-    error_message = "The lock file allows native code as {source}. Run `tfwasm sync`, or leave the sandbox with `tfwasm adopt --undo`."
+    error_message = "The lock file allows native code as {source}. {advice}."
   }}"#
             );
         }
         if versions.is_empty() {
             return Ok(versions);
         }
+        let records = String::from_iter(pins.iter().map(|pin| format!("{pin}\n")));
         Ok(format!(
-            r#"{MARK}, from {PROJECT_FILE}. Do not edit it.
-# Any other release would be native. `tfwasm adopt --upgrade ADDRESS=VERSION` moves to one.
-
+            r#"{MARK}. Do not edit it.
+# Any other release could be native. `tfwasm adopt --upgrade` moves to one, or `tfwasm install --relock` if it is installed.
+{records}
 terraform {{
   required_providers {{{versions}
   }}
@@ -70,6 +82,6 @@ variable "lock_file" {{
         let is_foreign =
             self.lock.providers.contains_key(address) && address.host() != Some(self.lock.cli().registry());
         let is_spelt_out = used.contains(address) || is_foreign && !used.contains(&short);
-        if is_spelt_out || self.file.names_of(address).len() == 1 { address.clone() } else { short }
+        if is_spelt_out { address.clone() } else { short }
     }
 }

@@ -1,0 +1,136 @@
+//! Projects that `install` has switched, with no `.tfwasm.toml`.
+
+use support::under_each_cli;
+
+use super::*;
+
+const NULL: &str = "resource \"null_resource\" \"it\" {}";
+
+/// Into a mirror that the CLI does not search, so that `init` is offered only native packages.
+fn install(workspace: &Workspace, version: &str, file: &str, flags: &[&str]) -> Run {
+    workspace.tfwasm(&[&["install", "test/null", "--version", version, file, "--mirror", "../own"], flags].concat())
+}
+
+fn native(cli: Cli) -> Workspace {
+    let workspace = Workspace::new(cli);
+    workspace.install_native("null", &native_null());
+    workspace.config(NULL);
+    workspace.init();
+    workspace.apply().ok();
+    workspace
+}
+
+fn pinned(cli: Cli) -> Workspace {
+    let workspace = native(cli);
+    install(&workspace, "1.0.0", &text(guest("null")), &[]).ok().says("commit tfwasm.tf");
+    workspace
+}
+
+fn is_fenced(workspace: &Workspace) -> bool {
+    FENCE.iter().any(|name| workspace.dir().join(name).exists())
+}
+
+under_each_cli! {
+    fn a_teammate_gets_no_native_code_from_a_rewritten_lock_file(cli: Cli) {
+        let first = pinned(cli);
+        first.assert_empty_plan();
+        first.run(&["fmt", "-check", FENCE[0], FENCE[1]]).ok();
+        first.mirror_native("mirror", "test/null", "1.1.0", &native_null());
+        first.run(&["init", "-upgrade"]).ok();
+        assert!(!has_native_code(&first));
+        teammate(&first).run(&["init", "-upgrade"]).fails().says("checksums");
+
+        first.run(&["providers", "lock", "-fs-mirror=../mirror"]).ok();
+        let mut second = teammate(&first);
+        let mend = |second: &Workspace| {
+            second.init();
+            second.plan().fails().says(STOPPED).says("--relock");
+            second.tfwasm(&["check"]).exits(3);
+            install(second, "1.0.0", &text(guest("null")), &[]).ok().lacks("commit");
+            second.plan().ok();
+            second.tfwasm(&["check"]).ok();
+            assert!(!has_native_code(second));
+            assert_eq!(FENCE.map(|name| second.read(name)), FENCE.map(|name| first.read(name)));
+        };
+        mend(&second);
+        switch_cli(&mut second);
+        second.shell("module", "rm terraform.tfstate");
+        second.mirror_native(&text(first.mirror()), "test/null", "1.0.0", &native_null());
+        mend(&second);
+    }
+
+    fn only_relock_moves_a_pin_to_other_bytes(cli: Cli) {
+        let workspace = native(cli);
+        let second = teammate(&workspace);
+        second.init();
+        install(&workspace, "1.0.0", &text(guest("null")), &[]).ok();
+        let shared = [FENCE[0], FENCE[1], LOCK_FILE];
+        for name in shared {
+            second.write(name, format!("\u{feff}{}", workspace.read(name).replace('\n', "\r\n")));
+        }
+        let (pulled, rebuilt) = (tree(second.dir()), rebuilt_null(&second));
+        install(&second, "1.0.0", &rebuilt, &[]).ok().says("Add --relock");
+        second.tfwasm(&["uninstall", "test/null", "--mirror", "../own"]).ok();
+        assert_eq!(tree(second.dir()), pulled);
+
+        install(&second, "1.1.0", &rebuilt, &["--relock"]).ok().says("commit");
+        second.assert_empty_plan();
+        second.tfwasm(&["check"]).ok().says("test/null 1.1.0");
+        workspace.write(FENCE[1], second.read(FENCE[1]));
+        workspace.tfwasm(&["check"]).exits(3).says("pinned to one package of 1.1.0");
+        workspace.write(FENCE[1], workspace.read(FENCE[1]).replacen("h1:", "${h1}:", 1));
+        workspace.tfwasm(&["check"]).fails().says(FENCE[1]).says("line 3 is damaged");
+    }
+
+    fn a_pin_goes_with_or_without_its_package(cli: Cli) {
+        let workspace = pinned(cli);
+        let second = teammate(&workspace);
+        second.tfwasm(&["uninstall", "test/null"]).fails().says("--only-here");
+        second.tfwasm(&["adopt", "--undo"]).fails().says("--only-here");
+        second.tfwasm(&["uninstall", "test/null", "--version", "2.0.0", "--only-here"]).fails().says("has not pinned");
+        second.tfwasm(&["uninstall", "test/null", "--only-here"]).ok();
+        workspace.tfwasm(&["uninstall", "test/null", "--mirror", "../own"]).ok().says("commit");
+        for workspace in [&workspace, &second] {
+            workspace.init();
+            workspace.assert_empty_plan();
+            assert!(has_native_code(workspace) && !is_fenced(workspace));
+        }
+    }
+
+    fn pins_and_the_projects_file_share_the_module(cli: Cli) {
+        let workspace = adopted(cli);
+        let alone = workspace.read(FENCE[1]);
+        workspace.install_native("null", &native_null());
+        workspace.init();
+        workspace.tfwasm(&["grant", "test/null", "--env", "KEPT", "--project"]).ok();
+        let pin = || install(&workspace, "1.0.0", &text(guest("null")), &[]).ok();
+        pin();
+        let both = workspace.read(FENCE[1]);
+        workspace.tfwasm(&["sync"]).ok().lacks("commit").lacks("note");
+        workspace.tfwasm(&["check"]).ok();
+        workspace.tfwasm(&["adopt", "--yes", "--native", "test/null"]).fails().says("--only-here");
+        workspace.tfwasm(&["uninstall", "test/null", "--only-here"]).ok();
+        assert_eq!(workspace.read(FENCE[1]), alone);
+        pin();
+        assert_eq!(workspace.read(FENCE[1]), both);
+
+        workspace.tfwasm(&["adopt", "--undo"]).ok().says("test/fixture is native again").lacks("test/null is native");
+        workspace.plan().ok();
+        workspace.run(&["providers", "lock", "-fs-mirror=../mirror"]).ok();
+        workspace.plan().fails().says(STOPPED).says("test/null").lacks("test/fixture");
+
+        pin();
+        adopt(&workspace, &[&format!("--from=test/null={}", text(guest("null")))]).ok();
+        assert!(!workspace.read(FENCE[1]).contains("Installed"));
+        workspace.tfwasm(&["adopt", "--undo"]).ok();
+        assert!(!is_fenced(&workspace));
+    }
+
+    fn install_takes_none_of_the_users_names(cli: Cli) {
+        let workspace = native(cli);
+        workspace.write(FENCE[1], "locals {}");
+        let before = tree(workspace.dir());
+        install(&workspace, "1.0.0", &text(guest("null")), &[]).fails().says("still has its old package").says("rename yours");
+        assert_eq!(tree(workspace.dir()), before);
+    }
+}
