@@ -1,7 +1,7 @@
 //! `tfwasm install`.
 
 pub(super) mod advice;
-pub(super) mod relock;
+mod relock;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};

@@ -1,5 +1,7 @@
 //! `tfwasm uninstall`.
 
+mod unpin;
+
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -10,7 +12,6 @@ use tfwasm_machine::PolicyEditor;
 use tfwasm_package::{Installed, Mirror, Version};
 use tfwasm_policy::Place;
 
-use super::install::relock;
 use crate::terminal::note;
 
 const EXAMPLES: &str = "\
@@ -32,27 +33,33 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     mirror: Option<PathBuf>,
     /// Only take this folder's project off it. The package stays, and need not be on this machine
-    #[arg(long, conflicts_with = "mirror")]
+    #[arg(long)]
     only_here: bool,
 }
 
 pub fn run(Args { address, version, mirror, only_here }: Args) -> Result<()> {
-    if only_here {
-        return relock::only_here(&address, version.as_ref(), &mut PolicyEditor::open()?);
-    }
     let mirror = Mirror::at(mirror.as_deref())?;
     let is_meant = |it: &Installed| address.covers(&it.address) && version.as_ref().is_none_or(|v| *v == it.version);
+    let (is_installed, root) = (mirror.packages()?.iter().any(is_meant), mirror.root().display());
+    if only_here {
+        unpin::only_here(&address, version.as_ref(), &mut PolicyEditor::open()?)?;
+        if is_installed {
+            note(format_args!(
+                "a CLI that searches {root} still finds the component there first, until you uninstall it"
+            ));
+        }
+        return Ok(());
+    }
     ensure!(
-        mirror.packages()?.iter().any(is_meant),
-        "{address}{} is not installed in {}; `tfwasm list` shows what is. --only-here frees a project that is still pinned to it",
-        version.as_ref().map(|version| format!(" {version}")).unwrap_or_default(),
-        mirror.root().display()
+        is_installed,
+        "{address}{} is not installed in {root}; `tfwasm list` shows what is. --only-here frees a project that is still pinned to it",
+        version.as_ref().map(|version| format!(" {version}")).unwrap_or_default()
     );
 
     let mut editor = PolicyEditor::open()?;
     let locked = mirror.lock()?;
     let removed: Vec<_> = mirror.packages()?.into_iter().filter(is_meant).collect();
-    relock::back(&removed, &mut editor)?;
+    unpin::with(&removed, &mut editor)?;
     removed.iter().try_for_each(|package| locked.remove(package))?;
     let digests = removed.iter().flat_map(|package| &package.launcher).flat_map(|launcher| launcher.digests());
     distrust_unused(&mut editor, &mirror, &address, digests.collect())?;

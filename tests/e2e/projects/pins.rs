@@ -38,13 +38,16 @@ under_each_cli! {
         first.mirror_native("mirror", "test/null", "1.1.0", &native_null());
         first.run(&["init", "-upgrade"]).ok();
         assert!(!has_native_code(&first));
-        teammate(&first).run(&["init", "-upgrade"]).fails().says("checksums");
+        let fresh = teammate(&first);
+        fresh.run(&["init", "-upgrade"]).fails().says("checksums");
+        fresh.tfwasm(&["check"]).exits(3).says("not installed here").lacks("natively");
 
         first.run(&["providers", "lock", "-fs-mirror=../mirror"]).ok();
         let mut second = teammate(&first);
+        second.tfwasm(&["check"]).exits(3).says("tfwasm install test/null --version 1.0.0");
         let mend = |second: &Workspace| {
             second.init();
-            second.plan().fails().says(STOPPED).says("--relock");
+            second.plan().fails().says(STOPPED).says("--only-here");
             second.tfwasm(&["check"]).exits(3);
             install(second, "1.0.0", &text(guest("null")), &[]).ok().lacks("commit");
             second.plan().ok();
@@ -53,6 +56,12 @@ under_each_cli! {
             assert_eq!(FENCE.map(|name| second.read(name)), FENCE.map(|name| first.read(name)));
         };
         mend(&second);
+        second.shell("module", "rm -r .terraform .terraform.lock.hcl");
+        second.tfwasm(&["check"]).exits(3).says("pinned but not in").lacks("adopt");
+        install(&second, "1.0.0", &text(guest("null")), &[]).ok();
+        second.init();
+        second.assert_empty_plan();
+        assert_eq!(second.locked_hash(), fresh.locked_hash());
         switch_cli(&mut second);
         second.shell("module", "rm terraform.tfstate");
         second.mirror_native(&text(first.mirror()), "test/null", "1.0.0", &native_null());
@@ -69,8 +78,12 @@ under_each_cli! {
             second.write(name, format!("\u{feff}{}", workspace.read(name).replace('\n', "\r\n")));
         }
         let (pulled, rebuilt) = (tree(second.dir()), rebuilt_null(&second));
-        install(&second, "1.0.0", &rebuilt, &[]).ok().says("Add --relock");
-        second.tfwasm(&["uninstall", "test/null", "--mirror", "../own"]).ok();
+        install(&second, "1.0.0", &rebuilt, &[]).ok().says("stays pinned");
+        second.tfwasm(&["uninstall", "test/null", "--mirror", "../own"]).ok().says("stays pinned");
+        let versions = second.read("versions.tf");
+        second.write("versions.tf", versions.replace("source =", "version = \"~> 1.0.0\"\nsource ="));
+        install(&second, "1.1.0", &rebuilt, &["--relock"]).fails().says("rules out 1.1.0");
+        second.write("versions.tf", versions);
         assert_eq!(tree(second.dir()), pulled);
 
         install(&second, "1.1.0", &rebuilt, &["--relock"]).ok().says("commit");
@@ -78,8 +91,11 @@ under_each_cli! {
         second.tfwasm(&["check"]).ok().says("test/null 1.1.0");
         workspace.write(FENCE[1], second.read(FENCE[1]));
         workspace.tfwasm(&["check"]).exits(3).says("pinned to one package of 1.1.0");
+        workspace.tfwasm(&["uninstall", "test/null", "--mirror", "../own"]).ok().says("stays pinned");
+        assert_eq!(workspace.read(FENCE[1]), second.read(FENCE[1]));
         workspace.write(FENCE[1], workspace.read(FENCE[1]).replacen("h1:", "${h1}:", 1));
         workspace.tfwasm(&["check"]).fails().says(FENCE[1]).says("line 3 is damaged");
+        install(&workspace, "1.1.0", &rebuilt, &[]).ok().says("line 3 is damaged");
     }
 
     fn a_pin_goes_with_or_without_its_package(cli: Cli) {
@@ -89,6 +105,8 @@ under_each_cli! {
         second.tfwasm(&["adopt", "--undo"]).fails().says("--only-here");
         second.tfwasm(&["uninstall", "test/null", "--version", "2.0.0", "--only-here"]).fails().says("has not pinned");
         second.tfwasm(&["uninstall", "test/null", "--only-here"]).ok();
+        workspace.shell(".", "cp -a own spare");
+        workspace.tfwasm(&["uninstall", "test/null", "--mirror", "../spare"]).ok().says("stays pinned");
         workspace.tfwasm(&["uninstall", "test/null", "--mirror", "../own"]).ok().says("commit");
         for workspace in [&workspace, &second] {
             workspace.init();
@@ -102,14 +120,13 @@ under_each_cli! {
         let alone = workspace.read(FENCE[1]);
         workspace.install_native("null", &native_null());
         workspace.init();
-        workspace.tfwasm(&["grant", "test/null", "--env", "KEPT", "--project"]).ok();
         let pin = || install(&workspace, "1.0.0", &text(guest("null")), &[]).ok();
         pin();
         let both = workspace.read(FENCE[1]);
         workspace.tfwasm(&["sync"]).ok().lacks("commit").lacks("note");
         workspace.tfwasm(&["check"]).ok();
         workspace.tfwasm(&["adopt", "--yes", "--native", "test/null"]).fails().says("--only-here");
-        workspace.tfwasm(&["uninstall", "test/null", "--only-here"]).ok();
+        workspace.tfwasm(&["uninstall", "test/null", "--only-here", "--mirror", "../own"]).ok().says("still finds");
         assert_eq!(workspace.read(FENCE[1]), alone);
         pin();
         assert_eq!(workspace.read(FENCE[1]), both);
@@ -124,6 +141,27 @@ under_each_cli! {
         assert!(!workspace.read(FENCE[1]).contains("Installed"));
         workspace.tfwasm(&["adopt", "--undo"]).ok();
         assert!(!is_fenced(&workspace));
+    }
+
+    fn a_pin_with_a_host_stops_the_other_cli_until_it_has_none(cli: Cli) {
+        let (mut workspace, null) = (native(cli), text(guest("null")));
+        let install_for = |workspace: &Workspace, cli: Cli, flags: &[&str]| {
+            let address = format!("{}/test/null", cli.registry());
+            workspace.tfwasm(&[&["install", &address, "--version", "1.0.0", &null, "--mirror", "../own"], flags].concat())
+        };
+        install_for(&workspace, cli, &[]).ok();
+        switch_cli(&mut workspace);
+        workspace.shell("module", "rm terraform.tfstate");
+        workspace.mirror_native("mirror", "test/null", "1.0.0", &native_null());
+        workspace.init();
+        workspace.plan().fails().says(STOPPED);
+        install_for(&workspace, cli, &[]).fails().says("install it as test/null");
+        for move_pin in [&|| install_for(&workspace, workspace.cli, &["--relock"]), &|| install(&workspace, "1.0.0", &null, &["--relock", "--force"])] as [&dyn Fn() -> Run; 2] {
+            move_pin().ok();
+            workspace.plan().ok();
+            workspace.tfwasm(&["check"]).ok();
+            assert_eq!(workspace.read(FENCE[1]).matches("Installed").count(), 1);
+        }
     }
 
     fn install_takes_none_of_the_users_names(cli: Cli) {

@@ -8,7 +8,7 @@ use tfwasm_contract::wit::Value;
 use tfwasm_package::Launcher;
 use tfwasm_package::cli_config::Node;
 use tfwasm_policy::{Dialect, Draft, Policy};
-use tfwasm_project::Project;
+use tfwasm_project::{FENCE_FILES, Project};
 
 pub struct Target {
     pub name: &'static str,
@@ -79,8 +79,14 @@ fn policy(input: &[u8]) -> Option<()> {
     Some(())
 }
 
+/// It is the project's file and its module at once, since the module's records are comments.
 fn project(input: &[u8]) -> Option<()> {
-    let mut file = Project::open(saved(".tfwasm.toml", input).parent()?).ok()?.file;
+    saved(FENCE_FILES[1], input);
+    let project = Project::open(saved(".tfwasm.toml", input).parent()?).ok()?;
+    for pin in project.pins().unwrap_or_default() {
+        assert!(!pin.to_string().contains(['"', '$', '%', '\\', '\n']), "a record is more than text in HCL");
+    }
+    let mut file = project.file;
     for (address, origin) in file.providers.clone() {
         let grants = file.grants(&address);
         file.set_origin(&address, origin).expect("what was read can be written");
@@ -104,6 +110,9 @@ fn optimiser(input: &[u8]) -> Option<()> {
 fn saved(name: &str, contents: &[u8]) -> PathBuf {
     thread_local!(static FOLDER: tempfile::TempDir = tempfile::tempdir().expect("there is a temporary folder"));
     let file = FOLDER.with(|folder| folder.path().join(name));
-    fs::write(&file, contents).expect("it can be written");
+    file.parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .and_then(|()| fs::write(&file, contents))
+        .expect("it can be written");
     file
 }

@@ -21,11 +21,16 @@ impl Project {
         };
         let used = self.configuration()?.providers();
         for address in &used {
-            if !is_locked(address) {
+            if !is_locked(address) && self.pin_of(address)?.is_none() {
                 faults.push(format!(
                     "{address} is used but not in {LOCK_FILE}, so `init` would take a native release. Run `{} init` and `tfwasm adopt`",
                     cli.command()
                 ));
+            }
+        }
+        for pin in self.pins()? {
+            if self.locked_under(&pin)?.is_empty() {
+                faults.push(format!("{} is pinned but not in {LOCK_FILE}. {}", pin.address, pin.advice()));
             }
         }
         for (address, origin) in &self.file.providers {
@@ -41,7 +46,7 @@ impl Project {
             let found = self.fault(address, locked, mirror)?.into_iter().chain(bypass);
             faults.extend(found.map(|fault| format!("{address} {fault}")));
         }
-        faults.extend(self.fence_faults(&used)?);
+        faults.extend(self.fence_fault(&used)?);
         Ok(faults)
     }
 
@@ -68,6 +73,7 @@ impl Project {
         let (listed, origin) = self.file.find(address).unzip();
         let (version, installed) = (&locked.version, self.installed(address, &locked.version));
         let adopt = format!("Run `tfwasm adopt`, with `--native {address}` if it is to stay outside");
+        let pin = self.pin_of(address)?;
         let hash = match origin {
             // The state can keep the other CLI's name locked for a while, at another version.
             Some(Origin { version: Some(wanted), native: true, .. }) => {
@@ -88,7 +94,15 @@ impl Project {
             Some(Origin { digest: Some(digest), .. }) => {
                 Package::lock_hash_for_project(listed.unwrap_or(address), version, *digest)?
             }
-            None if self.file.exists() => {
+            _ if let Some(pin) =
+                pin.as_ref().filter(|pin| pin.version != *version || locked.hashes != [pin.hash.clone()]) =>
+            {
+                let (wanted, mend) = (&pin.version, pin.advice());
+                return Ok(Some(format!(
+                    "is pinned to one package of {wanted}, and {LOCK_FILE} allows others. {mend}"
+                )));
+            }
+            None if self.file.exists() && pin.is_none() => {
                 return Ok(Some(format!(
                     "is not in {PROJECT_FILE}, so it may run natively. {adopt}. If nothing uses it, run `init`"
                 )));
@@ -97,6 +111,13 @@ impl Project {
                 match installed.clone().or_else(|| self.mirrored(address, locked, mirror)).filter(|it| is_sandboxed(it))
                 {
                     Some(package) => lock_hash_of_folder(&package)?,
+                    // A hash alone does not show that it is a component's.
+                    None if let Some(pin) = pin => {
+                        return Ok(Some(format!(
+                            "is pinned to a package that is not installed here. {}",
+                            pin.advice()
+                        )));
+                    }
                     None => return Ok(Some(format!("would run natively. {adopt}"))),
                 }
             }
@@ -104,7 +125,7 @@ impl Project {
         let mend = if origin.is_some_and(|it| it.digest.is_some()) {
             "Run `tfwasm sync`"
         } else {
-            "Run `tfwasm install --relock` here"
+            "Run `tfwasm install` here, with --relock"
         };
         let differs = |package: &PathBuf| !lock_hash_of_folder(package).is_ok_and(|found| found == hash);
         let shared = mirror.map(|mirror| mirror.folder_of(address, version)).filter(|folder| folder.exists());

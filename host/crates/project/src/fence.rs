@@ -77,18 +77,17 @@ impl Project {
         }
     }
 
-    pub(crate) fn fence_faults(&self, used: &[Address]) -> Result<Vec<String>> {
+    pub(crate) fn fence_fault(&self, used: &[Address]) -> Result<Option<String>> {
         let (fence, pins) = (self.fence()?, self.pins()?);
         let module = self.module_text(used, &pins)?;
         let mend = match () {
             () if self.file.exists() => "Run `tfwasm sync`",
             () if pins.is_empty() => "Restore it from git, or remove it with `tfwasm adopt --undo`",
-            () => "Run `tfwasm install --relock` here",
+            () => "Run `tfwasm install` here again",
         };
         let clash = self.clash(fence).filter(|_| !module.is_empty());
         let stale = |(name, _)| format!("{name} is not as tfwasm would write it. {mend}");
-        let fault = clash.or_else(|| fence.edits(module).next().map(stale));
-        Ok(self.pin_faults(&pins).into_iter().chain(fault).collect())
+        Ok(clash.or_else(|| fence.edits(module).next().map(stale)))
     }
 
     /// Something of the user's that has one of our names, or that the CLI would read in the place of ours or with it.

@@ -1,11 +1,11 @@
-//! The project that `install` and `uninstall` are run in. Left alone, `init` would keep the native package that it has.
+//! The project that `install` is run in. Left alone, `init` would keep the native package that it has.
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use tfwasm_contract::Address;
-use tfwasm_machine::{PolicyEditor, real_path};
-use tfwasm_package::{Installed, Mirror, Package, Version, lock_hash_of_folder};
+use tfwasm_machine::PolicyEditor;
+use tfwasm_package::{Mirror, Package};
 use tfwasm_project::{FENCE_FILES, Pin, Placed, Project, Switch, is_sandboxed};
 
 use crate::terminal::{note, warn};
@@ -36,39 +36,36 @@ pub fn forward(
         warn(format_args!("this project keeps the {address} of its .tfwasm.toml. `tfwasm adopt --from` changes that"));
         return Ok(());
     }
-    let addresses = locked(&project, package);
-    let Some(main) = addresses.iter().max_by_key(|it| it.host() == Some(project.lock.cli().registry())).cloned() else {
-        ensure!(!is_asked, "--relock found no {address} in a lock file in this folder; run `init` first");
-        return Ok(());
-    };
-    // A module that cannot be read is reported once it is to be written.
-    let pin = project.pin_of(&main).unwrap_or_default();
-    if !is_asked && !pin.as_ref().map_or(was_native, |pin| pin.is_of(version, &hash)) {
-        let mut others =
-            addresses.iter().map(|it| &project.lock.providers[it]).filter(|it| it.hashes != [hash.clone()]);
-        if let Some(other) = pin.as_ref().map(|pin| &pin.version).or(others.next().map(|it| &it.version)) {
-            warn(format_args!(
-                "this project allows other packages of {address} {other}. Add --relock to leave only this one"
-            ));
+    let pin = match project.pin_of(address) {
+        Err(error) if !is_asked && !was_native => {
+            warn(format_args!("the project here is left as it is: {error:#}"));
+            return Ok(());
         }
-        return Ok(());
+        pin => pin?,
+    };
+    match &pin {
+        _ if is_asked => {}
+        Some(pin) if pin.is_of(version, &hash) => {}
+        None if was_native => {}
+        Some(Pin { address, version, .. }) => {
+            warn(format_args!(
+                "this project stays pinned to another package, of {address} {version}. --relock would move that pin, for your teammates too"
+            ));
+            return Ok(());
+        }
+        None => {
+            let mut locked = locked(&project, package).into_iter().map(|it| &project.lock.providers[&it]);
+            if let Some(other) = locked.find(|it| it.hashes != [hash.clone()]) {
+                warn(format_args!(
+                    "the lock file here allows other packages of {address} {}. Add --relock to leave only this one",
+                    other.version
+                ));
+            }
+            return Ok(());
+        }
     }
-    let placed = |address: Address| Placed {
-        folder: mirror.folder_of(&address, version),
-        address,
-        version: version.clone(),
-        hash: hash.clone(),
-        is_shared: true,
-    };
-    let switch = || {
-        project.ensure_room_for_fence()?;
-        let pins = project.pins_with(Pin { address: main, version: version.clone(), hash: hash.clone() }, address)?;
-        let mut switch = Switch::of(project)?;
-        addresses.into_iter().try_for_each(|address| switch.to(&placed(address)))?;
-        let is_fence_new = switch.fence(&pins)?;
-        switch.commit(editor, None).map(|()| is_fence_new)
-    };
-    let is_fence_new = switch().context("the project in this folder still has its old package")?;
+    let is_fence_new = switch(project, package, mirror, pin, editor)
+        .context("it is installed, but the project in this folder still has its old package")?;
     note(format_args!(
         "this project now runs the component, and allows no other. `tfwasm uninstall {address}` here goes back"
     ));
@@ -81,51 +78,39 @@ pub fn forward(
     Ok(())
 }
 
-/// Undoes `forward`, if the project here has one of the packages that are about to go.
-pub fn back(removed: &[Installed], editor: &mut PolicyEditor) -> Result<()> {
-    let Ok(project) = Project::open(Path::new(".")) else { return Ok(()) };
-    let is_used = |it: &&Installed| {
-        let is_pinned = |pin: Pin| lock_hash_of_folder(&it.folder).is_ok_and(|hash| pin.is_of(&it.version, &hash));
-        project.installed(&it.address, &it.version).is_some_and(|at| real_path(&at) == real_path(&it.folder))
-            || project.pin_of(&it.address).is_ok_and(|pin| pin.is_some_and(is_pinned))
-    };
-    let used = removed.iter().filter(|it| !project.file.decides(&it.address)).filter(is_used);
-    let used = Vec::from_iter(used.map(|package| package.address.clone()));
-    if used.is_empty() { Ok(()) } else { release(project, &used, editor) }
-}
-
-/// The same, whatever is installed on this machine.
-pub fn only_here(address: &Address, version: Option<&Version>, editor: &mut PolicyEditor) -> Result<()> {
-    let (project, mut pinned) = (Project::open(Path::new("."))?, Vec::new());
-    for name in address.qualified() {
-        pinned.extend(project.pin_of(&name)?.filter(|pin| version.is_none_or(|it| *it == pin.version)).map(|_| name));
+/// Returns whether the fence changes.
+fn switch(
+    project: Project,
+    package: &Package,
+    mirror: &Mirror,
+    old: Option<Pin>,
+    editor: &mut PolicyEditor,
+) -> Result<bool> {
+    let (Package { address, version, .. }, hash) = (package, package.lock_hash());
+    let mut addresses = locked(&project, package);
+    if addresses.is_empty() {
+        let twin = address.in_the_other_registry().filter(|twin| project.lock.providers.contains_key(twin));
+        if let Some(twin) = twin {
+            bail!("it locks {twin}. To serve both CLIs, install it as {}, with --relock", address.without_host());
+        }
+        ensure!(old.is_some(), "it has no {address} in a lock file; run `init` first");
+        // Nothing says which CLI it is for, and `init` drops the name that it does not use.
+        addresses = address.qualified();
     }
-    ensure!(
-        !pinned.is_empty(),
-        "`install` has not pinned {address} in this folder. `tfwasm adopt --undo` undoes `adopt`"
-    );
-    release(project, &pinned, editor)
-}
-
-fn release(project: Project, addresses: &[Address], editor: &mut PolicyEditor) -> Result<()> {
-    let (all, mut names, mut kept) = (project.pins()?, Vec::new(), Vec::new());
-    for pin in &all {
-        let its = project.names_pinned_by(pin, &all);
-        if its.iter().any(|name| addresses.contains(name)) { names.extend(its) } else { kept.push(pin.clone()) }
+    for address in &addresses {
+        // A configuration may be incomplete, as before its submodules are checked out.
+        let is_allowed = project.configuration().map_or(Ok(true), |it| it.allows(address, version))?;
+        ensure!(is_allowed, "`version` in required_providers rules out {version}; change that first");
     }
-    let (locked, mut switch) = (Vec::from_iter(project.lock.providers.keys().cloned()), Switch::of(project)?);
-    let is_meant = |it: &&Address| names.contains(it) || addresses.contains(it) && switch.has_kept(it);
-    let meant = Vec::from_iter(locked.iter().filter(is_meant));
-    meant.iter().try_for_each(|address| switch.back(address).map(drop))?;
-    let is_unpinned = !names.is_empty() && switch.fence(&kept)?;
-    switch.commit(editor, None)?;
-    for address in meant {
-        note(format_args!("this project may run a native {address} again; run `init`"));
+    project.ensure_room_for_fence()?;
+    let pins = project.pins_with(Pin { address: address.clone(), version: version.clone(), hash: hash.clone() })?;
+    let mut switch = Switch::of(project)?;
+    for address in addresses {
+        let folder = mirror.folder_of(&address, version);
+        switch.to(&Placed { address, version: version.clone(), hash: hash.clone(), folder, is_shared: true })?;
     }
-    if is_unpinned {
-        note(format_args!("its pin is gone from {}; commit that and the lock file", FENCE_FILES[1]));
-    }
-    Ok(())
+    let is_fence_new = switch.fence(&pins)?;
+    switch.commit(editor, None).map(|()| is_fence_new)
 }
 
 fn locked(project: &Project, package: &Package) -> Vec<Address> {

@@ -3,9 +3,8 @@
 use anyhow::Result;
 use tfwasm_contract::Address;
 
-use super::{FENCE_FILES, Pin};
+use super::Pin;
 use crate::Project;
-use crate::lock_file::NAME as LOCK_FILE;
 
 impl Project {
     /// An entry of the file takes the place of one.
@@ -16,45 +15,28 @@ impl Project {
     /// The one that holds for `address`, under either CLI.
     pub fn pin_of(&self, address: &Address) -> Result<Option<Pin>> {
         let pins = self.pins()?;
-        Ok(pins.iter().find(|pin| self.names_pinned_by(pin, &pins).contains(address)).cloned())
+        Ok(pins.iter().find(|pin| self.names_pinned_by(pin, &pins).iter().any(|name| address.covers(name))).cloned())
     }
 
-    /// Its address, and then what the other CLI calls its provider, unless something else decides that.
-    pub fn names_pinned_by(&self, pin: &Pin, all: &[Pin]) -> Vec<Address> {
+    /// What each CLI calls its provider, unless something else decides that name.
+    pub(super) fn names_pinned_by(&self, pin: &Pin, all: &[Pin]) -> Vec<Address> {
         let is_free = |twin: &Address| !self.file.decides(twin) && all.iter().all(|other| other.address != *twin);
-        [pin.address.clone()].into_iter().chain(pin.address.in_the_other_registry().filter(is_free)).collect()
+        pin.address.qualified().into_iter().chain(pin.address.in_the_other_registry().filter(is_free)).collect()
     }
 
-    /// The pins, with `new` in the place of those that `replaced` stands for. One that says as much already stays, so
-    /// that a teammate on the other CLI changes nothing.
-    pub fn pins_with(&self, new: Pin, replaced: &Address) -> Result<Vec<Pin>> {
+    /// The locked providers that it holds for.
+    pub fn locked_under(&self, pin: &Pin) -> Result<Vec<Address>> {
+        let names = self.names_pinned_by(pin, &self.pins()?).into_iter();
+        Ok(names.filter(|name| self.lock.providers.contains_key(name)).collect())
+    }
+
+    /// The pins, with `new` in the place of its provider's. That of the other registry stays only while it is locked too.
+    pub fn pins_with(&self, new: Pin) -> Result<Vec<Pin>> {
+        let twin = new.address.in_the_other_registry().filter(|twin| !self.lock.providers.contains_key(twin));
         let mut pins = self.pins()?;
-        let is_alike = |pin: &Pin| pin.is_of(&new.version, &new.hash);
-        pins.retain(|pin| !replaced.covers(&pin.address) || is_alike(pin));
-        if !pins.iter().any(|pin| is_alike(pin) && self.names_pinned_by(pin, &pins).contains(&new.address)) {
-            pins.push(new);
-            pins.sort_by(|a, b| a.address.cmp(&b.address));
-        }
+        pins.retain(|pin| !pin.address.overlaps(&new.address) && Some(&pin.address) != twin.as_ref());
+        pins.push(new);
+        pins.sort_by(|a, b| a.address.cmp(&b.address));
         Ok(pins)
     }
-
-    pub(super) fn pin_faults(&self, pins: &[Pin]) -> Vec<String> {
-        let is_broken = |pin: &&Pin| {
-            let names = self.names_pinned_by(pin, pins);
-            let locked = Vec::from_iter(names.iter().filter_map(|name| self.lock.providers.get(name)));
-            locked.is_empty() || locked.iter().any(|it| it.version != pin.version || it.hashes != [pin.hash.clone()])
-        };
-        let describe = |Pin { address, version, .. }: &Pin| {
-            format!(
-                "{address} is pinned to one package of {version} in {}, and not in {LOCK_FILE}. {}",
-                FENCE_FILES[1],
-                advice(address)
-            )
-        };
-        pins.iter().filter(is_broken).map(describe).collect()
-    }
-}
-
-pub(super) fn advice(address: &Address) -> String {
-    format!("Run `tfwasm install --relock` here, or leave the sandbox with `tfwasm uninstall {address} --only-here`")
 }

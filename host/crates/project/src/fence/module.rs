@@ -4,7 +4,7 @@ use anyhow::Result;
 use tfwasm_contract::Address;
 use tfwasm_package::Package;
 
-use super::{MARK, Pin, installed};
+use super::{MARK, Pin};
 use crate::Project;
 
 /// How a module that was written earlier spells them.
@@ -26,9 +26,7 @@ impl Project {
                 advice,
             ));
         }
-        entries.extend(
-            pins.iter().map(|pin| (pin.clone(), self.names_pinned_by(pin, pins), installed::advice(&pin.address))),
-        );
+        entries.extend(pins.iter().map(|pin| (pin.clone(), self.names_pinned_by(pin, pins), pin.advice())));
         let (mut versions, mut rules) = (String::new(), String::new());
         for (number, (Pin { address, version, hash }, names, advice)) in (1..).zip(entries) {
             let source = if names.len() == 1 { address } else { self.spelling(&address, used) };
@@ -80,8 +78,8 @@ variable "lock_file" {{
         let short = address.without_host();
         // So a remote module must have spelt it out.
         let is_foreign =
-            self.lock.providers.contains_key(address) && address.host() != Some(self.lock.cli().registry());
-        let is_spelt_out = used.contains(address) || is_foreign && !used.contains(&short);
-        if is_spelt_out { address.clone() } else { short }
+            |name: &Address| self.lock.providers.contains_key(name) && name.host() != Some(self.lock.cli().registry());
+        let is_spelt_out = |name: &Address| used.contains(name) || is_foreign(name) && !used.contains(&short);
+        address.qualified().into_iter().find(is_spelt_out).unwrap_or(short)
     }
 }

@@ -11,7 +11,7 @@ const RECORD: &str = "# Installed:";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pin {
-    /// With its host.
+    /// As it was installed, with or without a host, since the hash depends on that.
     pub address: Address,
     pub version: Version,
     pub hash: String,
@@ -22,7 +22,11 @@ impl Pin {
     pub(super) fn recorded_in(module: &str) -> Result<Vec<Pin>> {
         let records = (1..).zip(module.lines()).filter_map(|(at, line)| Some((at, line.trim().strip_prefix(RECORD)?)));
         let parse = |(at, record)| {
-            Pin::parse(record).with_context(|| format!("line {at} is damaged. Restore it from git, or delete it"))
+            Pin::parse(record).with_context(|| {
+                format!(
+                    "line {at} is damaged. Restore it from git, or delete it and run `tfwasm install` with --relock"
+                )
+            })
         };
         records.map(parse).collect()
     }
@@ -31,15 +35,23 @@ impl Pin {
         let is_digit = |c: char| c.is_ascii_alphanumeric() || "+/=".contains(c);
         let is_hash = |hash: &str| hash.strip_prefix("h1:").is_some_and(|digits| digits.chars().all(is_digit));
         match record.split_whitespace().collect::<Vec<_>>()[..] {
-            [address, version, hash] if address.matches('/').count() == 2 && is_hash(hash) => {
+            [address, version, hash] if is_hash(hash) => {
                 Ok(Pin { address: address.parse()?, version: version.parse()?, hash: hash.into() })
             }
-            _ => bail!("it needs an address with its host, a version and an h1: hash"),
+            _ => bail!("it needs an address, a version and an h1: hash"),
         }
     }
 
     pub fn is_of(&self, version: &Version, hash: &str) -> bool {
         self.version == *version && self.hash == hash
+    }
+
+    /// For a project that does not keep to it.
+    pub(crate) fn advice(&self) -> String {
+        let Pin { address, version, .. } = self;
+        format!(
+            "Run `tfwasm install {address} --version {version} FILE.wasm` here, or leave the sandbox with `tfwasm uninstall {address} --only-here`"
+        )
     }
 }
 

@@ -165,13 +165,15 @@ fn report_other_path(monitor: &Monitor, asked: &OsStr) {
         return;
     }
     let detail = format!(
-        "The provider set PATH={}, and none may, so the program can find other tools than it would natively. If you trust \
-         those folders, run the CLI with that PATH.",
+        "The provider set PATH={}, and none may, so the program can find other tools than it would natively. If it needs \
+         those, and you trust them, put their folders first in yours.",
         monitor.quote(&asked.to_string_lossy())
     );
     let waiver = Grant::parse(RuleKind::HideEnv, "PATH").ok().filter(|_| grants.sight("PATH") != Sight::Granted);
-    monitor
-        .warn("A program ran with your PATH", detail + &monitor.offer_to_waive("if yours will do", waiver.as_slice()));
+    monitor.warn(
+        "A program ran with your PATH",
+        detail + &monitor.offer_to_waive("once yours will do, to end this warning", waiver.as_slice()),
+    );
 }
 
 fn judge(monitor: &Monitor, asked: Launch) -> Result<Launch, Failure> {

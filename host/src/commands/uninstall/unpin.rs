@@ -1,0 +1,67 @@
+//! Takes the project that `uninstall` is run in back to what it had before `install`.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use tfwasm_contract::Address;
+use tfwasm_machine::{PolicyEditor, real_path};
+use tfwasm_package::{Installed, Version, lock_hash_of_folder};
+use tfwasm_project::{FENCE_FILES, Pin, Project, Switch};
+
+use crate::terminal::note;
+
+/// A pin is the whole team's, so it goes only with the very package that it names, and that the project runs.
+pub fn with(removed: &[Installed], editor: &mut PolicyEditor) -> Result<()> {
+    let Ok(project) = Project::open(Path::new(".")) else { return Ok(()) };
+    let (mut freed, mut staying, mut unpinned) = (Vec::new(), Vec::new(), Vec::new());
+    for Installed { address, version, folder, .. } in removed.iter().filter(|it| !project.file.decides(&it.address)) {
+        let is_run = project.installed(address, version).is_some_and(|at| real_path(&at) == real_path(folder));
+        match project.pin_of(address)? {
+            Some(pin) if is_run && lock_hash_of_folder(folder).is_ok_and(|hash| pin.is_of(version, &hash)) => {
+                freed.push(pin)
+            }
+            Some(pin) => staying.push(pin),
+            None => unpinned.extend(is_run.then(|| address.clone())),
+        }
+    }
+    if let Some(Pin { address, .. }) = staying.iter().find(|pin| !freed.contains(pin)) {
+        note(format_args!("this project stays pinned. `tfwasm uninstall {address} --only-here` would free it"));
+    }
+    if freed.is_empty() && unpinned.is_empty() { Ok(()) } else { back(project, &freed, unpinned, editor) }
+}
+
+/// Whatever is installed on this machine.
+pub fn only_here(address: &Address, version: Option<&Version>, editor: &mut PolicyEditor) -> Result<()> {
+    let project = Project::open(Path::new("."))?;
+    let pin = project.pin_of(address)?.filter(|pin| version.is_none_or(|it| *it == pin.version));
+    let pin = pin.with_context(|| {
+        format!("`install` has not pinned {address} in this folder. `tfwasm adopt --undo` undoes `adopt`")
+    })?;
+    back(project, &[pin], Vec::new(), editor)
+}
+
+/// Of the `unpinned`, only those go back whose old hashes this machine has.
+fn back(project: Project, freed: &[Pin], unpinned: Vec<Address>, editor: &mut PolicyEditor) -> Result<()> {
+    let (mut pins, cli) = (project.pins()?, project.lock.cli().command());
+    pins.retain(|pin| !freed.contains(pin));
+    let mut addresses = freed.iter().map(|pin| project.locked_under(pin)).collect::<Result<Vec<_>>>()?.concat();
+    let mut switch = Switch::of(project)?;
+    addresses.extend(unpinned.into_iter().filter(|address| switch.has_kept(address)));
+    addresses.sort();
+    addresses.dedup();
+    let outcomes = addresses.iter().map(|address| switch.back(address)).collect::<Result<Vec<_>>>()?;
+    let is_fence_new = !freed.is_empty() && switch.fence(&pins)?;
+    switch.commit(editor, None)?;
+    for (address, is_installed) in addresses.iter().zip(outcomes) {
+        note(match is_installed {
+            true => format!("this project runs the native {address} again"),
+            false => {
+                format!("`{cli} init` will now take a native {address}. Add -upgrade if none has the locked version")
+            }
+        });
+    }
+    if is_fence_new {
+        note(format_args!("its pin is gone. After `{cli} init`, commit {} and the lock file", FENCE_FILES.join(", ")));
+    }
+    Ok(())
+}
