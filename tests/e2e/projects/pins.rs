@@ -79,6 +79,9 @@ under_each_cli! {
         }
         let (pulled, rebuilt) = (tree(second.dir()), rebuilt_null(&second));
         install(&second, "1.0.0", &rebuilt, &[]).ok().says("stays pinned");
+        let fresh = teammate(&workspace);
+        install(&fresh, "1.0.0", &rebuilt, &[]).ok();
+        fresh.tfwasm(&["check", "--mirror", "../own"]).exits(3).says("not installed here").lacks("--relock");
         second.tfwasm(&["uninstall", "test/null", "--mirror", "../own"]).ok().says("stays pinned");
         let versions = second.read("versions.tf");
         second.write("versions.tf", versions.replace("source =", "version = \"~> 1.0.0\"\nsource ="));
@@ -162,6 +165,30 @@ under_each_cli! {
             workspace.tfwasm(&["check"]).ok();
             assert_eq!(workspace.read(FENCE[1]).matches("Installed").count(), 1);
         }
+    }
+
+    fn a_provider_that_is_locked_under_both_registries_needs_both_pinned(cli: Cli) {
+        let (workspace, null) = (pinned(cli), text(guest("null")));
+        let [own, other] = [true, false].map(|is_own| {
+            format!("{}/test/null", [Cli::Terraform, Cli::Tofu].into_iter().find(|it| (*it == cli) == is_own).unwrap().registry())
+        });
+        let install_as = |address: &str| {
+            workspace.tfwasm(&["install", address, "--version", "1.0.0", &null, "--mirror", "../own", "--relock", "--force"])
+        };
+        install_as(&own).ok();
+        workspace.write("other.tf", "module \"other\" { source = \"./other\" }");
+        workspace.write("other/main.tf", format!("terraform {{\n  required_providers {{\n    null = {{ source = \"{other}\" }}\n  }}\n}}"));
+        install_as(&own).ok();
+        workspace.tfwasm(&["check"]).exits(3).says(&format!("{other} is used but not in"));
+
+        workspace.mirror_native("mirror", &other, "1.0.0", &native_null());
+        workspace.init();
+        install_as(&own).fails().says("install it as test/null");
+        install_as(&other).ok();
+        workspace.plan().ok();
+        assert_eq!(workspace.read(FENCE[1]).matches("Installed").count(), 2);
+        workspace.tfwasm(&["uninstall", "test/null", "--only-here"]).ok();
+        assert!(!is_fenced(&workspace));
     }
 
     fn install_takes_none_of_the_users_names(cli: Cli) {

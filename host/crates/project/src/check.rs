@@ -20,17 +20,19 @@ impl Project {
             self.lock.providers.keys().any(|locked| address.covers(locked) && locked.host() == Some(host))
         };
         let used = self.configuration()?.providers();
+        let mut unlocked = Vec::new();
+        for pin in self.pins()? {
+            if self.locked_under(&pin)?.is_empty() {
+                faults.push(format!("{} is pinned but not in {LOCK_FILE}. {}", pin.address, pin.advice()));
+                unlocked.push(pin);
+            }
+        }
         for address in &used {
-            if !is_locked(address) && self.pin_of(address)?.is_none() {
+            if !is_locked(address) && self.pin_of(address)?.is_none_or(|pin| !unlocked.contains(&pin)) {
                 faults.push(format!(
                     "{address} is used but not in {LOCK_FILE}, so `init` would take a native release. Run `{} init` and `tfwasm adopt`",
                     cli.command()
                 ));
-            }
-        }
-        for pin in self.pins()? {
-            if self.locked_under(&pin)?.is_empty() {
-                faults.push(format!("{} is pinned but not in {LOCK_FILE}. {}", pin.address, pin.advice()));
             }
         }
         for (address, origin) in &self.file.providers {
@@ -108,17 +110,17 @@ impl Project {
                 )));
             }
             _ => {
-                match installed.clone().or_else(|| self.mirrored(address, locked, mirror)).filter(|it| is_sandboxed(it))
-                {
-                    Some(package) => lock_hash_of_folder(&package)?,
+                let package = installed.clone().or_else(|| self.mirrored(address, locked, mirror));
+                match (package.filter(|it| is_sandboxed(it)).map(|it| lock_hash_of_folder(&it)).transpose()?, pin) {
+                    (Some(hash), pin) if pin.as_ref().is_none_or(|pin| pin.hash == hash) => hash,
                     // A hash alone does not show that it is a component's.
-                    None if let Some(pin) = pin => {
+                    (_, Some(pin)) => {
                         return Ok(Some(format!(
                             "is pinned to a package that is not installed here. {}",
                             pin.advice()
                         )));
                     }
-                    None => return Ok(Some(format!("would run natively. {adopt}"))),
+                    _ => return Ok(Some(format!("would run natively. {adopt}"))),
                 }
             }
         };

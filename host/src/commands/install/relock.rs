@@ -88,11 +88,13 @@ fn switch(
 ) -> Result<bool> {
     let (Package { address, version, .. }, hash) = (package, package.lock_hash());
     let mut addresses = locked(&project, package);
+    let pins = project.pins_with(Pin { address: address.clone(), version: version.clone(), hash: hash.clone() })?;
+    let is_decided = |twin: &Address| project.file.decides(twin) || pins.iter().any(|pin| pin.address == *twin);
+    let twin = address.in_the_other_registry().filter(|twin| project.lock.providers.contains_key(twin));
+    if let Some(twin) = twin.filter(|twin| addresses.is_empty() || !is_decided(twin)) {
+        bail!("it locks {twin}. To serve both CLIs, install it as {}, with --relock", address.without_host());
+    }
     if addresses.is_empty() {
-        let twin = address.in_the_other_registry().filter(|twin| project.lock.providers.contains_key(twin));
-        if let Some(twin) = twin {
-            bail!("it locks {twin}. To serve both CLIs, install it as {}, with --relock", address.without_host());
-        }
         ensure!(old.is_some(), "it has no {address} in a lock file; run `init` first");
         // Nothing says which CLI it is for, and `init` drops the name that it does not use.
         addresses = address.qualified();
@@ -103,7 +105,6 @@ fn switch(
         ensure!(is_allowed, "`version` in required_providers rules out {version}; change that first");
     }
     project.ensure_room_for_fence()?;
-    let pins = project.pins_with(Pin { address: address.clone(), version: version.clone(), hash: hash.clone() })?;
     let mut switch = Switch::of(project)?;
     for address in addresses {
         let folder = mirror.folder_of(&address, version);

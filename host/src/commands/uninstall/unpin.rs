@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use tfwasm_contract::Address;
 use tfwasm_machine::{PolicyEditor, real_path};
 use tfwasm_package::{Installed, Version, lock_hash_of_folder};
@@ -33,11 +33,13 @@ pub fn with(removed: &[Installed], editor: &mut PolicyEditor) -> Result<()> {
 /// Whatever is installed on this machine.
 pub fn only_here(address: &Address, version: Option<&Version>, editor: &mut PolicyEditor) -> Result<()> {
     let project = Project::open(Path::new("."))?;
-    let pin = project.pin_of(address)?.filter(|pin| version.is_none_or(|it| *it == pin.version));
-    let pin = pin.with_context(|| {
-        format!("`install` has not pinned {address} in this folder. `tfwasm adopt --undo` undoes `adopt`")
-    })?;
-    back(project, &[pin], Vec::new(), editor)
+    let pins = address.qualified().iter().map(|name| project.pin_of(name)).collect::<Result<Vec<_>>>()?;
+    let pins = Vec::from_iter(pins.into_iter().flatten().filter(|pin| version.is_none_or(|it| *it == pin.version)));
+    ensure!(
+        !pins.is_empty(),
+        "`install` has not pinned {address} in this folder. `tfwasm adopt --undo` undoes `adopt`"
+    );
+    back(project, &pins, Vec::new(), editor)
 }
 
 /// Of the `unpinned`, only those go back whose old hashes this machine has.
