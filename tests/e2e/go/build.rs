@@ -49,11 +49,13 @@ fn a_package_for_unix_takes_the_files_that_it_has_natively() {
         ("other.go", &says("//go:build !unix", "it does nothing")),
         ("aware/aware_linux.go", "package aware\n\nconst Text = \"meant for Linux\""),
         ("aware/aware_wasip1.go", "package aware\n\nconst Text = \"meant for wasip1\""),
+        ("asks.go", "package dep\n\nimport \"runtime\"\n\nconst IsLinux = runtime.GOOS == \"linux\""),
         ("smaller/smaller_wasip1.go", "package smaller"),
         ("smaller/smaller_linux_amd64.go", "package smaller\n\nconst Text = \"only on Linux\""),
     ]);
     tree.require_dep();
     let run = tree.build(&[]).ok().says("files for Linux:\n  example.com/dep\n  example.com/dep/smaller\n");
+    let run = run.says("will find \"wasip1\":\n  example.com/dep\n");
     assert_eq!(run.says("may do less than those for Linux:\n  example.com/dep/aware\n").count("dep/aware"), 1);
     let built = String::from_utf8_lossy(&tree.read("out.wasm")).into_owned();
     let held = ["it acts", "meant for wasip1", "only on Linux", "it does nothing", "meant for Linux"];

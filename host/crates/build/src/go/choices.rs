@@ -39,6 +39,12 @@ impl<'a> Choices<'a> {
         chosen.system == System::Wasi && differs && knows_wasm(package)
     }
 
+    /// Whether it may take another branch than natively.
+    pub fn asks_for_linux(&self, package: &Package) -> bool {
+        let asks = |text: String| text.contains("runtime.GOOS") && text.contains("\"linux\"");
+        self.of(package).go_files.iter().any(|name| asks(package.text(name)))
+    }
+
     /// Returns the packages that now have other files.
     pub fn revise(&mut self, faults: &Faults) -> Vec<&'a Package> {
         let mut revised = BTreeMap::new();

@@ -81,6 +81,8 @@ pub fn build(dir: &Path, options: &Options, assets: Assets, warn: &impl Fn(Strin
     list("Adapted these packages, by compiling their files for Linux:", adapted.collect());
     let own = linked().filter(|package| choices.keeps_its_own(package)).map(|package| &*package.import_path);
     list("These have files of their own for WebAssembly, which may do less than those for Linux:", own.collect());
+    let asking = linked().filter(|package| choices.asks_for_linux(package)).map(|package| &*package.import_path);
+    list("These may ask whether runtime.GOOS is \"linux\", and will find \"wasip1\":", asking.collect());
     list("Mended these packages with your patches:", mends.packages().collect());
 
     let mut module = fs::read(scratch.module()).context("cannot read what Go built")?;
