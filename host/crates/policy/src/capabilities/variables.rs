@@ -27,21 +27,23 @@ fn is_plugin_variable(name: &str) -> bool {
 }
 
 /// These only say who the operator is, where things are and how to behave, so a provider that looks one up needs no grant.
-const HARMLESS: &str = "HOME USER LOGNAME TZ XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME \
+const HARMLESS: &str = "HOME USER LOGNAME TZ CI XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME \
+    XDG_RUNTIME_DIR XDG_CONFIG_DIRS XDG_DATA_DIRS \
     GODEBUG TF_APPEND_USER_AGENT HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy";
 
 /// What runtimes and terminal libraries probe, what the host acts on in the provider's place, and the CLIs' settings.
-const PROBED: &str = "PATH PWD SHELL TMPDIR TMP TEMP LANG LANGUAGE LC_* ZONEINFO XDG_* CI \
+const PROBED: &str = "PATH PWD SHELL TMPDIR TMP TEMP LANG LANGUAGE LC_* ZONEINFO XDG_* \
     TERM TERM_* COLORTERM COLORFGBG COLUMNS LINES NO_COLOR FORCE_COLOR CLICOLOR* TMUX WT_SESSION \
     GOPROTODEBUG GOGC GOMEMLIMIT GOMAXPROCS GOTRACEBACK GOROOT GOPATH GOFLAGS GOCOVERDIR GOLANG_* GRPC_* \
     RUST_* LOCALDOMAIN RES_OPTIONS HOSTALIASES REQUEST_METHOD DEBUG_HTTP2_* \
-    SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE \
+    SSL_CERT_FILE SSL_CERT_DIR \
     CHECKPOINT_DISABLE TF_ACC TF_ACC_* TF_CLI_ARGS* TF_DISABLE_PLUGIN_TLS \
     TF_INPUT TF_IN_AUTOMATION TF_LOG TF_LOG_* TF_PLUGIN_* TF_PROVIDER_DOWNLOAD_RETRY TF_REGISTRY_* \
     TF_STATE_PERSIST_INTERVAL TF_TEMP_LOG_PATH";
 
-/// The CLIs' own too, but some providers take their settings from these.
-const SHARED_WITH_THE_CLI: &str = "TF_VAR_* TF_TOKEN_* TF_CLOUD_* TF_WORKSPACE TF_ENCRYPTION \
+/// These never stop a run either, but some providers take their settings from them, and the host does not.
+const WARNED_OF: &str = "CURL_CA_BUNDLE REQUESTS_CA_BUNDLE GRPC_DEFAULT_SSL_ROOTS_FILE_PATH \
+    TF_VAR_* TF_TOKEN_* TF_CLOUD_* TF_WORKSPACE TF_ENCRYPTION \
     TF_CLI_CONFIG_FILE TERRAFORM_CONFIG TF_DATA_DIR OTEL_* TRACEPARENT TRACESTATE";
 
 /// Providers whose variables do not start as their names do.
@@ -91,9 +93,9 @@ impl Grants {
             Some(false) => Sight::Unset,
             None if is_in(HARMLESS) => Sight::Harmless,
             // No grant could name these.
-            None if is_in(PROBED) || check_name(name).is_err() => Sight::Unset,
+            None if is_in(PROBED) && !is_in(WARNED_OF) || check_name(name).is_err() => Sight::Unset,
             None if self.is_watched && !self.secret_names.contains(name) => Sight::Watched,
-            None if is_in(SHARED_WITH_THE_CLI) => Sight::UnsetWithWarning,
+            None if is_in(WARNED_OF) => Sight::UnsetWithWarning,
             None => Sight::StopsTheRun,
         }
     }
