@@ -55,7 +55,8 @@ impl Monitor {
         self.deny_to(self.acting_for(), denial);
     }
 
-    /// Denies a change. A delete that carries on without it may have deleted nothing.
+    /// Denies what an object may rest on. A delete that carries on may have deleted nothing, and a refresh may take any
+    /// error for "gone".
     pub fn deny_change(&self, denial: Denial) {
         self.mislead(&denial);
         self.deny(denial);
@@ -63,7 +64,10 @@ impl Monitor {
 
     /// Tells the operator of something once, whether or not the call fails.
     pub fn warn(&self, summary: &str, detail: String) {
-        self.keep(self.acting_for(), self.warning(summary, detail));
+        // A guest can vary some summaries.
+        if self.reports().seen.len() < 2 * MAX_DENIALS {
+            self.keep(self.acting_for(), self.warning(summary, detail));
+        }
     }
 
     pub fn deny_to(&self, call: CallId, denial: Denial) {

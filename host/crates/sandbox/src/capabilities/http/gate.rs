@@ -65,7 +65,7 @@ pub(crate) fn admit(
             }
             (_, None) => Denial::refused(format!("{method} {to}"), &attempt, refusal).needing(grant(to)),
         };
-        if reads { monitor.deny(denial) } else { monitor.deny_change(denial) }
+        monitor.deny_change(denial);
     }
     let outcome = outcome.and_then(|()| fill(monitor, route, head, body));
 

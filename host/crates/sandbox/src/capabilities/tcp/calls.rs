@@ -81,7 +81,8 @@ pub(super) fn link_p2(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         },
     )?;
     let mut udp = linker.instance(&format!("wasi:sockets/udp-create-socket@{P2}"))?;
-    udp.func_wrap("create-udp-socket", |store: Store, _: (IpAddressFamily,)| {
+    udp.func_wrap("create-udp-socket", |mut store: Store, _: (IpAddressFamily,)| {
+        identify_caller(&mut store);
         store.data().brokers.tcp.0.refuse_udp();
         Ok((Err::<Resource<p2::UdpSocket>, _>(ErrorCode::AccessDenied),))
     })
@@ -118,7 +119,8 @@ pub(super) fn link_p3(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
             false => Ok((Err(ErrorCode::Other(Some("too many open files and connections".into()))),)),
         }
     })?;
-    types.func_wrap("[static]udp-socket.create", |store: Store, _: (IpAddressFamily,)| {
+    types.func_wrap("[static]udp-socket.create", |mut store: Store, _: (IpAddressFamily,)| {
+        identify_caller(&mut store);
         store.data().brokers.tcp.0.refuse_udp();
         Ok((Err::<Resource<sockets::UdpSocket>, _>(ErrorCode::AccessDenied),))
     })

@@ -38,7 +38,7 @@ impl Gate {
                      For gRPC, an --http grant of the origin is enough";
             }
             self.monitor.audit(|| Event::access("lookup", host, false, &[smallest(&self.monitor, needed.clone())]));
-            self.monitor.deny(denial.needing(needed));
+            self.monitor.deny_change(denial.needing(needed));
             return Err(Failure::NEEDS_TCP);
         }
         self.resolve(host, &destinations).await
@@ -84,7 +84,9 @@ impl Gate {
 
     pub fn refuse_udp(&self) {
         self.monitor.audit(|| Event::access("udp", "*", false, &[]));
-        self.monitor.deny(Denial::new("UDP", "open a UDP socket", "no grant allows UDP"));
+        let denial = Denial::new("UDP", "open a UDP socket", "no grant allows UDP");
+        // Libraries open one as they start, to learn their address, and nothing could lift a doubt that lasted.
+        if self.monitor.is_refreshing() { self.monitor.deny_change(denial) } else { self.monitor.deny(denial) }
     }
 
     pub fn verdict(&self, to: &Destination, ip: Option<IpAddr>) -> Result<(), Refusal> {
