@@ -24,7 +24,6 @@ const ROLES: &[fn() -> Option<Result<()>>] = &[
 ];
 
 fn main() -> ExitCode {
-    _ = tempfile::env::override_temp_dir(&tfwasm_machine::locations::temp_dir());
     let result = ROLES.iter().find_map(|role| role()).map_or_else(commands::run, |done| done.map(Termination::report));
     result.unwrap_or_else(|error| terminal::fail(&error))
 }

@@ -95,8 +95,7 @@ pub fn run(args: Args) -> Result<()> {
         warn("a remote run has no tfwasm, and will fail on the new lock file. This workspace needs local execution");
     }
 
-    let (shelf, scratch) =
-        (Shelf::new(args.mirror.as_deref())?, tempfile::Builder::new().prefix("tfwasm-adopt-").tempdir()?);
+    let (shelf, scratch) = (Shelf::new(args.mirror.as_deref())?, tfwasm_machine::locations::own_folder("adopt-")?);
     let (folder, dir) = (scratch.path().to_owned(), text::shell_word(&args.dir.to_string_lossy()));
     let (project, review, shelf, components) = interruptible(move || {
         let mut project = project;

@@ -68,8 +68,7 @@ pub fn run(args: Args) -> Result<()> {
     review.added().try_for_each(|(_, grant)| tfwasm_sandbox::check_grant(grant))?;
     let is_vouched_for = approve(&project, &review, &args)?;
 
-    let (shelf, scratch) =
-        (Shelf::new(args.mirror.as_deref())?, tempfile::Builder::new().prefix("tfwasm-sync-").tempdir()?);
+    let (shelf, scratch) = (Shelf::new(args.mirror.as_deref())?, tfwasm_machine::locations::own_folder("sync-")?);
     let folder = scratch.path().to_owned();
     let (project, review, shelf, components) = interruptible(move || {
         let mut components = BTreeMap::new();

@@ -61,7 +61,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let grants = args.rules.parse()?.into_iter().map(|grant| grant.marked(false, args.force)).collect();
     let options = args.go.into_options(false);
     // Here, so that it is removed after an interrupt too.
-    let folder = tempfile::Builder::new().prefix("tfwasm-test-").tempdir()?;
+    let folder = tfwasm_machine::locations::own_folder("test-")?;
     let bench = Bench::new(folder.path(), &args.dir, cli, grants, &options, args.go_flags)?;
 
     let component = build::component(&args.dir, &options, ASSETS, warn)?;

@@ -3,7 +3,7 @@ use std::os::unix::fs::{MetadataExt, symlink};
 
 use support::{Workspace, guest, under_each_cli};
 
-use super::{DENIED, Steps, assert_all_contain, assert_all_refused, in_both, workspace};
+use super::{DENIED, Steps, assert_all_contain, assert_all_refused, hcl_list, in_both, workspace};
 
 under_each_cli! {
     fn paths_mean_what_they_mean_to_terraform(cli: Cli) {
@@ -214,6 +214,32 @@ under_each_cli! {
         let results = workspace.attempt(&steps).1;
         assert_eq!(results, ["done", "done", "700", "600", "done", "error: permission denied by the sandbox"]);
         assert_eq!(workspace.dir().join("out/keys/key").metadata().unwrap().mode(), 0o100751);
+    }
+
+    fn a_copy_of_a_private_file_is_private(cli: Cli) {
+        const WARNING: &str = "may have copied a private file";
+        let workspace = workspace(cli);
+        workspace.shell("module", "mkdir out && cd out && echo secret >key && touch public old shared && mkdir folder && chmod 400 key && chmod 644 public old && chmod 640 shared && chmod 755 folder");
+        workspace.grant("access", &["--write", "out"]);
+        let modes = |names: [&str; 2]| names.map(|name| workspace.dir().join("out").join(name).metadata().unwrap().mode() & 0o777);
+        let steps = ["sdk copy out/key out/folder", "sdk copy out/key out/old", "sdk copy out/key out/new", "p2 read out/key", "p2 write out/plain x", "p2 copy out/public out/second"];
+        workspace.attempt(&steps).0.lacks(WARNING);
+        assert_eq!((modes(["old", "new"]), modes(["plain", "second"])), ([0o400; 2], [0o644; 2]));
+
+        let (run, _) = workspace.attempt(&["p2 copy out/key out/copy", "p2 copy out/key out/public", "p2 copy out/key out/shared"]);
+        assert_eq!((run.count(WARNING), modes(["copy", "public"]), modes(["shared", "folder"])), (1, [0o600; 2], [0o600, 0o755]));
+        assert_eq!(["old", "new", "copy"].map(|name| workspace.read(format!("out/{name}"))), ["secret\n"; 3]);
+    }
+
+    fn an_object_whose_server_may_not_be_asked_stays_in_the_state(cli: Cli) {
+        let workspace = workspace(cli);
+        for (step, advice) in [("p3 http GET http://127.0.0.1:1/it", "--http"), ("p2 tcp localhost:1 x", "--tcp"), ("p2 udp", "UDP")] {
+            let on_read = hcl_list(&[step]);
+            workspace.config(format!("resource \"access_change\" \"it\" {{\n on_plan = []\n on_apply = []\n on_read = {on_read}\n}}"));
+            workspace.run(&["apply", "-auto-approve", "-refresh=false"]).ok();
+            workspace.run(&["apply", "-auto-approve", "-refresh-only"]).fails().says("The object may still exist").says(advice);
+            assert_eq!(workspace.instances("access_change.it").len(), 1);
+        }
     }
 
     fn go_on_wasi_alone_gets_private_files_and_is_told_to_rebuild(cli: Cli) {

@@ -77,6 +77,18 @@ under_each_cli! {
         assert!(workspace.path("data/providers").exists() && !workspace.dir().join(".terraform").exists());
     }
 
+    fn settings_that_would_change_the_plan_are_not_dropped_in_silence(cli: Cli) {
+        let mut workspace = Workspace::new(cli);
+        workspace.config("locals {}");
+        workspace.set_env("PG_SCHEMA_NAME", "staging");
+        workspace.exec(&["validate"]).ok().lacks("PG_SCHEMA_NAME").lacks("dev_overrides");
+        workspace.config("terraform {\n  backend \"pg\" { conn_str = \"postgres://127.0.0.1:1\" }\n}");
+        workspace.exec(&["init"]).fails().says("--env PG_SCHEMA_NAME");
+        workspace.write(".terraform/terraform.tfstate", r#"{"version": 3, "backend": {"type": "pg"}}"#);
+        workspace.write("../cli.tfrc", "provider_installation {\n  dev_overrides { \"test/null\" = \"/absent\" }\n}");
+        workspace.exec(&["version"]).ok().says("--env PG_SCHEMA_NAME").says("the dev_overrides block of");
+    }
+
     fn login_credentials_fetch_a_module_over_https(cli: Cli) {
         let mut workspace = Workspace::new(cli);
         workspace.write("../repository/main.tf", "");

@@ -109,7 +109,7 @@ under_each_cli! {
         workspace.apply().fails().says("test/fixture --disk 10MiB");
     }
 
-    fn a_scratch_folder_that_a_kill_leaves_is_removed_later(cli: Cli) {
+    fn a_scratch_folder_is_no_other_providers_and_is_removed_after_a_kill(cli: Cli) {
         let workspace = super::component(cli, "framework");
         let folders = || fs::read_dir(workspace.path("tmp")).unwrap().map(|it| it.unwrap().path().join("scratch/mark"));
         let marks = || folders().filter(|it| it.exists()).count();
@@ -119,6 +119,10 @@ under_each_cli! {
             assert_eq!(marks(), before + 1);
             (plugin, client)
         });
+        workspace.grant("fixture", &["--write", "../tmp"]);
+        let mark = folders().find(|it| it.exists()).unwrap();
+        attempt(&workspace, &[&format!("remove|{}", mark.display())]).0.says("tfwasm's own files");
+        assert_eq!(marks(), 2);
         plugins[0].0.process.signal(rustix::process::Signal::KILL);
         plugins[0].0.process.finish();
         attempt(&workspace, &["write|/.tfwasm/scratch/other|600|text"]);

@@ -97,6 +97,36 @@ under_each_cli! {
         assert!(made.exists());
     }
 
+    fn what_will_not_outlast_the_run_is_named(cli: Cli) {
+        let (mut workspace, server) = (component(cli, "framework"), Api::start());
+        workspace.grant("fixture", &["--http", &server.origin()]);
+        let save = "save|~/.cache/tool/made";
+        workspace.config(job("asks", json!({"create": [save, format!("http|GET|{}", server.origin())]})));
+        workspace.apply().ok().lacks(DENIED);
+        workspace.config(job("cached", json!({"create": [save, "save|~/.cache/tool/too", "save|~/.cache/other/one"]})));
+        let lost = workspace.apply().ok().says("is gone when this run ends");
+        assert_eq!(advice(&lost), ["--write '~/.cache/other/one'", "--write '~/.cache/tool'"]);
+        workspace.obey(&lost);
+        workspace.run(&["apply", "-auto-approve", "-replace=fixture_job.cached"]).ok().lacks(DENIED);
+        assert_eq!(workspace.read("../home/.cache/tool/made"), "saved");
+
+        attempt(&workspace, &["save|/.tfwasm/scratch/made"]).0.lacks(DENIED);
+        let steps = ["echo|/.tfwasm/scratch/made", "save|/.tfwasm/scratch/made"];
+        attempt(&workspace, &steps).0.says("a temporary folder that lasts").says("TMPDIR");
+
+        workspace.write("../home/.cache/login", "");
+        workspace.set_env("LOGIN_FILE", workspace.path("home/.cache/login"));
+        workspace.grant("fixture", &["--env", "LOGIN_FILE"]);
+        assert_advice(&workspace, &["getenv|LOGIN_FILE", "read|~/.cache/login"], &["--read '~/.cache/login'"]);
+    }
+
+    fn the_systems_release_is_read_through_its_link(cli: Cli) {
+        let (run, results) = attempt(&component(cli, "framework"), &["read|/etc/os-release", "read|/etc/../etc/passwd"]);
+        assert!(fs::read_to_string("/etc/os-release").unwrap().starts_with(&results[0]), "{results:?}");
+        assert!(results.last().unwrap().ends_with("no such file or directory"), "{results:?}");
+        run.lacks(DENIED);
+    }
+
     fn an_object_in_a_cache_is_kept_unless_a_server_was_asked(cli: Cli) {
         let (workspace, server) = (component(cli, "framework"), Api::start());
         workspace.write("../home/.cache/kept", "");

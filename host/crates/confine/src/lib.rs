@@ -21,7 +21,7 @@ mod settings;
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::net::TcpListener;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
@@ -35,7 +35,7 @@ use self::environment::Environment;
 use self::invocation::Invocation;
 #[cfg(target_os = "linux")]
 use self::linux::run_confined;
-use tfwasm_machine::locations::{path_in, short_temp_dir};
+use tfwasm_machine::locations::{own_folder_in, path_in, short_temp_dir};
 use tfwasm_machine::{load_policy, real_path};
 use tfwasm_package::Launcher;
 use tfwasm_policy::Policy;
@@ -146,7 +146,9 @@ pub async fn run(
         anyhow::ensure!(!invocation.is_raw, "{what}\nThat is not the value. Use -json, which keeps its meaning.");
         warn(what.into());
     }
-    if invocation.installs() && !status.success() {
+    let has_failed_to_init = invocation.installs() && !status.success();
+    environment.explain_to_backend(&places.working_dir, has_failed_to_init, &warn);
+    if has_failed_to_init {
         providers.explain_withheld(&warn);
     }
     Ok(status)
@@ -172,10 +174,7 @@ struct Private {
 
 impl Private {
     fn create() -> Result<Private> {
-        let folder = tempfile::Builder::new()
-            .prefix("tfwasm")
-            .permissions(fs::Permissions::from_mode(0o700))
-            .tempdir_in(short_temp_dir())?;
+        let folder = own_folder_in(&short_temp_dir(), "")?;
         let private = Private { root: folder.path().canonicalize()?, _removal: folder };
         [private.tmp(), private.bin(), private.relays()].iter().try_for_each(fs::create_dir)?;
         symlink(env::current_exe()?, private.bin().join("tfwasm"))?;

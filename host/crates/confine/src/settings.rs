@@ -58,6 +58,9 @@ impl Settings {
                 for method in installation.methods {
                     match method.mirror() {
                         Some(path) => settings.mirrors.push((path.into(), method)),
+                        None if ["dev_overrides", "oci_mirror"].contains(&&*method.kind) => {
+                            warn(format!("the {} block of {} is ignored", method.kind, installation.file.display()));
+                        }
                         None => settings.remotes.push(method),
                     }
                 }

@@ -1,10 +1,12 @@
 //! Where tfwasm keeps things on the operator's machine.
 
-use std::env;
 use std::path::{Path, PathBuf};
+use std::{env, io};
 
 use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
 use tfwasm_contract::Digest;
+use tfwasm_policy::OWN_FOLDER;
 
 /// `TFWASM_POLICY`, or `tfwasm/policy.toml` in the platform's configuration folder.
 pub fn policy_file() -> Result<PathBuf> {
@@ -62,7 +64,19 @@ pub fn temp_dir() -> PathBuf {
 /// A temporary folder that leaves room for two more of ours and a socket, whose whole path may have about 100 bytes.
 pub fn short_temp_dir() -> PathBuf {
     let real = temp_dir().canonicalize().unwrap_or(temp_dir());
-    if real.as_os_str().len() <= 60 { temp_dir() } else { "/tmp".into() }
+    if real.as_os_str().len() <= 58 { temp_dir() } else { "/tmp".into() }
+}
+
+/// A temporary folder that neither other users nor the grant of a folder can reach.
+pub fn own_folder(purpose: &str) -> io::Result<TempDir> {
+    own_folder_in(&temp_dir(), purpose)
+}
+
+pub fn own_folder_in(parent: &Path, purpose: &str) -> io::Result<TempDir> {
+    let (prefix, mut builder) = (format!("{OWN_FOLDER}{purpose}"), tempfile::Builder::new());
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix(&prefix).tempdir_in(parent)
 }
 
 /// The path in a variable. An empty one counts as unset.

@@ -24,7 +24,7 @@ use tfwasm_contract::{Address, Digest};
 
 pub use self::bound::Bound;
 pub use self::capabilities::files::{
-    CODE_FOLDERS, CONFIDENTIAL_HEAD, FILES_IN_A_FOLDER, Facts, GrantedPath, Guarded, Located, Objection,
+    CODE_FOLDERS, CONFIDENTIAL_HEAD, FILES_IN_A_FOLDER, Facts, GrantedPath, Guarded, Located, OWN_FOLDER, Objection,
     has_confidential_name, is_confidential, is_configuration, normalize, objection, objection_to_new,
 };
 pub use self::capabilities::http::PostUrl;

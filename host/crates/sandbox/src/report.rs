@@ -3,7 +3,7 @@
 use tfwasm_contract::wit::{Diagnostic, Value};
 
 use crate::Fault;
-use crate::capabilities::files::notice_result;
+use crate::capabilities::files::{notice_result, report_lost_write};
 use crate::capabilities::variables::{notice_error, notice_failure};
 use crate::monitor::{Call, Claim, Effects, Role};
 
@@ -14,6 +14,10 @@ pub struct Report(Option<(Call, Effects)>);
 impl Report {
     pub(crate) fn of(call: Call) -> Report {
         let effects = call.end();
+        if call.role == Role::Applies {
+            // Those files are the object, then.
+            effects.only_cached().iter().for_each(|path| report_lost_write(&call.monitor, call.id, path));
+        }
         Report(Some((call, effects)))
     }
 

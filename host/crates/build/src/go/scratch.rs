@@ -29,7 +29,7 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn create(packages: &Packages, assets: Assets) -> Result<Scratch> {
-        let root = tempfile::Builder::new().prefix("tfwasm-go").tempdir().context("cannot make a temporary folder")?;
+        let root = tfwasm_machine::locations::own_folder("go-").context("cannot make a temporary folder")?;
         let (main_module, (main, written, overlay)) = (packages.main().module.path.clone(), Default::default());
         let mut scratch = Scratch { root, main_module, main, written, overlay };
         scratch.main = scratch.dir_of(packages.main());

@@ -106,9 +106,9 @@ fn a_path_is_named_as_it_would_be_in_another_checkout() {
 #[test]
 fn states_plans_and_variable_files_are_known_by_name_or_by_their_start() {
     let names = "terraform.tfstate a/B.TFSTATE.backup x.tfstate.17.backup .git/config a.auto.tfvars.json x.tfplan \
-        prod.s3.tfbackend .terraformrc a/credentials.tfrc.json";
+        prod.s3.tfbackend .terraformrc a/credentials.tfrc.json tmp/tfwasm~aB1/bin/tfwasm";
     assert!(names.split(' ').all(|name| has_confidential_name(Path::new(name))));
-    let others = "main.tf .gitignore .github/x tfstate.md terraform.tfvars.example";
+    let others = "main.tf .gitignore .github/x tfstate.md tfwasm-notes terraform.tfvars.example";
     assert!(!others.split(' ').any(|name| has_confidential_name(Path::new(name))));
 
     let zip = |name: &str| [b"PK\x03\x04", &[0; 22][..], &[name.len() as u8, 0, 9, 0], name.as_bytes(), b"UT"].concat();

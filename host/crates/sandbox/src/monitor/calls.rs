@@ -40,12 +40,14 @@ pub(crate) struct Effects {
     /// It looked up a hidden variable, or may be working by another call's lookup of one.
     pub is_stopped: bool,
     is_refresh: bool,
-    /// It has been allowed a write or a request.
+    /// It has tried a request, or been allowed a write.
     has_acted: bool,
     /// The refusals that could make it take an object for gone.
     misleading: Vec<Denial>,
     /// The files of the operator's caches that it looked for, and was not shown.
     missed: Vec<Denial>,
+    /// What it wrote in those caches, which went to scratch: files, or the folders that several share.
+    cached: Vec<PathBuf>,
 }
 
 /// What a reply says that a refusal could have made untrue.
@@ -133,6 +135,17 @@ impl Monitor {
         lock(&self.0.calls).running.entry(self.acting_for()).and_modify(|effects| note(&mut effects.missed, denial));
     }
 
+    pub fn note_cached(&self, path: &Path, cache: &Path) {
+        let Calls { running, .. } = &mut *lock(&self.0.calls);
+        let Some(Effects { cached, .. }) = running.get_mut(&self.acting_for()) else { return };
+        let mut folders = path.ancestors().take_while(|folder| *folder != cache);
+        match folders.find_map(|folder| Some((folder, cached.iter().position(|it| it.starts_with(folder))?))) {
+            Some((shared, at)) => cached[at] = shared.into(),
+            None if cached.len() < MAX_NOTED => cached.push(path.into()),
+            None => {}
+        }
+    }
+
     /// Asked before each write and request. A provider may keep what one call looked up for all, as when the first
     /// makes its client. So after a hidden variable, only the other calls that are under way may finish.
     pub fn is_stopped(&self) -> bool {
@@ -192,6 +205,11 @@ impl Monitor {
 }
 
 impl Effects {
+    /// Its writes to caches, if they are all that the call did.
+    pub fn only_cached(&self) -> &[PathBuf] {
+        if self.has_acted { &[] } else { &self.cached }
+    }
+
     /// The refusals that `claim` may rest on.
     pub fn against(&self, claim: Claim) -> Vec<Denial> {
         // One that misses a cache and then asks a server has that server's word.

@@ -28,15 +28,13 @@ impl Listener {
     /// Binds in a new folder that only this user can enter.
     #[cfg(unix)]
     pub fn bind() -> Result<Self> {
-        use std::os::unix::fs::PermissionsExt;
-
         use anyhow::{Context, ensure};
+        use tfwasm_machine::locations::{own_folder_in, short_temp_dir};
 
         let parent = std::env::var_os("PLUGIN_UNIX_SOCKET_DIR").filter(|dir| !dir.is_empty());
-        let parent = parent.map_or_else(tfwasm_machine::locations::short_temp_dir, Into::into);
+        let parent = parent.map_or_else(short_temp_dir, Into::into);
         let bind = || {
-            let private = std::fs::Permissions::from_mode(0o700);
-            let folder = tempfile::Builder::new().prefix("tfwasm").permissions(private).tempdir_in(&parent)?;
+            let folder = own_folder_in(&parent, "")?;
             let address = folder.path().join("sock").to_str().context("the path is not UTF-8")?.to_owned();
             // The handshake line has no escapes.
             ensure!(!address.contains(['|', '\n']), "the path holds `|` or a line break");

@@ -31,6 +31,7 @@ pub fn p2(words: &[&str]) -> Outcome {
         ["remove-all", path] => done(fs::remove_dir_all(path)),
         ["link", from, to] => done(fs::hard_link(from, to)),
         ["rename", from, to] => done(fs::rename(from, to)),
+        ["copy", from, to] => done(fs::copy(from, to)),
         ["list", path] => {
             let names = fs::read_dir(path)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
             let mut names = names.collect::<Outcome<Vec<_>>>()?;
@@ -47,6 +48,7 @@ pub fn sdk(words: &[&str]) -> Outcome {
         ["write", path, mode] => done(tfwasm_sdk::fs::write(path, "written", octal(mode)?)),
         ["mkdir", path, mode] => done(tfwasm_sdk::fs::create_dir_all(path, octal(mode)?)),
         ["chmod", path, mode] => done(tfwasm_sdk::fs::set_mode(path, octal(mode)?)),
+        ["copy", from, to] => done(tfwasm_sdk::fs::copy(from, to)),
         ["mode", path] => Ok(format!("{:o}", tfwasm_sdk::fs::mode(path)?)),
         _ => Err("unknown step".into()),
     }

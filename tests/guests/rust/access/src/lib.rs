@@ -44,6 +44,9 @@ struct Change {
     /// The object exists for as long as this file does.
     #[tf(replace)]
     file: Option<PathBuf>,
+    /// Or for as long as these steps work.
+    #[tf(replace)]
+    on_read: Option<Vec<String>>,
 }
 
 impl Resource for Change {
@@ -57,7 +60,8 @@ impl Resource for Change {
         run_all(ctx, &self.on_apply, true).await.map(drop)
     }
 
-    async fn read(&mut self, _: &Context) -> Result {
+    async fn read(&mut self, ctx: &Context) -> Result {
+        run_all(ctx, self.on_read.as_deref().unwrap_or_default(), true).await.map_err(|_| Error::gone())?;
         if self.file.as_ref().is_some_and(|file| !file.exists()) { Err(Error::gone()) } else { Ok(()) }
     }
 

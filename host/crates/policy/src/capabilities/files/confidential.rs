@@ -1,11 +1,14 @@
 //! The files that the grant of a folder does not reach: states, saved plans, variable files, the CLIs' logins,
-//! `.git`, and a project's file.
+//! `.git`, a project's file, and tfwasm's temporary folders.
 
 use std::path::Path;
 
 const SUFFIXES: [&str; 8] =
     [".tfstate", ".tfplan", ".tfvars", ".tfvars.json", ".tofuvars", ".tfbackend", ".tfrc", ".tfrc.json"];
 const NAMES: [&str; 5] = [".git", "tfplan", ".terraformrc", ".tofurc", crate::PROJECT_FILE];
+
+/// Starts the name of each temporary folder of tfwasm's. They hold other providers' scratch, and code that is to run.
+pub const OWN_FOLDER: &str = "tfwasm~";
 
 /// How much of a file [`is_confidential`] needs.
 pub const CONFIDENTIAL_HEAD: usize = 128;
@@ -14,6 +17,7 @@ pub const CONFIDENTIAL_HEAD: usize = 128;
 pub fn has_confidential_name(path: &Path) -> bool {
     path.iter().map(|name| name.to_string_lossy().to_lowercase()).any(|name| {
         NAMES.contains(&name.as_str())
+            || name.starts_with(OWN_FOLDER)
             || SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
             || name.contains(".tfstate.") && name.ends_with(".backup")
     })

@@ -10,7 +10,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use tfwasm_contract::text;
 
-pub use self::confidential::{CONFIDENTIAL_HEAD, has_confidential_name, is_confidential};
+pub use self::confidential::{CONFIDENTIAL_HEAD, OWN_FOLDER, has_confidential_name, is_confidential};
 pub use self::facts::{Facts, Guarded};
 pub use self::protected::{CODE_FOLDERS, Objection, is_configuration, objection, objection_to_new};
 use crate::Rule;

@@ -181,7 +181,7 @@ impl Files {
                 "tfwasm holds that file for TLS, so the grant of a folder does not reach it",
             ),
             _ => {
-                let reason = "the grant of a folder does not reach the states, saved plans, variable files, logins, .git and .tfwasm.toml in it";
+                let reason = "the grant of a folder does not reach the states, saved plans, variable files, logins, .git and tfwasm's own files in it";
                 Denial::new(subject, attempt, reason)
             }
         };

@@ -27,6 +27,9 @@ impl Files {
         if intent.writes() {
             self.incidental().note_diverted(named);
         }
+        if matches!(intent, Intent::Write | Intent::Create) {
+            self.monitor.note_cached(named, &cache);
+        }
         let root = self.root()?;
         match self.reach(&root, &Path::new(SCRATCH).join(in_scratch(named)), intent, last) {
             Ok(place) if place.status.is_some() => Ok(Some(place)),

@@ -6,6 +6,7 @@ use std::env;
 use std::iter::from_fn;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tfwasm_contract::cty::msgpack::{Reader, Token};
 use tfwasm_contract::wit::Value;
@@ -16,10 +17,11 @@ use super::SCRATCH;
 use crate::lock;
 use crate::monitor::{CallId, Denial, Monitor};
 
+const CACHE_VARIABLE: &str = "XDG_CACHE_HOME";
 const CACHES_IN_HOME: [&str; 4] = [".cache", ".kube/cache", ".kube/http-cache", "Library/Caches"];
 
 /// Language runtimes probe these and manage without.
-const OFTEN_PROBED: [&str; 14] = [
+const OFTEN_PROBED: [&str; 9] = [
     "/proc",
     "/sys",
     "/etc/ssl/cert.pem",
@@ -29,11 +31,6 @@ const OFTEN_PROBED: [&str; 14] = [
     "/etc/group",
     "/etc/resolv.conf",
     "/etc/nsswitch.conf",
-    "/etc/services",
-    "/etc/protocols",
-    "/etc/os-release",
-    "/usr/lib/os-release",
-    "/etc/machine-id",
 ];
 
 const MAX_PATH_BYTES: usize = 4095;
@@ -45,13 +42,16 @@ pub(crate) struct Incidental {
     named: Mutex<HashSet<PathBuf>>,
     /// The paths in caches whose writes went to scratch.
     diverted: Mutex<HashSet<PathBuf>>,
+    /// Until then, no reply need be searched.
+    has_written_scratch: AtomicBool,
 }
 
 impl Incidental {
     pub fn new(machine: &Machine) -> Incidental {
         let in_home = machine.home().into_iter().flat_map(|home| CACHES_IN_HOME.map(|name| home.join(name)));
-        let chosen = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-        Incidental { caches: in_home.chain(chosen).collect(), named: Mutex::default(), diverted: Mutex::default() }
+        let chosen = env::var_os(CACHE_VARIABLE).map(PathBuf::from).filter(|path| path.is_absolute());
+        let (named, diverted, has_written_scratch) = Default::default();
+        Incidental { caches: in_home.chain(chosen).collect(), named, diverted, has_written_scratch }
     }
 
     pub(super) fn cache_holding(&self, path: &Path) -> Option<&Path> {
@@ -69,42 +69,77 @@ impl Incidental {
         diverted.extend(path.ancestors().take(room).map(PathBuf::from));
     }
 
+    pub(super) fn note_scratch_written(&self) {
+        self.has_written_scratch.store(true, Relaxed);
+    }
+
     /// Returns the paths that no earlier value had named.
     pub fn note_named(&self, value: &Value, machine: &Machine) -> Vec<PathBuf> {
-        let Value::Msgpack(bytes) = value else { return Vec::new() };
-        let mut reader = Reader(bytes);
-        let paths = from_fn(|| reader.token().ok()).filter_map(|token| match token {
-            Token::Str(text) if text.len() <= MAX_PATH_BYTES && text.contains(&b'/') => Some(absolute(text, machine)),
-            _ => None,
-        });
+        self.note_paths(paths_in(value), machine)
+    }
+
+    /// The same for a variable that the operator has granted, unless it only says where caches or programs are.
+    pub fn note_variable(&self, name: &str, value: &[u8], machine: &Machine) {
+        if ![CACHE_VARIABLE, "PATH"].contains(&name) {
+            self.note_paths(value.split(|byte| *byte == b':').filter(|part| may_be_path(part)), machine);
+        }
+    }
+
+    fn note_paths<'a>(&self, texts: impl Iterator<Item = &'a [u8]>, machine: &Machine) -> Vec<PathBuf> {
+        let paths = texts.map(|text| absolute(text, machine));
         let roots = || self.caches.iter().map(PathBuf::as_path).chain(OFTEN_PROBED.map(Path::new));
         let incidental = paths.filter(|path| roots().any(|root| path.starts_with(root)));
         let mut named = lock(&self.named);
         incidental.filter(|path| named.len() < MAX_REMEMBERED && named.insert(path.clone())).collect()
     }
 
-    /// A path is named along with the folders above it, which must be made for it, and all below it.
+    /// A path is named along with all below it, and the folders within its cache that must be made for it.
     fn is_named(&self, path: &Path) -> bool {
+        let is_above = |it: &Path| it.starts_with(path) && self.caches.iter().all(|cache| cache != path);
         let named = lock(&self.named);
-        named.len() == MAX_REMEMBERED || named.iter().any(|it| it.starts_with(path) || path.starts_with(it))
+        named.len() == MAX_REMEMBERED || named.iter().any(|it| is_above(it) || path.starts_with(it))
     }
 }
 
 /// Tells the operator of each file that a reply points to, and that will not outlast the run.
 pub(crate) fn notice_result(monitor: &Monitor, call: CallId, value: &Value) {
     let (incidental, machine) = (&monitor.permit().incidental, &monitor.permit().machine);
-    if lock(&incidental.diverted).is_empty() {
+    if !incidental.has_written_scratch.load(Relaxed) {
         return;
     }
     for path in incidental.note_named(value, machine) {
         if lock(&incidental.diverted).contains(&path) {
-            let (shown, needed) = (path.display(), GrantedPath::naming(&path, machine));
-            let reason = "it has no grant for that, so what it wrote is gone when this run ends";
-            let denial = Denial::new(format!("{shown} for writing"), format!("write {shown}"), reason);
-            let needs = needed.into_iter().map(|name| Rule::Write(name).into()).collect();
-            monitor.deny_to(call, Denial { needs, ..denial });
+            report_lost_write(monitor, call, &path);
         }
     }
+    let is_in_scratch = |text: &&[u8]| text.strip_prefix(SCRATCH.as_bytes()).is_some_and(|rest| rest.starts_with(b"/"));
+    if let Some(path) = paths_in(value).find(is_in_scratch) {
+        let attempt = format!("return {} in its result", String::from_utf8_lossy(path));
+        let reason = "no other program sees that folder, and it is gone when this run ends. To give it a real one, set \
+                      TMPDIR to a folder, and grant --env TMPDIR and --write for that folder";
+        monitor.deny_to(call, Denial::new("a temporary folder that lasts", attempt, reason));
+    }
+}
+
+/// For a path in a cache.
+pub(crate) fn report_lost_write(monitor: &Monitor, call: CallId, path: &Path) {
+    let (shown, needed) = (path.display(), GrantedPath::naming(path, &monitor.permit().machine));
+    let reason = "it has no grant for that, so what it wrote is gone when this run ends";
+    let denial = Denial::new(format!("{shown} for writing"), format!("write {shown}"), reason);
+    let needs = needed.into_iter().map(|name| Rule::Write(name).into()).collect();
+    monitor.deny_to(call, Denial { needs, ..denial });
+}
+
+fn paths_in(value: &Value) -> impl Iterator<Item = &[u8]> {
+    let mut reader = Reader(if let Value::Msgpack(bytes) = value { bytes } else { &[] });
+    from_fn(move || reader.token().ok()).filter_map(|token| match token {
+        Token::Str(text) if may_be_path(text) => Some(text),
+        _ => None,
+    })
+}
+
+fn may_be_path(text: &[u8]) -> bool {
+    text.len() <= MAX_PATH_BYTES && text.contains(&b'/')
 }
 
 fn absolute(text: &[u8], machine: &Machine) -> PathBuf {

@@ -55,6 +55,13 @@ impl Files {
     }
 }
 
+/// The mode for a copy at `target`, if it would otherwise be open to readers that `source` keeps out.
+pub(super) fn narrowed_for_copy(source: u32, target: &Place) -> Option<u32> {
+    let present = target.status.map_or(0o666 & !*PROCESS_UMASK, |status| bits_of(status.st_mode));
+    let is_file = target.status.is_none() || target.is(FileType::RegularFile);
+    (is_file && present & !source & 0o044 != 0).then_some(present & (source | 0o700) & 0o777)
+}
+
 /// The width of a mode differs between systems.
 pub(super) fn bits_of(mode: impl Into<u32>) -> u32 {
     mode.into()

@@ -275,7 +275,7 @@ fn as_path(bytes: &[u8]) -> &Path {
 }
 
 /// `fchmodat` would follow a link that was swapped in.
-fn set_mode_of(place: &Place, mode: u32) -> Outcome {
+pub(super) fn set_mode_of(place: &Place, mode: u32) -> Outcome {
     let permissions = cap_std::fs::Permissions::from_std(Permissions::from_mode(mode & PERMISSIONS));
     Ok(cap_std::fs::Dir::from_std_file(place.folder.try_clone()?).set_permissions(&place.name, permissions)?)
 }

@@ -1,8 +1,8 @@
 //! `/.tfwasm`, the files that every guest has with no grant. They hold nothing of the operator's.
 
 use std::cell::OnceCell;
-use std::fs::{self, File, Permissions};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,6 +10,8 @@ use pem::{EncodeConfig, LineEnding, Pem};
 use rustix::io::Result;
 use rustix::process::geteuid;
 use tempfile::TempDir;
+use tfwasm_machine::locations::{own_folder, temp_dir};
+use tfwasm_policy::OWN_FOLDER;
 
 use super::failure::errno_of;
 use super::walk::Folder;
@@ -21,7 +23,7 @@ pub(crate) const SCRATCH: &str = "/.tfwasm/scratch";
 /// The roots that the host trusts, for a guest that verifies servers itself.
 const CA_ROOTS: &str = "/.tfwasm/ca-roots.pem";
 
-const PREFIX: &str = "tfwasm-scratch-";
+const PURPOSE: &str = "scratch-";
 
 /// It is made at its first use, is locked while it is in use, and is removed with the instance.
 #[derive(Default)]
@@ -33,8 +35,7 @@ impl Private {
             return Ok(handle.clone());
         }
         remove_abandoned();
-        let mut builder = tempfile::Builder::new();
-        let folder = builder.permissions(Permissions::from_mode(0o700)).prefix(PREFIX).tempdir().map_err(errno_of)?;
+        let folder = own_folder(PURPOSE).map_err(errno_of)?;
         let handle = Folder::open(folder.path())?.handle;
         let lock = File::open(folder.path()).map_err(errno_of)?;
         // Where there are no locks, no other process can take one either.
@@ -66,8 +67,9 @@ impl Private {
 
 /// Removes what killed providers left. A folder gets its scratch only once it is locked.
 fn remove_abandoned() {
-    let entries = fs::read_dir(tempfile::env::temp_dir()).into_iter().flatten().flatten();
-    for entry in entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())) {
+    let prefix = format!("{OWN_FOLDER}{PURPOSE}");
+    let entries = fs::read_dir(temp_dir()).into_iter().flatten().flatten();
+    for entry in entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes())) {
         let is_ours = entry.metadata().is_ok_and(|it| it.is_dir() && it.uid() == geteuid().as_raw());
         if is_ours
             && entry.path().join("scratch").exists()

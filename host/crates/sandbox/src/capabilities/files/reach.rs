@@ -24,8 +24,8 @@ const MAX_LEARNED_FOLDERS: usize = 256;
 const UNSEEN: [&str; 4] = ["/proc", "/sys", "/dev", "/net"];
 /// Every guest may open these.
 const DEVICES: [&str; 4] = ["/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"];
-/// Every guest may read these. Without them a runtime would quietly give another local time or content type.
-const SYSTEM_TABLES: [&str; 8] = [
+/// Every guest may read these. Without them a runtime would quietly give another local time, content type or port.
+const SYSTEM_TABLES: [&str; 12] = [
     "/etc/localtime",
     "/usr/share/zoneinfo",
     "/usr/share/mime/globs2",
@@ -34,9 +34,14 @@ const SYSTEM_TABLES: [&str; 8] = [
     "/etc/apache/mime.types",
     "/etc/apache2/mime.types",
     "/etc/httpd/conf/mime.types",
+    "/etc/services",
+    "/etc/protocols",
+    "/etc/os-release",
+    "/usr/lib/os-release",
 ];
 
-static REAL_TABLES: LazyLock<[PathBuf; 8]> = LazyLock::new(|| SYSTEM_TABLES.map(|path| real_path(Path::new(path))));
+static REAL_TABLES: LazyLock<[PathBuf; SYSTEM_TABLES.len()]> =
+    LazyLock::new(|| SYSTEM_TABLES.map(|path| real_path(Path::new(path))));
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Intent {
@@ -135,6 +140,9 @@ impl Files {
         match attempt.verdict {
             Verdict::Allowed if attempt.intent.writes() => {
                 self.check_not_stopped(attempt.real)?;
+                if private::is_in_scratch(attempt.real) {
+                    self.incidental().note_scratch_written();
+                }
                 if !attempt.exists && attempt.intent != Intent::Change {
                     self.quota.note_created();
                 }
@@ -192,7 +200,8 @@ impl Files {
                 && self.judge(folder, Intent::Inspect, || false) != Verdict::Hidden
                 || machine.module_folders().iter().any(|module| real_path(module).starts_with(folder))
         };
-        let hidden = left.iter().find(|folder| !self.is_visible(folder) && !is_configuration(folder));
+        // The system's own links climb out of /etc.
+        let hidden = left.iter().find(|it| *it != "/etc" && !self.is_visible(it) && !is_configuration(it));
         let confidential =
             || links.iter().find(|link| self.judge(link, Intent::Read, || false) == Verdict::Confidential);
         let Some(real) = hidden.or_else(confidential) else { return Ok(()) };

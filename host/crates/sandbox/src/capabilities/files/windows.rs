@@ -10,7 +10,7 @@ use wasmtime::{Result, ensure};
 use wasmtime_wasi::filesystem::Descriptor;
 use wasmtime_wasi::{WasiCtxBuilder, p3};
 
-pub(crate) use self::incidental::{Incidental, notice_result};
+pub(crate) use self::incidental::{Incidental, notice_result, report_lost_write};
 use super::{Broker, Import, P2, P3, Shared};
 use crate::limits::Exceeded;
 use crate::monitor::{Denial, Monitor};

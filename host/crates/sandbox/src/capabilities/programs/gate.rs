@@ -8,6 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use tfwasm_contract::text;
+use tfwasm_machine::locations::own_folder;
 use tfwasm_machine::system::path_of;
 use tfwasm_policy::audit::Event;
 use tfwasm_policy::{
@@ -95,7 +96,7 @@ pub(super) fn admit(monitor: &Monitor, command: Command) -> Result<Start, Failur
     if !folder.is_dir() {
         return Err(Failure::new("no-folder", format!("{} is not a folder", folder.display())));
     }
-    let empty_folder = (!permit.untrusted.is_empty()).then(|| TempDir::with_prefix("tfwasm-run-")).transpose()?;
+    let empty_folder = (!permit.untrusted.is_empty()).then(|| own_folder("run-")).transpose()?;
     let folder = empty_folder.as_ref().map_or(folder, |folder| folder.path().into());
     let mut all = operators_variables(monitor)?;
     for (name, value) in variables {

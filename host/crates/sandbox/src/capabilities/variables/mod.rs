@@ -50,7 +50,14 @@ impl Variables {
         {
             self.0.deny(denial(name, format!("read the password in {name}, which tfwasm adds only for an HTTP proxy")));
         }
-        value(self.0.permit(), name)
+        value(self.0.permit(), name).inspect(|value| self.note_paths(name, value))
+    }
+
+    fn note_paths(&self, name: &str, value: &[u8]) {
+        let permit = self.0.permit();
+        if matches!(sight(permit, name), Sight::Granted | Sight::Watched) {
+            permit.incidental.note_variable(name, value, &permit.machine);
+        }
     }
 
     fn scan(&self) -> Vec<(String, Vec<u8>)> {
@@ -69,7 +76,7 @@ impl Variables {
             let needs = missed.iter().filter_map(|name| Grant::parse(RuleKind::Env, name).ok()).collect();
             monitor.deny(Denial { needs, ..Denial::new(subject, "read all variables", reason) });
         }
-        scanned(permit)
+        scanned(permit).into_iter().inspect(|(name, value)| self.note_paths(name, value)).collect()
     }
 }
 

@@ -16,7 +16,9 @@ use wasmtime_wasi::{FsPerms, OpenMode};
 pub(super) use self::calls::{link_p2, link_p3};
 use self::listings::Listings;
 use super::failure::{Failure, Outcome};
+use super::modes::{bits_of, narrowed_for_copy, to_mode};
 use super::mounts::Verdict;
+use super::operations::set_mode_of;
 use super::reach::Intent;
 use super::walk::{Folder, Last, Place};
 use super::{Files, private};
@@ -32,6 +34,8 @@ pub(super) struct State {
     /// A table entry that the guest has no handle to, for the folder of the latest call. wasmtime copies it at once.
     slot: Option<u32>,
     listings: Listings,
+    /// The file that was opened last, if that was to read it, and its mode.
+    source: (Weak<File>, u32),
 }
 
 /// A folder that the guest has a handle to.
@@ -134,12 +138,38 @@ impl Files {
         if creates && place.wants_folder {
             return Err(Errno::ISDIR.into());
         }
-        let is_ours_to_create = creates && place.status.is_none() && self.warn_of_lost_mode(place);
-        if is_ours_to_create {
-            let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-            openat(&place.folder, &place.name, flags, Mode::RUSR | Mode::WUSR)?;
+        if !creates {
+            return Ok(false);
         }
-        Ok(is_ours_to_create)
+        let is_new = place.status.is_none();
+        let Some(mode) =
+            (is_new && self.warn_of_lost_mode(place)).then_some(0o600).or_else(|| self.mode_of_copy(place))
+        else {
+            return Ok(false);
+        };
+        if is_new {
+            let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+            openat(&place.folder, &place.name, flags, to_mode(mode))?;
+        } else if intent == Intent::Write {
+            set_mode_of(place, mode)?;
+        }
+        Ok(is_new)
+    }
+
+    /// Rust's `fs::copy` opens its source and then its target, and on WASI leaves the mode behind.
+    fn mode_of_copy(&self, place: &Place) -> Option<u32> {
+        let (source, mode) = &self.wasi.source;
+        let mode = narrowed_for_copy(*mode, place).filter(|_| source.strong_count() > 0)?;
+        if !private::is_in_scratch(&place.path) {
+            let detail = format!(
+                "Component {} wrote {} through WASI, which has no modes, while it had a more private file open. So that \
+                 gets mode {mode:04o}, and any further copy is treated alike. Its author can use tfwasm_sdk::fs.",
+                self.monitor.quote(&self.runnable.source().name),
+                self.monitor.quote(&place.path.to_string_lossy())
+            );
+            self.monitor.warn(&format!("{} may have copied a private file", self.monitor.permit().address()), detail);
+        }
+        Some(mode)
     }
 
     /// Go on WASI alone takes a mode from the provider, and drops it.
@@ -171,8 +201,11 @@ impl Files {
             Ok(Descriptor::Dir(dir)) => self.wasi.give(dir, place.path, false),
             Ok(Descriptor::File(file)) => {
                 self.quota.has_used_wasi = true;
+                self.wasi.source = Default::default();
                 if file.open_mode.contains(OpenMode::WRITE) {
                     self.quota.note_opened(&file.file, place.status.as_ref());
+                } else if let Some(status) = place.status {
+                    self.wasi.source = (Arc::downgrade(&file.file), bits_of(status.st_mode));
                 }
             }
             Err(_) => {}
