@@ -98,7 +98,8 @@ fn a_path_is_named_as_it_would_be_in_another_checkout() {
     let name = |path: &str| GrantedPath::naming(Path::new(path), &Machine).map(|name| name.to_string());
     assert_eq!(name("/code/project/a/b").unwrap(), "a/b");
     assert_eq!(name("/home/me/.vault-token").unwrap(), "~/.vault-token");
-    assert_eq!(name("/code/project/~x").unwrap(), "/code/project/~x");
+    assert_eq!(name("/code/project/~x").unwrap(), "./~x");
+    assert_eq!(name("/code/project/~/x").unwrap(), "/code/project/~/x");
     assert_eq!(name("/code/project/ a").unwrap(), "/code/project/ a");
     assert_eq!([name("/srv/a*"), name("/srv/a\nb"), name("/srv/a ")], [None, None, None]);
 }

@@ -130,7 +130,11 @@ impl Target for GrantedPath {
 
 impl fmt::Display for GrantedPath {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if self.0.as_os_str().is_empty() { f.write_str(".") } else { self.0.display().fmt(f) }
+        match self.0.as_os_str().as_encoded_bytes() {
+            [] => f.write_str("."),
+            [b'~', ..] if self.is_relative() => Path::new(".").join(&self.0).display().fmt(f),
+            _ => self.0.display().fmt(f),
+        }
     }
 }
 
