@@ -84,7 +84,9 @@ under_each_cli! {
         workspace.exec(&["validate"]).ok().lacks("PG_SCHEMA_NAME").lacks("dev_overrides");
         workspace.config("terraform {\n  backend \"pg\" { conn_str = \"postgres://127.0.0.1:1\" }\n}");
         workspace.exec(&["init"]).fails().says("--env PG_SCHEMA_NAME");
-        workspace.write(".terraform/terraform.tfstate", r#"{"version": 3, "backend": {"type": "pg"}}"#);
+        workspace.write("ci_override.tf", "terraform {\n  backend \"local\" {}\n}");
+        workspace.exec(&["init"]).ok().lacks("PG_SCHEMA_NAME");
+        workspace.write("other.tf.json", r#"{"data": {"terraform_remote_state": {"it": {"backend": "pg"}}}}"#);
         workspace.write("../cli.tfrc", "provider_installation {\n  dev_overrides { \"test/null\" = \"/absent\" }\n}");
         workspace.exec(&["version"]).ok().says("--env PG_SCHEMA_NAME").says("the dev_overrides block of");
     }

@@ -1,15 +1,16 @@
 //! The variables that the CLI gets.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
 use std::net::SocketAddr;
-use std::path::Path;
 
 use anyhow::{Result, ensure};
-use tfwasm_machine::{GIT_PROTOCOLS, Machine};
+use tfwasm_machine::GIT_PROTOCOLS;
 use tfwasm_policy::{Policy, Variables, looks_meant_for};
 
+use super::backends;
 use super::places::Places;
 use super::{Private, path_in, relay, settings};
 
@@ -28,28 +29,10 @@ const DEFAULTS: [(&str, &str); 5] = [
     ("GIT_ALLOW_PROTOCOL", GIT_PROTOCOLS),
 ];
 
-/// How the variables start by which each backend finds its state.
-const BACKENDS: [(&str, &str); 10] = [
-    ("azurerm", "ARM_"),
-    ("consul", "CONSUL_"),
-    ("cos", "TENCENTCLOUD_"),
-    ("gcs", "GOOGLE_"),
-    ("kubernetes", "KUBE_"),
-    ("oci", "OCI_"),
-    ("oss", "ALIBABA_CLOUD_"),
-    ("oss", "ALICLOUD_"),
-    ("pg", "PG"),
-    ("s3", "AWS_"),
-];
-
 /// A shorter secret turns up inside other values by chance.
 const MIN_TRACEABLE_SECRET: usize = 8;
 
-pub struct Environment {
-    variables: BTreeMap<OsString, OsString>,
-    /// The names that were held back without a word.
-    kept: Vec<String>,
-}
+pub struct Environment(BTreeMap<OsString, OsString>);
 
 impl Environment {
     pub fn new(
@@ -66,6 +49,7 @@ impl Environment {
         for name in named.iter().map(Variables::to_string) {
             ensure!(!secrets.contains(&name), "--env {name}: the policy makes it a --secret, which the CLI never gets");
         }
+        let of_backends = LazyCell::new(|| backends::prefixes_in_use(places));
         let harmless = HARMLESS.split_whitespace().map(Variables::parse).collect::<Result<Vec<_>>>()?;
         let values = secrets.iter().filter_map(|name| env::var(name).ok());
         let values: Vec<_> = values.filter(|value| value.len() >= MIN_TRACEABLE_SECRET).collect();
@@ -81,7 +65,6 @@ impl Environment {
         let mut variables: BTreeMap<_, _> = DEFAULTS.map(|(name, value)| (name.into(), value.into())).into();
         // Git does not read the variable that the CLI does.
         variables.extend(path_in("SSL_CERT_FILE").map(|file| ("GIT_SSL_CAINFO".into(), file.into())));
-        let mut kept = Vec::new();
         for (name, value) in env::vars_os() {
             let Some(text) = name.to_str().filter(|name| !secrets.contains(*name)) else { continue };
             let is_replaced = fixed.iter().any(|(name, _)| *name == text) || text.starts_with(settings::TOKEN_PREFIX);
@@ -89,11 +72,11 @@ impl Environment {
                 warn(format!("{text} is ignored: exec gives the CLI only installed packages"));
             } else if !harmless.iter().chain(named).any(|pattern| pattern.matches(text)) {
                 // Without a word, the plan would silently differ from the plain CLI's.
-                let is_read = text.starts_with("TF_") || native.iter().any(|provider| looks_meant_for(provider, text));
-                match !is_replaced && Variables::parse(text).is_ok() {
-                    true if is_read => warn(how_to_pass(text)),
-                    true => kept.push(text.to_owned()),
-                    false => {}
+                let is_read = text.starts_with("TF_")
+                    || backends::may_read(text) && of_backends.iter().any(|prefix| text.starts_with(prefix))
+                    || native.iter().any(|provider| looks_meant_for(provider, text));
+                if is_read && !is_replaced && Variables::parse(text).is_ok() {
+                    warn(format!("{text} is kept from the CLI; if the configuration may have it, add --env {text}"));
                 }
             } else if values.iter().any(|secret| value.to_string_lossy().contains(secret)) {
                 warn(format!("{text} is kept from the CLI, because it holds the value of a --secret"));
@@ -110,22 +93,10 @@ impl Environment {
             let names = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"];
             variables.extend(names.map(|name| (name.into(), format!("http://{proxy}").into())));
         }
-        Ok(Environment { variables, kept })
-    }
-
-    /// After the run, since `init` is what records the backend. One that fails to may have been setting up any.
-    pub fn explain_to_backend(&self, working_dir: &Path, has_failed_to_init: bool, warn: &impl Fn(String)) {
-        let backend = Machine::at(working_dir).ok().and_then(|machine| machine.backend());
-        let is_used = |kind: &str| backend.as_ref().map_or(has_failed_to_init, |it| it == kind);
-        let is_read = |name: &&String| BACKENDS.iter().any(|(kind, start)| is_used(kind) && name.starts_with(start));
-        self.kept.iter().filter(is_read).for_each(|name| warn(how_to_pass(name)));
+        Ok(Environment(variables))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
-        self.variables.iter()
+        self.0.iter()
     }
-}
-
-fn how_to_pass(name: &str) -> String {
-    format!("{name} is kept from the CLI; to pass it, add --env {name}")
 }

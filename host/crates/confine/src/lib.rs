@@ -4,6 +4,7 @@
 //! But a launcher only relays to this process, which holds the components, their grants and their secrets.
 #![cfg_attr(not(target_os = "linux"), allow(dead_code))]
 
+mod backends;
 mod environment;
 mod invocation;
 #[cfg(target_os = "linux")]
@@ -146,9 +147,7 @@ pub async fn run(
         anyhow::ensure!(!invocation.is_raw, "{what}\nThat is not the value. Use -json, which keeps its meaning.");
         warn(what.into());
     }
-    let has_failed_to_init = invocation.installs() && !status.success();
-    environment.explain_to_backend(&places.working_dir, has_failed_to_init, &warn);
-    if has_failed_to_init {
+    if invocation.installs() && !status.success() {
         providers.explain_withheld(&warn);
     }
     Ok(status)
