@@ -47,6 +47,13 @@ fn back(project: Project, freed: &[Pin], unpinned: Vec<Address>, editor: &mut Po
     let (mut pins, cli) = (project.pins()?, project.lock.cli().command());
     pins.retain(|pin| !freed.contains(pin));
     let mut addresses = freed.iter().map(|pin| project.locked_under(pin)).collect::<Result<Vec<_>>>()?.concat();
+    for Pin { address: staying, .. } in &pins {
+        ensure!(
+            staying.in_the_other_registry().is_none_or(|twin| !addresses.contains(&twin)),
+            "the pin of {staying} would still hold it in this project. To free both, name {}",
+            staying.without_host()
+        );
+    }
     let mut switch = Switch::of(project)?;
     addresses.extend(unpinned.into_iter().filter(|address| switch.has_kept(address)));
     addresses.sort();
