@@ -190,7 +190,7 @@ under_each_cli! {
         script(&workspace, "leaves", daemon);
         script(&workspace, "stays", &format!("{daemon}\ncut -d' ' -f4 /proc/$PPID/stat >provider\necho $$ >new; mv new own\nexec sleep 600"));
         workspace.grant("fixture", &["--run", "./leaves", "--run", "./stays"]);
-        attempt(&workspace, &["run||./leaves"]);
+        attempt(&workspace, &["run||./leaves"]).0.says("leaves left something running");
         eventually("the daemon is gone", || !is_running(&workspace.read("daemon")));
 
         fs::remove_file(workspace.dir().join("daemon")).unwrap();

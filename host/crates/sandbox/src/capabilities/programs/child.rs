@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::calls::{Group, Output};
 use super::gate::Start;
-use super::keeper::IDLE;
+use super::keeper::{IDLE, LEFT};
 pub(super) use super::keepers::Keepers;
 use crate::monitor::Monitor;
 use crate::secrets::Scrubber;
@@ -22,6 +22,8 @@ const PIECE_BYTES: usize = 64 << 10;
 const PATIENCE: Duration = Duration::from_secs(5);
 /// As `waitpid` tells of a program that was killed, which is what becomes of one whose keeper is gone.
 const KILLED: u32 = 9;
+const OUTLIVES_NOTHING: &str = "That is killed when this provider ends, which may be before the CLI does. If something \
+    else needs it, as with a tunnel, start it yourself before the run.";
 
 #[rustfmt::skip]
 const LINUX_SIGNALS: [(u8, Signal); 19] = [
@@ -61,14 +63,16 @@ impl Child {
 
         let ((signals, mut to_send), (ending, status)) = (mpsc::channel(16), watch::channel(None));
         let empty_folder = start.empty_folder.take();
+        let (caller, program) = (monitor.pinned(), start.order.name.to_string_lossy().into_owned());
         tokio::spawn(async move {
             let (mut from_keeper, mut to_keeper) = line.into_split();
             let listen = async {
                 while let Ok(word) = from_keeper.read_u32().await {
-                    if word == IDLE {
-                        return keepers.take_back(keeper);
+                    match word {
+                        IDLE => return keepers.take_back(keeper),
+                        LEFT => caller.warn(&format!("{program} left something running"), OUTLIVES_NOTHING.into()),
+                        status => _ = ending.send_replace(Some(status)),
                     }
-                    ending.send_replace(Some(word));
                 }
             };
             let speak = async {

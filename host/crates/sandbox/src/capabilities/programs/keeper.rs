@@ -2,7 +2,8 @@
 //! kills the program and all that this started. A process group could not: daemons leave it, and it has no terminal.
 //!
 //! For each program the host sends a new line and three streams. Down the line go an `Order`, and then signals, which
-//! are negative for the whole group. The keeper answers with the process id or a negative errno, the status, and `IDLE`.
+//! are negative for the whole group. The keeper answers with the process id or a negative errno, perhaps `LEFT`, the
+//! status, and `IDLE`.
 
 use std::io::{self, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
@@ -14,7 +15,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use anyhow::Result;
@@ -29,6 +30,8 @@ pub(super) const NAME: &str = "tfwasm-keeper";
 pub(super) const ROOM: usize = rustix::cmsg_space!(ScmRights(4));
 /// All that the program started has ended too. No status has this value.
 pub(super) const IDLE: u32 = u32::MAX;
+/// The program has ended, and left something running.
+pub(super) const LEFT: u32 = IDLE - 1;
 
 /// A program that has started.
 struct Kept {
@@ -125,6 +128,9 @@ impl Kept {
             scope.spawn(move || self.obey(line));
             while let Ok(Some((pid, status))) = process::wait(WaitOptions::empty()) {
                 let is_the_program = pid == self.pid && !self.has_ended.swap(true, Relaxed);
+                if is_the_program && has_lasting_children() {
+                    let _ = line.write_all(&LEFT.to_be_bytes());
+                }
                 if self.has_ended.load(Relaxed) && process::test_kill_process_group(self.pid).is_err() {
                     self.has_group_ended.store(true, Relaxed);
                 }
@@ -154,6 +160,19 @@ impl Kept {
                 let _ = process::kill_process(child, Signal::KILL);
             }
             thread::sleep(Duration::from_millis(5));
+        }
+    }
+}
+
+/// Those that are only finishing get a tenth of a second.
+fn has_lasting_children() -> bool {
+    let patience = Instant::now() + Duration::from_millis(100);
+    loop {
+        match process::wait(WaitOptions::NOHANG) {
+            Err(_) => return false,
+            Ok(_) if Instant::now() > patience => return true,
+            Ok(Some(_)) => {}
+            Ok(None) => thread::sleep(Duration::from_millis(2)),
         }
     }
 }
