@@ -100,6 +100,11 @@ func NoteListener(address string) {
 	wit.NetworkNoteListener(address)
 }
 
+// NoteDatagrams has the operator told of a socket that was refused.
+func NoteDatagrams() {
+	wit.NetworkNoteDatagrams()
+}
+
 func targetOf(address string) wit.NetworkTarget {
 	host, port, _ := net.SplitHostPort(address)
 	number, _ := strconv.ParseUint(port, 10, 16)

@@ -151,6 +151,15 @@ func NetworkNoteListener(address string) (result struct{}) {
 //go:wasmimport tfwasm:host/network@0.1.0 note-listener
 func importNetworkNoteListener(uint32, uint32)
 
+func NetworkNoteDatagrams() (result struct{}) {
+	params := struct{}{}
+	task.Call(&params, &result, func(flat []uint64) uint64 { importNetworkNoteDatagrams(); return 0 })
+	return
+}
+
+//go:wasmimport tfwasm:host/network@0.1.0 note-datagrams
+func importNetworkNoteDatagrams()
+
 func NetworkRead(connection uint32) (result abi.Result[*[]byte, NetworkFailure]) {
 	params := struct{ F0 uint32 }{connection}
 	task.Call(&params, &result, func(flat []uint64) uint64 { importNetworkRead(uint32(flat[0]), uint32(flat[1])); return 0 })

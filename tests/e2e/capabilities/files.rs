@@ -228,7 +228,18 @@ under_each_cli! {
 
         let (run, _) = workspace.attempt(&["p2 copy out/key out/copy", "p2 copy out/key out/public", "p2 copy out/key out/shared"]);
         assert_eq!((run.count(WARNING), modes(["copy", "public"]), modes(["shared", "folder"])), (1, [0o600; 2], [0o600, 0o755]));
+        workspace.shell("module", "chmod 755 out/second");
+        workspace.attempt(&["p2 copy out/second out/program"]).0.says("may have copied a program").lacks(WARNING);
         assert_eq!(["old", "new", "copy"].map(|name| workspace.read(format!("out/{name}"))), ["secret\n"; 3]);
+    }
+
+    fn an_apply_that_only_writes_to_a_cache_is_told_of(cli: Cli) {
+        let workspace = workspace(cli);
+        for version in ["p2", "p3"] {
+            let on_apply = hcl_list(&[format!("{version} write {} x", workspace.path("home/.cache/made").display())]);
+            workspace.config(format!("resource \"access_change\" \"{version}\" {{\n on_plan = []\n on_apply = {on_apply}\n}}"));
+            workspace.apply().ok().says("is gone when this run ends").says("--write '~/.cache/made'");
+        }
     }
 
     fn an_object_whose_server_may_not_be_asked_stays_in_the_state(cli: Cli) {

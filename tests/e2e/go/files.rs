@@ -115,7 +115,7 @@ under_each_cli! {
         let marks = || folders().filter(|it| it.exists()).count();
         let mut plugins = [(); 2].map(|()| {
             let (before, (plugin, client)) = (marks(), support::Plugin::start(&workspace, "fixture"));
-            super::steps::call_probe(&client, &["write|/.tfwasm/scratch/mark|600|text"]);
+            super::steps::call_probe(&client, &["write|$TMP/mark|600|text"]);
             assert_eq!(marks(), before + 1);
             (plugin, client)
         });
@@ -125,7 +125,7 @@ under_each_cli! {
         assert_eq!(marks(), 2);
         plugins[0].0.process.signal(rustix::process::Signal::KILL);
         plugins[0].0.process.finish();
-        attempt(&workspace, &["write|/.tfwasm/scratch/other|600|text"]);
+        attempt(&workspace, &["write|$TMP/other|600|text"]);
         assert_eq!(marks(), 1);
     }
 
@@ -157,7 +157,7 @@ under_each_cli! {
         let (run, results) = attempt(&workspace, &steps);
         assert_eq!(results[0], "error: chown out/file: not possible in the sandbox");
         assert!(results[1..].iter().all(|result| result.ends_with(REFUSED)), "{results:#?}");
-        run.says("never makes a set-uid or set-gid file").says("may have .. only at its start");
+        run.says("never makes a set-uid or set-gid file").says("may have .. only at its start").says("tried to call chown");
         assert_eq!(tree(&workspace), before);
     }
 

@@ -41,7 +41,7 @@ under_each_cli! {
     fn a_listener_is_the_providers_alone_and_the_user_is_told(cli: Cli) {
         let (run, results) = attempt(&component(cli, "framework"), &["listen"]);
         assert_eq!(results, ["<nil> listen udp 127.0.0.1:0: the sandbox offers only TCP and Unix streams"]);
-        run.says("Only the provider itself can reach its listener").says("127.0.0.1:");
+        run.says("Only the provider itself can reach its listener").says("127.0.0.1:").says("no grant allows UDP");
     }
 
     fn dockers_socket_needs_force_under_any_name(cli: Cli) {

@@ -82,7 +82,7 @@ under_each_cli! {
         }
     }
 
-    fn a_variable_that_the_schema_reads_is_named_and_followed(cli: Cli) {
+    fn a_variable_or_a_file_that_the_schema_reads_is_named_and_followed(cli: Cli) {
         let mut workspace = component(cli, "sdkv2");
         workspace.config(r#"resource "fixture_legacy_region" "it" {}"#);
         workspace.plan().fails().says("\"region\" is required");
@@ -90,6 +90,16 @@ under_each_cli! {
         workspace.obey(&workspace.plan().fails().says("--env FIXTURE_REGION"));
         workspace.plan().ok().says("north");
         workspace.unset_env("FIXTURE_REGION");
+        workspace.plan().fails().says("\"region\" is required");
+
+        workspace.set_env("FIXTURE_REGION_FILE", "region");
+        workspace.grant("fixture", &["--env", "FIXTURE_REGION_FILE"]);
+        workspace.plan().fails().says("\"region\" is required");
+        workspace.write("region", "south");
+        workspace.write("other.tf", "provider \"fixture\" {\n  endpoint = \"\"\n}");
+        workspace.obey(&workspace.plan().fails().says("--read region"));
+        workspace.plan().ok().says("south");
+        std::fs::remove_file(workspace.dir().join("region")).unwrap();
         workspace.plan().fails().says("\"region\" is required");
     }
 }

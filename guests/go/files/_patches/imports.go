@@ -126,6 +126,10 @@ func hostRealFolder(at uint32, path string, result *hostResult)
 //go:wasmimport tfwasm:host/files@0.1.0 set-umask
 func hostSetUmask(mask uint32) uint32
 
+//go:wasmimport tfwasm:host/files@0.1.0 note-impossible
+//go:noescape
+func hostNoteImpossible(call string)
+
 //go:wasmimport tfwasm:host/files@0.1.0 user
 func hostUser() uint32
 

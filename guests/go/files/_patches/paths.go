@@ -107,9 +107,24 @@ func emulateOnPath(trap, a1, a2, a3, a4, a5 uintptr) Errno {
 		}
 		return ENOENT
 	default:
-		return ENOSYS
+		return impossible(trap)
 	}
 	return r.err()
+}
+
+// impossible has the operator told of a change that is left out, since a provider may ignore the error.
+func impossible(trap uintptr) Errno {
+	switch trap {
+	case SYS_CHOWN, SYS_FCHOWN, SYS_LCHOWN, SYS_FCHOWNAT:
+		hostNoteImpossible("chown")
+	case SYS_MKNOD, SYS_MKNODAT:
+		hostNoteImpossible("mknod")
+	case SYS_SETXATTR, SYS_LSETXATTR, SYS_FSETXATTR:
+		hostNoteImpossible("setxattr")
+	case SYS_REMOVEXATTR, SYS_LREMOVEXATTR, SYS_FREMOVEXATTR:
+		hostNoteImpossible("removexattr")
+	}
+	return ENOSYS
 }
 
 func sysOpen(s spot, flags int, mode uint32) (int, Errno) {

@@ -3,6 +3,7 @@ package net
 import (
 	"context"
 	"errors"
+	"internal/stringslite"
 	"net/netip"
 	"runtime"
 	"syscall"
@@ -35,9 +36,24 @@ func hostDialing(ctx context.Context, address string) context.Context
 //go:linkname hostNoteListener tfwasm/bridge/tcp.NoteListener
 func hostNoteListener(address string)
 
+//go:linkname hostNoteDatagrams tfwasm/bridge/tcp.NoteDatagrams
+func hostNoteDatagrams()
+
+// isProbe marks a context whose datagrams the provider manages without.
+type isProbe struct{}
+
+// markProbe knows the optional records that gRPC asks for at each dial.
+func markProbe(ctx context.Context, name string) context.Context {
+	if stringslite.HasPrefix(name, "_grpc_config.") || stringslite.HasPrefix(name, "_grpclb.") {
+		return context.WithValue(ctx, isProbe{}, true)
+	}
+	return ctx
+}
+
 // listen refuses datagrams, which the in-process network would drop with no error.
 func listen(fd *netFD, laddr sockaddr) error {
 	if fd.sotype != syscall.SOCK_STREAM {
+		hostNoteDatagrams()
 		return errOnlyTCP
 	}
 	err := fakeListen(fd, laddr)
@@ -68,6 +84,9 @@ func connect(ctx context.Context, fd *netFD, laddr, raddr sockaddr, control func
 	}
 	remote, ok := raddr.(*TCPAddr)
 	if !ok {
+		if ctx.Value(isProbe{}) == nil {
+			hostNoteDatagrams()
+		}
 		return errOnlyTCP
 	}
 	if local, _ := laddr.(*TCPAddr); local != nil && (local.Port != 0 || !local.isWildcard()) {
@@ -174,7 +193,7 @@ func (r *Resolver) askHost(ctx context.Context, host string) ([]netip.Addr, erro
 		return hostLookup(ctx, host)
 	}
 	// Nothing is sent, since UDP is refused. The error tells where the dialer was going.
-	conn, err := r.Dial(ctx, "udp", offered)
+	conn, err := r.Dial(context.WithValue(ctx, isProbe{}, true), "udp", offered)
 	if conn != nil && err == nil {
 		conn.Close()
 	}
@@ -182,6 +201,7 @@ func (r *Resolver) askHost(ctx context.Context, host string) ([]netip.Addr, erro
 	if errors.As(err, &refusal) && refusal.Err == errOnlyTCP && refusal.Addr.String() == offered {
 		return hostLookup(ctx, host)
 	}
+	hostNoteDatagrams()
 	return nil, &DNSError{Name: host, Err: "the sandbox offers no name server but the host's"}
 }
 

@@ -123,6 +123,11 @@ impl Instance {
         Called { outcome, report: Report::of(call) }
     }
 
+    /// Whether it has looked for a file, a server or a program that it has no grant for.
+    pub fn was_refused(&self) -> bool {
+        self.monitor.was_refused()
+    }
+
     /// The variables that the guest has looked at so far.
     pub fn variables_read(&self) -> VariablesRead {
         self.monitor.lookups().read.clone()

@@ -9,7 +9,7 @@ use anyhow::Result;
 use tfwasm_contract::wit::{Diagnostic, Value};
 use tfwasm_contract::{Address, Digest};
 use tfwasm_machine::Machine;
-use tfwasm_policy::{Destination, Grant, Grants, Proxies, Rule};
+use tfwasm_policy::{Destination, Grant, Grants, Proxies, Rule, Trait};
 
 use crate::Watch;
 use crate::audit_log::AuditLog;
@@ -112,6 +112,22 @@ impl Permit {
             disk_used: AtomicU64::new(0),
             is_describing: true,
         }
+    }
+
+    /// For asking again with all that it may reach, if that is more.
+    pub fn for_describing_fully(&self) -> Result<Option<Permit>> {
+        let reaches_out = |grant: &Grant| grant.rule.is_access() && !grant.rule.kind().is(Trait::Inert);
+        if !self.grants.is_watched() && !self.grants.iter().any(reaches_out) {
+            return Ok(None);
+        }
+        Ok(Some(Permit {
+            grants: self.grants.clone(),
+            audit: AuditLog::open()?,
+            tally: self.tally.clone(),
+            watch: self.watch.clone(),
+            untrusted: self.untrusted.clone(),
+            ..self.for_describing()
+        }))
     }
 
     /// Takes note of a configuration or a state that a guest is about to be given. The files that it names matter.

@@ -3,7 +3,7 @@
 use tfwasm_contract::wit::{Diagnostic, Value};
 
 use crate::Fault;
-use crate::capabilities::files::{notice_result, report_lost_write};
+use crate::capabilities::files::{lost_files_in, lost_write};
 use crate::capabilities::variables::{notice_error, notice_failure};
 use crate::monitor::{Call, Claim, Effects, Role};
 
@@ -16,14 +16,20 @@ impl Report {
         let effects = call.end();
         if call.role == Role::Applies {
             // Those files are the object, then.
-            effects.only_cached().iter().for_each(|path| report_lost_write(&call.monitor, call.id, path));
+            for path in effects.only_cached() {
+                call.monitor.deny_to(call.id, lost_write(path, &call.monitor.permit().machine));
+            }
         }
         Report(Some((call, effects)))
     }
 
     /// Takes note of an object that the call returned.
-    pub fn notice_result(&self, value: &Value) {
-        self.0.iter().for_each(|(call, _)| notice_result(&call.monitor, call.id, value));
+    pub fn notice_result(&mut self, value: &Value) {
+        let Some((Call { monitor, id, .. }, effects)) = &mut self.0 else { return };
+        for denial in lost_files_in(value, monitor.permit()) {
+            effects.denials.push(denial.clone());
+            monitor.deny_to(*id, denial);
+        }
     }
 
     /// Why the guest is not to be believed if it makes this claim.

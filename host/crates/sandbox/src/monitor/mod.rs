@@ -32,6 +32,8 @@ struct Watched {
     component: String,
     digest: Digest,
     applying: AtomicBool,
+    /// It has been refused a file, whether or not that exists, a server or a program.
+    was_refused: AtomicBool,
     /// The call that the running guest code works for.
     acting_for: AtomicU32,
     calls: Mutex<Calls>,
@@ -41,12 +43,13 @@ struct Watched {
 
 impl Monitor {
     pub fn start(permit: &Arc<Permit>, component: &str, digest: Digest) -> Result<Monitor> {
-        let (applying, acting_for, calls, lookups, reports) = Default::default();
+        let (applying, was_refused, acting_for, calls, lookups, reports) = Default::default();
         let watched = Arc::new(Watched {
             permit: permit.clone(),
             component: component.into(),
             digest,
             applying,
+            was_refused,
             acting_for,
             calls,
             lookups,
@@ -67,6 +70,14 @@ impl Monitor {
 
     pub fn phase(&self) -> Phase {
         if self.0.applying.load(Ordering::Relaxed) { Phase::Apply } else { Phase::Plan }
+    }
+
+    pub fn note_refused(&self) {
+        self.0.was_refused.store(true, Ordering::Relaxed);
+    }
+
+    pub fn was_refused(&self) -> bool {
+        self.0.was_refused.load(Ordering::Relaxed)
     }
 
     fn unlisted(&self) -> impl Iterator<Item = Grant> {

@@ -26,26 +26,35 @@ struct Description {
     imports: Vec<String>,
     exports: Vec<String>,
     variables_read: VariablesRead,
+    /// So its grants could give it another schema.
+    was_refused: bool,
 }
 
 impl Member {
-    pub(super) async fn load(runnable: Runnable, permit: &Permit) -> Result<Self> {
-        let permit = Arc::new(permit.for_describing());
+    pub(super) async fn load(runnable: Runnable, whole: &Permit) -> Result<Self> {
+        let permit = Arc::new(whole.for_describing());
         // A schema depends on the variables that it read, as SDKv2's does on those that make an argument optional.
         // One entry says which those were last time, and their values then find the other.
         let key = |kind: &str| format!("{}-{}-{kind}", runnable.source().digest.hex(), env!("CARGO_PKG_VERSION"));
         let schema_key = |read: &VariablesRead| key(&format!("{}.schema", &read.fingerprint(&permit).hex()[..32]));
-        let description = match cached(&key("read.variables")).and_then(|read| cached(&schema_key(&read))) {
-            Some(description) => description,
-            None => {
-                let description = describe(&runnable, &permit).await?;
-                if let Ok(cache) = Cache::get() {
-                    cache.store(&schema_key(&description.variables_read), &postcard::to_stdvec(&description)?);
-                    cache.store(&key("read.variables"), &postcard::to_stdvec(&description.variables_read)?);
+        let mut description: Description =
+            match cached(&key("read.variables")).and_then(|read| cached(&schema_key(&read))) {
+                Some(description) => description,
+                None => {
+                    let description = describe(&runnable, &permit).await?;
+                    if let Ok(cache) = Cache::get() {
+                        cache.store(&schema_key(&description.variables_read), &postcard::to_stdvec(&description)?);
+                        cache.store(&key("read.variables"), &postcard::to_stdvec(&description.variables_read)?);
+                    }
+                    description
                 }
-                description
-            }
-        };
+            };
+        // What a file or a server says can change, so that schema is never cached.
+        if description.was_refused
+            && let Some(permit) = whole.for_describing_fully()?
+        {
+            description = describe(&runnable, &Arc::new(permit)).await?;
+        }
         Ok(Member { runnable, description })
     }
 
@@ -124,5 +133,6 @@ async fn describe(runnable: &Runnable, permit: &Arc<Permit>) -> Result<Descripti
         imports: compiled.imports.clone(),
         exports: compiled.exports.clone(),
         variables_read: instance.variables_read(),
+        was_refused: instance.was_refused(),
     })
 }

@@ -108,7 +108,7 @@ routed! {
     UpgradeResourceIdentity: Resource by type_name {
         check |response, target, _| { target.check_identity(&mut response.upgraded_identity) }
     }
-    ReadResource: Resource by type_name given [current_state] {
+    ReadResource: Resource by type_name given [current_state] -> new_state {
         prepare |request, target| {
             target.filter_meta(&mut request.provider_meta);
             forward(&request.client_capabilities)
@@ -186,7 +186,7 @@ routed! {
         }
     }
 
-    CallFunction: Function by name given [..arguments] {
+    CallFunction: Function by name given [..arguments] -> result {
         check |response, target, _| {
             if response.error.is_some() {
                 response.result = Value::null();

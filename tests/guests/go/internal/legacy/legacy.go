@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log"
 	"net/http"
+	"os"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
@@ -42,11 +43,17 @@ func null() *schema.Resource {
 	}
 }
 
-// region's schema depends on a variable: SDKv2 makes the argument optional if it has a default.
+// region's schema depends on a variable, or the file that another names: SDKv2 makes the argument optional if it has a default.
 func region() *schema.Resource {
 	resource := null()
+	var fallback any
+	if name := os.Getenv("FIXTURE_REGION_FILE"); name != "" {
+		if text, err := os.ReadFile(name); err == nil {
+			fallback = string(text)
+		}
+	}
 	resource.Schema["region"] = &schema.Schema{
-		Type: schema.TypeString, Required: true, ForceNew: true, DefaultFunc: schema.EnvDefaultFunc("FIXTURE_REGION", nil),
+		Type: schema.TypeString, Required: true, ForceNew: true, DefaultFunc: schema.EnvDefaultFunc("FIXTURE_REGION", fallback),
 	}
 	return resource
 }

@@ -21,11 +21,13 @@ import (
 	"time"
 )
 
-// Step does one thing, written as a verb and its arguments with bars between. A path may start with "~/".
+// Step does one thing, written as a verb and its arguments with bars between. A path may start with "~/" or "$TMP/".
 func Step(ctx context.Context, step string) (string, error) {
 	words := strings.Split(step, "|")
 	for i, word := range words {
-		if rest, ok := strings.CutPrefix(word, "~/"); ok {
+		if rest, ok := strings.CutPrefix(word, "$TMP/"); ok {
+			words[i] = os.TempDir() + "/" + rest
+		} else if rest, ok := strings.CutPrefix(word, "~/"); ok {
 			home, _ := os.UserHomeDir()
 			words[i] = home + "/" + rest
 		}

@@ -129,6 +129,11 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> Result<()> {
         store.data().brokers.connections.gate.note_listener(&text::clip(&address, PATH_BYTES));
         Ok(())
     })?;
+    network.func_wrap("note-datagrams", |mut store: Store, ()| {
+        identify_caller(&mut store);
+        store.data().brokers.connections.gate.refuse_udp();
+        Ok(())
+    })?;
     network.func_wrap("end-writing", |store: Store, (id,): (u32,)| {
         find(store.data(), id).iter().for_each(|connection| connection.end_writing());
         Ok(())

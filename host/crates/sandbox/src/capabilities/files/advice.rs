@@ -42,12 +42,16 @@ impl Files {
         let failure = if is_plain { Failure::Refused } else { Errno::NOENT.into() };
         let was_meant = self.mounts().ignored.iter().any(|ignored| named.starts_with(&ignored.named));
         let may_exist = exists || !self.may_look_at(real);
+        let is_often_probed = self.incidental().is_often_probed(named);
+        if !is_often_probed {
+            self.monitor.note_refused();
+        }
         if verdict == Verdict::Hidden || !(is_plain || was_meant || may_exist) {
             return failure;
         }
         let (denial, is_new) = self.explain_once(attempt);
         let is_cached = self.cache_holding(named).is_some();
-        let is_probe = is_cached || self.incidental().is_often_probed(named);
+        let is_probe = is_cached || is_often_probed;
         let applying = self.monitor.phase() == Phase::Apply;
         let needs: Vec<_> = denial.needs.iter().map(|grant| grant.clone().marked(applying, grant.force)).collect();
         let event = Event::access(if intent.writes() { "write" } else { "read" }, real.display(), false, &needs);

@@ -2,7 +2,7 @@
 
 use rustix::fs::Stat;
 use rustix::process::{getegid, geteuid};
-use tfwasm_contract::wit;
+use tfwasm_contract::{text, wit};
 use wasmtime::component::{ComponentType, Lift, Linker, Lower, WasmList, flags};
 use wasmtime::{Result, StoreContextMut};
 
@@ -11,6 +11,7 @@ use super::failure::Failure;
 use super::locks::{LockKind, RangeLock};
 use super::modes::bits_of;
 use crate::Guest;
+use crate::monitor::Denial;
 use crate::threads::identify_caller;
 
 const MAX_WRITE_BYTES: usize = 1 << 20;
@@ -140,6 +141,11 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> Result<()> {
         Box::new(async move { Ok((broker(&mut store).write(file, bytes, offset).await.map_err(Failure::number),)) })
     })?;
     files.func_wrap("set-umask", |mut store, (mask,): (u32,)| Ok((broker(&mut store).umask.replace(mask),)))?;
+    files.func_wrap("note-impossible", |mut store, (call,): (String,)| {
+        let (call, reason) = (text::clip(&call, 32), "no grant allows that, and the provider was given an error");
+        broker(&mut store).monitor.deny(Denial::new(&call, format!("call {call}"), reason));
+        Ok(())
+    })?;
     files.func_wrap("user", |_, ()| Ok((geteuid().as_raw(),)))?;
     files.func_wrap("group", |_, ()| Ok((getegid().as_raw(),)))
 }

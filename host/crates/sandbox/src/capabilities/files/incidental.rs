@@ -14,8 +14,8 @@ use tfwasm_machine::Machine;
 use tfwasm_policy::{Facts, GrantedPath, Rule, normalize};
 
 use super::SCRATCH;
-use crate::lock;
-use crate::monitor::{CallId, Denial, Monitor};
+use crate::monitor::Denial;
+use crate::{Permit, lock};
 
 const CACHE_VARIABLE: &str = "XDG_CACHE_HOME";
 const CACHES_IN_HOME: [&str; 4] = [".cache", ".kube/cache", ".kube/http-cache", "Library/Caches"];
@@ -75,18 +75,20 @@ impl Incidental {
 
     /// Returns the paths that no earlier value had named.
     pub fn note_named(&self, value: &Value, machine: &Machine) -> Vec<PathBuf> {
-        self.note_paths(paths_in(value), machine)
+        self.note_paths(texts_in(value), machine)
     }
 
     /// The same for a variable that the operator has granted, unless it only says where caches or programs are.
     pub fn note_variable(&self, name: &str, value: &[u8], machine: &Machine) {
         if ![CACHE_VARIABLE, "PATH"].contains(&name) {
-            self.note_paths(value.split(|byte| *byte == b':').filter(|part| may_be_path(part)), machine);
+            self.note_paths(value.split(|byte| *byte == b':'), machine);
         }
     }
 
     fn note_paths<'a>(&self, texts: impl Iterator<Item = &'a [u8]>, machine: &Machine) -> Vec<PathBuf> {
-        let paths = texts.map(|text| absolute(text, machine));
+        let paths = texts
+            .filter(|text| text.len() <= MAX_PATH_BYTES && text.contains(&b'/'))
+            .map(|text| absolute(text, machine));
         let roots = || self.caches.iter().map(PathBuf::as_path).chain(OFTEN_PROBED.map(Path::new));
         let incidental = paths.filter(|path| roots().any(|root| path.starts_with(root)));
         let mut named = lock(&self.named);
@@ -101,45 +103,34 @@ impl Incidental {
     }
 }
 
-/// Tells the operator of each file that a reply points to, and that will not outlast the run.
-pub(crate) fn notice_result(monitor: &Monitor, call: CallId, value: &Value) {
-    let (incidental, machine) = (&monitor.permit().incidental, &monitor.permit().machine);
+/// The files that a reply points to, and that will not outlast the run.
+pub(crate) fn lost_files_in(value: &Value, Permit { incidental, machine, .. }: &Permit) -> Vec<Denial> {
     if !incidental.has_written_scratch.load(Relaxed) {
-        return;
+        return Vec::new();
     }
-    for path in incidental.note_named(value, machine) {
-        if lock(&incidental.diverted).contains(&path) {
-            report_lost_write(monitor, call, &path);
-        }
-    }
-    let is_in_scratch = |text: &&[u8]| text.strip_prefix(SCRATCH.as_bytes()).is_some_and(|rest| rest.starts_with(b"/"));
-    if let Some(path) = paths_in(value).find(is_in_scratch) {
-        let attempt = format!("return {} in its result", String::from_utf8_lossy(path));
+    let cached = incidental.note_named(value, machine).into_iter().filter(|it| lock(&incidental.diverted).contains(it));
+    // It may be part of a URL or a command, whose other parts may be sensitive.
+    let within = format!("{SCRATCH}/");
+    let in_scratch = texts_in(value).any(|text| memchr::memmem::find(text, within.as_bytes()).is_some()).then(|| {
         let reason = "no other program sees that folder, and it is gone when this run ends. To give it a real one, set \
                       TMPDIR to a folder, and grant --env TMPDIR and --write for that folder";
-        monitor.deny_to(call, Denial::new("a temporary folder that lasts", attempt, reason));
-    }
+        Denial::new("a temporary folder that lasts", format!("return a path in {SCRATCH}"), reason)
+    });
+    cached.map(|path| lost_write(&path, machine)).chain(in_scratch).collect()
 }
 
 /// For a path in a cache.
-pub(crate) fn report_lost_write(monitor: &Monitor, call: CallId, path: &Path) {
-    let (shown, needed) = (path.display(), GrantedPath::naming(path, &monitor.permit().machine));
+pub(crate) fn lost_write(path: &Path, machine: &Machine) -> Denial {
+    let (shown, needed) = (path.display(), GrantedPath::naming(path, machine));
     let reason = "it has no grant for that, so what it wrote is gone when this run ends";
     let denial = Denial::new(format!("{shown} for writing"), format!("write {shown}"), reason);
-    let needs = needed.into_iter().map(|name| Rule::Write(name).into()).collect();
-    monitor.deny_to(call, Denial { needs, ..denial });
+    Denial { needs: needed.into_iter().map(|name| Rule::Write(name).into()).collect(), ..denial }
 }
 
-fn paths_in(value: &Value) -> impl Iterator<Item = &[u8]> {
+fn texts_in(value: &Value) -> impl Iterator<Item = &[u8]> {
     let mut reader = Reader(if let Value::Msgpack(bytes) = value { bytes } else { &[] });
-    from_fn(move || reader.token().ok()).filter_map(|token| match token {
-        Token::Str(text) if may_be_path(text) => Some(text),
-        _ => None,
-    })
-}
-
-fn may_be_path(text: &[u8]) -> bool {
-    text.len() <= MAX_PATH_BYTES && text.contains(&b'/')
+    from_fn(move || reader.token().ok())
+        .filter_map(|token| if let Token::Str(text) = token { Some(text) } else { None })
 }
 
 fn absolute(text: &[u8], machine: &Machine) -> PathBuf {

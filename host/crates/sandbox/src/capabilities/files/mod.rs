@@ -31,7 +31,7 @@ use wasmtime_wasi::WasiCtxBuilder;
 
 use self::advice::Advice;
 use self::handles::Handles;
-pub(crate) use self::incidental::{Incidental, notice_result, report_lost_write};
+pub(crate) use self::incidental::{Incidental, lost_files_in, lost_write};
 use self::modes::Umask;
 use self::mounts::Mounts;
 use self::private::Private;

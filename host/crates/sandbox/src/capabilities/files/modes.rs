@@ -55,11 +55,12 @@ impl Files {
     }
 }
 
-/// The mode for a copy at `target`, if it would otherwise be open to readers that `source` keeps out.
-pub(super) fn narrowed_for_copy(source: u32, target: &Place) -> Option<u32> {
-    let present = target.status.map_or(0o666 & !*PROCESS_UMASK, |status| bits_of(status.st_mode));
-    let is_file = target.status.is_none() || target.is(FileType::RegularFile);
-    (is_file && present & !source & 0o044 != 0).then_some(present & (source | 0o700) & 0o777)
+/// The mode of a regular file, or the one that WASI would make it with.
+pub(super) fn mode_at(place: &Place) -> Option<u32> {
+    match place.status {
+        None => Some(0o666 & !*PROCESS_UMASK),
+        Some(status) => place.is(FileType::RegularFile).then(|| bits_of(status.st_mode) & 0o777),
+    }
 }
 
 /// The width of a mode differs between systems.

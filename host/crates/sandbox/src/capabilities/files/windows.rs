@@ -10,7 +10,7 @@ use wasmtime::{Result, ensure};
 use wasmtime_wasi::filesystem::Descriptor;
 use wasmtime_wasi::{WasiCtxBuilder, p3};
 
-pub(crate) use self::incidental::{Incidental, notice_result, report_lost_write};
+pub(crate) use self::incidental::{Incidental, lost_files_in, lost_write};
 use super::{Broker, Import, P2, P3, Shared};
 use crate::limits::Exceeded;
 use crate::monitor::{Denial, Monitor};
@@ -83,6 +83,8 @@ fn link_host(linker: &mut Linker<Guest>) -> Result<()> {
         })?;
     }
     files.func_wrap("set-umask", |_, _: (u32,)| Ok((0_u32,)))?;
+    // It has been refused the file already.
+    files.func_wrap("note-impossible", |_, _: (String,)| Ok(()))?;
     // As Go has it on Windows.
     ["user", "group"].into_iter().try_for_each(|name| files.func_wrap(name, |_, ()| Ok((u32::MAX,))))
 }

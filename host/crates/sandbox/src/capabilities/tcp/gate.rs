@@ -84,7 +84,7 @@ impl Gate {
 
     pub fn refuse_udp(&self) {
         self.monitor.audit(|| Event::access("udp", "*", false, &[]));
-        let denial = Denial::new("UDP", "open a UDP socket", "no grant allows UDP");
+        let denial = Denial::new("UDP", "open a datagram socket", "no grant allows UDP, so DNS gives only addresses");
         // Libraries open one as they start, to learn their address, and nothing could lift a doubt that lasted.
         if self.monitor.is_refreshing() { self.monitor.deny_change(denial) } else { self.monitor.deny(denial) }
     }

@@ -145,14 +145,19 @@ pub fn link_p2(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     }
     path_functions!(define, at_once);
     define!("write", write(fd: Fd, bytes: Vec<u8>, offset: u64), |files, table| { files.seal_if_stopped(table, &fd); Ok(()) });
-    types.func_wrap("[method]descriptor.write-via-stream", |mut store, (fd, offset): (Fd, u64)| {
-        let stream = store.data_mut().filesystem().write_via_stream(fd, offset);
-        lower(stream.inspect(|stream| make_stoppable(store.data_mut(), stream)))
-    })?;
-    types.func_wrap("[method]descriptor.append-via-stream", |mut store, (fd,): (Fd,)| {
-        let stream = store.data_mut().filesystem().append_via_stream(fd);
-        lower(stream.inspect(|stream| make_stoppable(store.data_mut(), stream)))
-    })?;
+    macro_rules! streaming {
+        ($name:literal, $method:ident($($arg:ident: $type:ty),*)) => {
+            types.func_wrap(concat!("[method]descriptor.", $name), |mut store, (fd, $($arg,)*): (Fd, $($type,)*)| {
+                let guest = store.data_mut();
+                let is_in_scratch = guest.brokers.files.wasi.is_in_scratch(&guest.table, &fd);
+                let stream = guest.filesystem().$method(fd, $($arg),*);
+                stream.iter().filter(|_| !is_in_scratch).for_each(|stream| make_stoppable(guest, stream));
+                lower(stream)
+            })?;
+        };
+    }
+    streaming!("write-via-stream", write_via_stream(offset: u64));
+    streaming!("append-via-stream", append_via_stream());
     types.func_wrap_async("[method]descriptor.read-directory", |mut store, (fd,): (Fd,)| {
         Box::new(async move {
             let Guest { brokers, table, .. } = store.data_mut();

@@ -16,7 +16,7 @@ use wasmtime_wasi::{FsPerms, OpenMode};
 pub(super) use self::calls::{link_p2, link_p3};
 use self::listings::Listings;
 use super::failure::{Failure, Outcome};
-use super::modes::{bits_of, narrowed_for_copy, to_mode};
+use super::modes::{bits_of, mode_at, to_mode};
 use super::mounts::Verdict;
 use super::operations::set_mode_of;
 use super::reach::Intent;
@@ -36,6 +36,8 @@ pub(super) struct State {
     listings: Listings,
     /// The file that was opened last, if that was to read it, and its mode.
     source: (Weak<File>, u32),
+    /// The files in scratch that are open for writing. Such a write changes nothing outside.
+    in_scratch: Vec<Weak<File>>,
 }
 
 /// A folder that the guest has a handle to.
@@ -49,6 +51,11 @@ impl State {
     fn give(&mut self, dir: &Dir, path: PathBuf, is_preopen: bool) {
         self.folders.retain(|given| given.handle.strong_count() > 0);
         self.folders.push(Given { handle: Arc::downgrade(&dir.dir), path, is_preopen });
+    }
+
+    fn is_in_scratch(&self, table: &ResourceTable, fd: &Fd) -> bool {
+        let Ok(Descriptor::File(file)) = table.get(fd) else { return false };
+        self.in_scratch.iter().any(|it| it.as_ptr() == Arc::as_ptr(&file.file))
     }
 }
 
@@ -158,18 +165,25 @@ impl Files {
 
     /// Rust's `fs::copy` opens its source and then its target, and on WASI leaves the mode behind.
     fn mode_of_copy(&self, place: &Place) -> Option<u32> {
-        let (source, mode) = &self.wasi.source;
-        let mode = narrowed_for_copy(*mode, place).filter(|_| source.strong_count() > 0)?;
-        if !private::is_in_scratch(&place.path) {
+        let source = Some(self.wasi.source.1).filter(|_| self.wasi.source.0.strong_count() > 0)?;
+        let present = mode_at(place)?;
+        let warn = |what: &str, outcome: String| {
             let detail = format!(
-                "Component {} wrote {} through WASI, which has no modes, while it had a more private file open. So that \
-                 gets mode {mode:04o}, and any further copy is treated alike. Its author can use tfwasm_sdk::fs.",
+                "Component {} wrote {} through WASI, which has no modes, while it had {what} open. {outcome}, and \
+                 any further copy is treated alike. Its author can use tfwasm_sdk::fs::copy.",
                 self.monitor.quote(&self.runnable.source().name),
                 self.monitor.quote(&place.path.to_string_lossy())
             );
-            self.monitor.warn(&format!("{} may have copied a private file", self.monitor.permit().address()), detail);
+            if !private::is_in_scratch(&place.path) {
+                self.monitor.warn(&format!("{} may have copied {what}", self.monitor.permit().address()), detail);
+            }
+        };
+        // No mode is widened on a guess.
+        if source & !present & 0o100 != 0 {
+            warn("a program", "What it wrote is not executable".into());
         }
-        Some(mode)
+        let narrowed = (present & !source & 0o044 != 0).then_some(present & (source | 0o700));
+        narrowed.inspect(|mode| warn("a private file", format!("So what it wrote gets mode {mode:04o}")))
     }
 
     /// Go on WASI alone takes a mode from the provider, and drops it.
@@ -189,7 +203,8 @@ impl Files {
 
     /// Leaves an open file good only for reading, if the caller has looked up a hidden variable.
     fn seal_if_stopped(&self, table: &mut ResourceTable, fd: &Fd) {
-        if let Ok(Descriptor::File(file)) = table.get_mut(fd)
+        if !self.wasi.is_in_scratch(table, fd)
+            && let Ok(Descriptor::File(file)) = table.get_mut(fd)
             && self.monitor.is_stopped()
         {
             file.perms = FsPerms::ReadOnly;
@@ -204,6 +219,10 @@ impl Files {
                 self.wasi.source = Default::default();
                 if file.open_mode.contains(OpenMode::WRITE) {
                     self.quota.note_opened(&file.file, place.status.as_ref());
+                    self.wasi.in_scratch.retain(|it| it.strong_count() > 0);
+                    self.wasi
+                        .in_scratch
+                        .extend(private::is_in_scratch(&place.path).then(|| Arc::downgrade(&file.file)));
                 } else if let Some(status) = place.status {
                     self.wasi.source = (Arc::downgrade(&file.file), bits_of(status.st_mode));
                 }
