@@ -37,6 +37,13 @@ impl Machine {
     pub fn data_dir(&self) -> PathBuf {
         self.working_dir.join(path_in("TF_DATA_DIR").unwrap_or_else(|| ".terraform".into()))
     }
+
+    /// The type of the backend that `init` has set up.
+    pub fn backend(&self) -> Option<String> {
+        let file = self.data_dir().join("terraform.tfstate");
+        let settings: serde_json::Value = serde_json::from_str(&crate::read_text(&file).ok()?).ok()?;
+        settings["backend"]["type"].as_str().map(String::from)
+    }
 }
 
 impl Facts for Machine {

@@ -18,9 +18,8 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow};
-use serde_json::Value;
 use tfwasm_contract::{Address, Platform};
-use tfwasm_machine::{Machine, read_text, real_path};
+use tfwasm_machine::{Machine, real_path};
 use tfwasm_package::{Launcher, Version};
 use tfwasm_policy::{Facts, Grant, GrantedPath, Rule};
 use tfwasm_upgrade::Configuration;
@@ -90,9 +89,7 @@ impl Project {
 
     /// Whether its backend is one that can run plans on another machine.
     pub fn may_plan_remotely(&self) -> bool {
-        let text = read_text(&self.machine.data_dir().join("terraform.tfstate")).unwrap_or_default();
-        serde_json::from_str::<Value>(&text)
-            .is_ok_and(|it| ["cloud", "remote"].iter().any(|kind| it["backend"]["type"] == *kind))
+        matches!(self.machine.backend().as_deref(), Some("cloud" | "remote"))
     }
 
     fn versions_of(&self, address: &Address) -> PathBuf {
