@@ -187,7 +187,8 @@ under_each_cli! {
         install_as(&other).ok();
         workspace.plan().ok();
         assert_eq!(workspace.read(FENCE[1]).matches("Installed").count(), 2);
-        workspace.tfwasm(&["uninstall", &other, "--only-here"]).fails().says("To free both, name test/null");
+        workspace.tfwasm(&["uninstall", &other, "--only-here"]).fails().says("`tfwasm uninstall test/null --only-here` frees both");
+        workspace.tfwasm(&["uninstall", &other, "--mirror", "../own"]).ok().says("`tfwasm uninstall test/null --only-here` would");
         workspace.tfwasm(&["uninstall", "test/null", "--only-here"]).ok();
         assert!(!is_fenced(&workspace));
     }

@@ -24,8 +24,10 @@ pub fn with(removed: &[Installed], editor: &mut PolicyEditor) -> Result<()> {
             None => unpinned.extend(is_run.then(|| address.clone())),
         }
     }
-    if let Some(Pin { address, .. }) = staying.iter().find(|pin| !freed.contains(pin)) {
-        note(format_args!("this project stays pinned. `tfwasm uninstall {address} --only-here` would free it"));
+    let (pins, asked) = (project.pins()?, freed.clone());
+    staying.extend(freed.extract_if(.., |pin| twin_of(pin, &pins).is_some_and(|twin| !asked.contains(twin))));
+    if let Some(pin) = staying.iter().find(|pin| !freed.contains(pin)) {
+        note(format_args!("this project stays pinned. `{}` would free it", how_to_free(pin, &pins)));
     }
     if freed.is_empty() && unpinned.is_empty() { Ok(()) } else { back(project, &freed, unpinned, editor) }
 }
@@ -39,7 +41,26 @@ pub fn only_here(address: &Address, version: Option<&Version>, editor: &mut Poli
         !pins.is_empty(),
         "`install` has not pinned {address} in this folder. `tfwasm adopt --undo` undoes `adopt`"
     );
+    let all = project.pins()?;
+    for (pin, twin) in pins.iter().filter_map(|pin| Some((pin, twin_of(pin, &all)?))) {
+        let (staying, command) = (&twin.address, how_to_free(pin, &all));
+        ensure!(
+            pins.contains(twin),
+            "the pin of {staying} would still hold it in this project. `{command}` frees both"
+        );
+    }
     back(project, &pins, Vec::new(), editor)
+}
+
+/// The other registry's pin, which would hold for both names if this one went.
+fn twin_of<'a>(pin: &Pin, pins: &'a [Pin]) -> Option<&'a Pin> {
+    let name = pin.address.in_the_other_registry()?;
+    pins.iter().find(|other| other.address == name)
+}
+
+fn how_to_free(pin: &Pin, pins: &[Pin]) -> String {
+    let name = if twin_of(pin, pins).is_some() { pin.address.without_host() } else { pin.address.clone() };
+    format!("tfwasm uninstall {name} --only-here")
 }
 
 /// Of the `unpinned`, only those go back whose old hashes this machine has.
@@ -47,13 +68,6 @@ fn back(project: Project, freed: &[Pin], unpinned: Vec<Address>, editor: &mut Po
     let (mut pins, cli) = (project.pins()?, project.lock.cli().command());
     pins.retain(|pin| !freed.contains(pin));
     let mut addresses = freed.iter().map(|pin| project.locked_under(pin)).collect::<Result<Vec<_>>>()?.concat();
-    for Pin { address: staying, .. } in &pins {
-        ensure!(
-            staying.in_the_other_registry().is_none_or(|twin| !addresses.contains(&twin)),
-            "the pin of {staying} would still hold it in this project. To free both, name {}",
-            staying.without_host()
-        );
-    }
     let mut switch = Switch::of(project)?;
     addresses.extend(unpinned.into_iter().filter(|address| switch.has_kept(address)));
     addresses.sort();
