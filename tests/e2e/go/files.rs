@@ -151,13 +151,15 @@ under_each_cli! {
         workspace.grant("fixture", &["--write", "out"]);
         let before = tree(&workspace);
         let steps = [
-            "chown|out/file", "chmod|out/file|4755", "chmod|out/file|2755", "write|out/new|4755|x", "chmod|out|2755",
+            "give-away|out/file", "chmod|out/file|4755", "chmod|out/file|2755", "write|out/new|4755|x", "chmod|out|2755",
             "symlink|a/../b|out/link", "symlink|../main.tf|out/link", "symlink|/etc/passwd|out/link",
         ];
         let (run, results) = attempt(&workspace, &steps);
         assert_eq!(results[0], "error: chown out/file: not possible in the sandbox");
         assert!(results[1..].iter().all(|result| result.ends_with(REFUSED)), "{results:#?}");
         run.says("never makes a set-uid or set-gid file").says("may have .. only at its start").says("tried to call chown");
+        let (run, results) = attempt(&workspace, &["chown|out/file"]);
+        assert_eq!((run.count("chown:") + run.count("call chown"), &*results[0]), (0, ""));
         assert_eq!(tree(&workspace), before);
     }
 

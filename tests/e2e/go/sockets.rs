@@ -44,6 +44,14 @@ under_each_cli! {
         run.says("Only the provider itself can reach its listener").says("127.0.0.1:").says("no grant allows UDP");
     }
 
+    fn a_lookup_of_other_records_is_told_of_unless_it_is_grpcs(cli: Cli) {
+        let workspace = component(cli, "framework");
+        let (run, results) = attempt(&workspace, &["text-records|_grpc_config.localhost"]);
+        assert!(results[0].ends_with("the sandbox offers only TCP and Unix streams"), "{results:?}");
+        run.lacks("UDP");
+        attempt(&workspace, &["text-records|other.localhost"]).0.says("DNS gives only addresses");
+    }
+
     fn dockers_socket_needs_force_under_any_name(cli: Cli) {
         let (api, workspace) = (Server::http(|_| Reply::ok("answer")), component(cli, "framework"));
         api.also_at(&workspace.dir().join("docker.sock"));

@@ -59,6 +59,17 @@ func emulateOnPath(trap, a1, a2, a3, a4, a5 uintptr) Errno {
 		return changeMode(spotAt(a1, a2), uint32(a3), true)
 	case sysFchmodat2Trap:
 		return changeMode(spotAt(a1, a2), uint32(a3), a4&_AT_SYMLINK_NOFOLLOW == 0)
+	case SYS_FCHOWNAT:
+		if s := spotAt(a1, a2); s.path != "" || a5&atEmptyPath != 0 {
+			return keepOwner(s, a3, a4, a5&_AT_SYMLINK_NOFOLLOW == 0)
+		}
+		return ENOENT
+	case SYS_CHOWN:
+		return emulateOnPath(SYS_FCHOWNAT, atCwd, a1, a2, a3, 0)
+	case SYS_LCHOWN:
+		return emulateOnPath(SYS_FCHOWNAT, atCwd, a1, a2, a3, _AT_SYMLINK_NOFOLLOW)
+	case SYS_FCHOWN:
+		return keepOwner(spot{uint32(a1), ""}, a2, a3, true)
 	case SYS_UTIMENSAT:
 		s, times := spotAt(a1, a2), to[[2]Timespec](a3)
 		if a2 == 0 {
@@ -112,11 +123,23 @@ func emulateOnPath(trap, a1, a2, a3, a4, a5 uintptr) Errno {
 	return r.err()
 }
 
+// keepOwner is a chown that succeeds if it has nothing to change, as after a copy.
+func keepOwner(s spot, user, group uintptr, follow bool) Errno {
+	var st Stat_t
+	if err := getStatus(s, &st, follow); err != 0 {
+		return err
+	}
+	keeps := func(wanted uintptr, present uint32) bool { return int32(wanted) == -1 || uint32(wanted) == present }
+	if keeps(user, st.Uid) && keeps(group, st.Gid) {
+		return 0
+	}
+	hostNoteImpossible("chown")
+	return ENOSYS
+}
+
 // impossible has the operator told of a change that is left out, since a provider may ignore the error.
 func impossible(trap uintptr) Errno {
 	switch trap {
-	case SYS_CHOWN, SYS_FCHOWN, SYS_LCHOWN, SYS_FCHOWNAT:
-		hostNoteImpossible("chown")
 	case SYS_MKNOD, SYS_MKNODAT:
 		hostNoteImpossible("mknod")
 	case SYS_SETXATTR, SYS_LSETXATTR, SYS_FSETXATTR:

@@ -84,7 +84,7 @@ func connect(ctx context.Context, fd *netFD, laddr, raddr sockaddr, control func
 	}
 	remote, ok := raddr.(*TCPAddr)
 	if !ok {
-		if ctx.Value(isProbe{}) == nil {
+		if ctx.Value(isProbe{}) == nil && raddr.String() != offered {
 			hostNoteDatagrams()
 		}
 		return errOnlyTCP
@@ -186,14 +186,16 @@ func (hostFD) setLinger(int) error      { return nil }
 // ignored stands in for the error of a socket option, which some drivers would take as fatal.
 func ignored(error) error { return nil }
 
+// offered is a name server that no settings have, so a dial of it is the one in askHost.
+const offered = "127.53.53.53:53"
+
 // askHost refuses for a resolver that has its own name server, whose answer could differ from the host's.
 func (r *Resolver) askHost(ctx context.Context, host string) ([]netip.Addr, error) {
-	const offered = "127.0.0.1:53"
 	if r == nil || r.Dial == nil || host == "localhost" {
 		return hostLookup(ctx, host)
 	}
 	// Nothing is sent, since UDP is refused. The error tells where the dialer was going.
-	conn, err := r.Dial(context.WithValue(ctx, isProbe{}, true), "udp", offered)
+	conn, err := r.Dial(ctx, "udp", offered)
 	if conn != nil && err == nil {
 		conn.Close()
 	}
@@ -201,7 +203,6 @@ func (r *Resolver) askHost(ctx context.Context, host string) ([]netip.Addr, erro
 	if errors.As(err, &refusal) && refusal.Err == errOnlyTCP && refusal.Addr.String() == offered {
 		return hostLookup(ctx, host)
 	}
-	hostNoteDatagrams()
 	return nil, &DNSError{Name: host, Err: "the sandbox offers no name server but the host's"}
 }
 

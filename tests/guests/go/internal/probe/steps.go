@@ -61,7 +61,9 @@ func do(ctx context.Context, verb string, args []string) (string, error) {
 	case "chmod":
 		return "", os.Chmod(path, modeOf(args[1]))
 	case "chown":
-		return "", os.Chown(path, os.Getuid(), os.Getgid())
+		return "", errors.Join(os.Chown(path, os.Getuid(), -1), os.Lchown(path, -1, os.Getgid()))
+	case "give-away":
+		return "", os.Chown(path, os.Getuid()+1, -1)
 	case "touch":
 		return "", os.Chtimes(path, time.Time{}, time.Unix(1e9, 5))
 	case "truncate":
@@ -111,6 +113,9 @@ func do(ctx context.Context, verb string, args []string) (string, error) {
 		return run(ctx, path, args[1:len(args)-3])
 	case "which":
 		return exec.LookPath(path)
+	case "text-records":
+		_, err := net.DefaultResolver.LookupTXT(ctx, path)
+		return "", err
 	case "listen":
 		return listen()
 	case "socket":
