@@ -110,7 +110,7 @@ under_each_cli! {
         workspace.run(&["apply", "-auto-approve", "-replace=fixture_job.cached"]).ok().lacks(DENIED);
         assert_eq!(workspace.read("../home/.cache/tool/made"), "saved");
 
-        attempt(&workspace, &["save|$TMP/made"]).0.lacks(DENIED);
+        attempt(&workspace, &["echo|/.tfwasm/scratch/other", "save|$TMP/made"]).0.lacks(DENIED);
         let steps = ["echo|file:///.tfwasm/scratch/made", "save|$TMP/made"];
         attempt(&workspace, &steps).0.says("a temporary folder that lasts").says("TMPDIR");
 

@@ -19,6 +19,7 @@ use crate::limits::{self, Stopwatch};
 use crate::log::{self, Level};
 use crate::monitor::{CallId, Monitor};
 use crate::output::{Channel, Output};
+use crate::permit::Refused;
 use crate::snapshots::Snapshot;
 use crate::threads::Threads;
 use crate::{Called, Fault, Guest, Permit, Report, Runnable, VariablesRead, engine};
@@ -123,9 +124,8 @@ impl Instance {
         Called { outcome, report: Report::of(call) }
     }
 
-    /// Whether it has looked for a file, a server or a program that it has no grant for.
-    pub fn was_refused(&self) -> bool {
-        self.monitor.was_refused()
+    pub fn refused(&self) -> Refused {
+        *self.monitor.refused()
     }
 
     /// The variables that the guest has looked at so far.

@@ -42,7 +42,7 @@ pub use self::engine::{enable_debugging, is_debugging};
 pub use self::fault::Fault;
 pub use self::instance::Instance;
 pub use self::monitor::{Claim, VariablesRead};
-pub use self::permit::{Permit, Tally, check_grant};
+pub use self::permit::{Permit, Refused, Tally, check_grant};
 pub use self::report::Report;
 pub use self::runnable::Runnable;
 pub use self::streams::{ChunkSource, Sink};

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use tfwasm_contract::wit::{Diagnostic, Value};
 use tfwasm_contract::{Address, Digest};
 use tfwasm_machine::Machine;
@@ -114,10 +115,15 @@ impl Permit {
         }
     }
 
-    /// For asking again with all that it may reach, if that is more.
-    pub fn for_describing_fully(&self) -> Result<Option<Permit>> {
-        let reaches_out = |grant: &Grant| grant.rule.is_access() && !grant.rule.kind().is(Trait::Inert);
-        if !self.grants.is_watched() && !self.grants.iter().any(reaches_out) {
+    /// For asking again with all that it may reach, if that could be some of what it was `refused`.
+    pub fn for_describing_fully(&self, refused: Refused) -> Result<Option<Permit>> {
+        let could_help = |grant: &Grant| match &grant.rule {
+            Rule::Read(_) | Rule::Write(_) => refused.file,
+            // Clients look at a socket before they connect.
+            Rule::Unix(_) if refused.file => true,
+            rule => refused.other && rule.is_access() && !rule.kind().is(Trait::Inert),
+        };
+        if !(self.grants.iter().any(could_help) || self.grants.is_watched() && (refused.file || refused.other)) {
             return Ok(None);
         }
         Ok(Some(Permit {
@@ -144,4 +150,13 @@ impl Permit {
     pub fn redact(&self, text: String) -> String {
         self.secrets.redact(text)
     }
+}
+
+/// What an instance has looked for with no grant.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Refused {
+    /// Whether or not it exists.
+    pub(crate) file: bool,
+    /// Such as a server or a program.
+    pub(crate) other: bool,
 }

@@ -11,12 +11,15 @@ use crate::Guest;
 use crate::monitor::Monitor;
 use crate::threads::identify_caller;
 
-struct Stoppable(DynOutputStream, Monitor);
+/// Says whether the caller may not write.
+pub(super) type StopCheck = fn(&Monitor) -> bool;
 
-pub(super) fn make_stoppable(guest: &mut Guest, stream: &Resource<DynOutputStream>) {
+struct Stoppable(DynOutputStream, Monitor, StopCheck);
+
+pub(super) fn make_stoppable(guest: &mut Guest, stream: &Resource<DynOutputStream>, is_stopped: StopCheck) {
     if let Ok(entry) = guest.table.get_mut(stream) {
         let inner = std::mem::replace(entry, Box::new(pipe::ClosedOutputStream));
-        *entry = Box::new(Stoppable(inner, guest.threads.monitor.clone()));
+        *entry = Box::new(Stoppable(inner, guest.threads.monitor.clone(), is_stopped));
     }
 }
 
@@ -30,7 +33,7 @@ impl Pollable for Stoppable {
 #[wasmtime_wasi::async_trait]
 impl OutputStream for Stoppable {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        match self.1.is_stopped() {
+        match self.2(&self.1) {
             true => Err(StreamError::LastOperationFailed(format_err!("denied by the sandbox"))),
             false => self.0.write(bytes),
         }

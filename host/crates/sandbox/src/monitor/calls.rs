@@ -156,6 +156,11 @@ impl Monitor {
         effects.is_stopped
     }
 
+    /// For a write that changes nothing outside, and so puts no call under way.
+    pub fn is_stopped_already(&self) -> bool {
+        lock(&self.0.calls).running.get(&self.acting_for()).is_some_and(|effects| effects.is_stopped)
+    }
+
     pub(super) fn stop_caller(&self) {
         lock(&self.0.calls).is_halted = true;
         self.affect(self.acting_for(), |effects| effects.is_stopped = true);

@@ -8,7 +8,7 @@ mod lookups;
 mod reports;
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::Result;
 use tfwasm_contract::Digest;
@@ -21,7 +21,7 @@ pub(crate) use self::denial::Denial;
 use self::lookups::Lookups;
 pub use self::lookups::VariablesRead;
 use self::reports::Reports;
-use crate::{Permit, lock};
+use crate::{Permit, Refused, lock};
 
 /// It speaks for the call that it is pinned to, or else for the one that the running guest code works for.
 #[derive(Clone)]
@@ -32,8 +32,7 @@ struct Watched {
     component: String,
     digest: Digest,
     applying: AtomicBool,
-    /// It has been refused a file, whether or not that exists, a server or a program.
-    was_refused: AtomicBool,
+    refused: Mutex<Refused>,
     /// The call that the running guest code works for.
     acting_for: AtomicU32,
     calls: Mutex<Calls>,
@@ -43,13 +42,13 @@ struct Watched {
 
 impl Monitor {
     pub fn start(permit: &Arc<Permit>, component: &str, digest: Digest) -> Result<Monitor> {
-        let (applying, was_refused, acting_for, calls, lookups, reports) = Default::default();
+        let (applying, refused, acting_for, calls, lookups, reports) = Default::default();
         let watched = Arc::new(Watched {
             permit: permit.clone(),
             component: component.into(),
             digest,
             applying,
-            was_refused,
+            refused,
             acting_for,
             calls,
             lookups,
@@ -72,12 +71,8 @@ impl Monitor {
         if self.0.applying.load(Ordering::Relaxed) { Phase::Apply } else { Phase::Plan }
     }
 
-    pub fn note_refused(&self) {
-        self.0.was_refused.store(true, Ordering::Relaxed);
-    }
-
-    pub fn was_refused(&self) -> bool {
-        self.0.was_refused.load(Ordering::Relaxed)
+    pub fn refused(&self) -> MutexGuard<'_, Refused> {
+        lock(&self.0.refused)
     }
 
     fn unlisted(&self) -> impl Iterator<Item = Grant> {

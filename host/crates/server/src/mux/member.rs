@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tfwasm_contract::wit::GetSchemaResponse;
 use tfwasm_contract::{Digest, Request, Source};
 use tfwasm_sandbox::exports::GetSchema;
-use tfwasm_sandbox::{Cache, Claim, Instance, Permit, Runnable, VariablesRead};
+use tfwasm_sandbox::{Cache, Claim, Instance, Permit, Refused, Runnable, VariablesRead};
 
 use super::{diagnostics, schema_check};
 
@@ -26,8 +26,7 @@ struct Description {
     imports: Vec<String>,
     exports: Vec<String>,
     variables_read: VariablesRead,
-    /// So its grants could give it another schema.
-    was_refused: bool,
+    refused: Refused,
 }
 
 impl Member {
@@ -41,7 +40,7 @@ impl Member {
             match cached(&key("read.variables")).and_then(|read| cached(&schema_key(&read))) {
                 Some(description) => description,
                 None => {
-                    let description = describe(&runnable, &permit).await?;
+                    let description = describe(&runnable, &permit, false).await?;
                     if let Ok(cache) = Cache::get() {
                         cache.store(&schema_key(&description.variables_read), &postcard::to_stdvec(&description)?);
                         cache.store(&key("read.variables"), &postcard::to_stdvec(&description.variables_read)?);
@@ -50,10 +49,8 @@ impl Member {
                 }
             };
         // What a file or a server says can change, so that schema is never cached.
-        if description.was_refused
-            && let Some(permit) = whole.for_describing_fully()?
-        {
-            description = describe(&runnable, &Arc::new(permit)).await?;
+        if let Some(permit) = whole.for_describing_fully(description.refused)? {
+            description = describe(&runnable, &Arc::new(permit), true).await?;
         }
         Ok(Member { runnable, description })
     }
@@ -100,10 +97,11 @@ fn cached<T: DeserializeOwned>(key: &str) -> Option<T> {
     postcard::from_bytes(&Cache::get().ok()?.read(key)?).ok()
 }
 
-async fn describe(runnable: &Runnable, permit: &Arc<Permit>) -> Result<Description> {
+/// A denial is of use only if it `has_grants`.
+async fn describe(runnable: &Runnable, permit: &Arc<Permit>, has_grants: bool) -> Result<Description> {
     let (name, compiled) = (&runnable.source().name, runnable.compiled().await?);
     let instance = Instance::start(runnable, permit).await?;
-    // It has nothing to wait for. Counting short sleeps leaves out the time for which this process is suspended.
+    // Counting short sleeps leaves out the time for which this process is suspended.
     let wait = |seconds| stream::iter(0..seconds).for_each(|_| tokio::time::sleep(Duration::from_secs(1)));
     let patience = async {
         wait(60).await;
@@ -114,7 +112,7 @@ async fn describe(runnable: &Runnable, permit: &Arc<Permit>) -> Result<Descripti
     let called = tokio::select! {
         called = instance.call::<GetSchema>((), ()) => called,
         seconds = patience, if !tfwasm_sandbox::is_debugging() => {
-            bail!("component {name:?} gave no schema within {seconds} s. Ask its author for another build")
+            bail!("component {name:?} gave no schema within {seconds} s. Check any server that it asks for one, or tell its author")
         }
     };
     let mut schema = called.outcome.map_err(|fault| match called.report.doubt(Claim::Gone) {
@@ -124,6 +122,9 @@ async fn describe(runnable: &Runnable, permit: &Arc<Permit>) -> Result<Descripti
     })?;
     diagnostics::sanitise(&mut schema.diagnostics, permit);
     if schema.diagnostics.iter().any(|diagnostic| diagnostic.is_error()) {
+        if has_grants {
+            called.report.add_to(&mut schema.diagnostics, false);
+        }
         bail!("component {name:?} could not give its schema: {}", diagnostics::as_text(&schema.diagnostics));
     }
     schema_check::check(&mut schema, &compiled.exports)
@@ -133,6 +134,6 @@ async fn describe(runnable: &Runnable, permit: &Arc<Permit>) -> Result<Descripti
         imports: compiled.imports.clone(),
         exports: compiled.exports.clone(),
         variables_read: instance.variables_read(),
-        was_refused: instance.was_refused(),
+        refused: instance.refused(),
     })
 }

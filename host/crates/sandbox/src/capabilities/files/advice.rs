@@ -43,9 +43,7 @@ impl Files {
         let was_meant = self.mounts().ignored.iter().any(|ignored| named.starts_with(&ignored.named));
         let may_exist = exists || !self.may_look_at(real);
         let is_often_probed = self.incidental().is_often_probed(named);
-        if !is_often_probed {
-            self.monitor.note_refused();
-        }
+        self.monitor.refused().file |= !is_often_probed;
         if verdict == Verdict::Hidden || !(is_plain || was_meant || may_exist) {
             return failure;
         }

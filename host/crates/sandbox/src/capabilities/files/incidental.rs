@@ -6,7 +6,6 @@ use std::env;
 use std::iter::from_fn;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tfwasm_contract::cty::msgpack::{Reader, Token};
 use tfwasm_contract::wit::Value;
@@ -42,16 +41,16 @@ pub(crate) struct Incidental {
     named: Mutex<HashSet<PathBuf>>,
     /// The paths in caches whose writes went to scratch.
     diverted: Mutex<HashSet<PathBuf>>,
-    /// Until then, no reply need be searched.
-    has_written_scratch: AtomicBool,
+    /// The [`first_word`] of each path that was written in scratch.
+    written: Mutex<HashSet<Vec<u8>>>,
 }
 
 impl Incidental {
     pub fn new(machine: &Machine) -> Incidental {
         let in_home = machine.home().into_iter().flat_map(|home| CACHES_IN_HOME.map(|name| home.join(name)));
         let chosen = env::var_os(CACHE_VARIABLE).map(PathBuf::from).filter(|path| path.is_absolute());
-        let (named, diverted, has_written_scratch) = Default::default();
-        Incidental { caches: in_home.chain(chosen).collect(), named, diverted, has_written_scratch }
+        let (named, diverted, written) = Default::default();
+        Incidental { caches: in_home.chain(chosen).collect(), named, diverted, written }
     }
 
     pub(super) fn cache_holding(&self, path: &Path) -> Option<&Path> {
@@ -69,8 +68,11 @@ impl Incidental {
         diverted.extend(path.ancestors().take(room).map(PathBuf::from));
     }
 
-    pub(super) fn note_scratch_written(&self) {
-        self.has_written_scratch.store(true, Relaxed);
+    pub(super) fn note_scratch_written(&self, path: &Path) {
+        let (rest, mut written) = (path.strip_prefix(SCRATCH).unwrap_or(path), lock(&self.written));
+        if written.len() < MAX_REMEMBERED {
+            written.insert(first_word(rest.as_os_str().as_encoded_bytes()).into());
+        }
     }
 
     /// Returns the paths that no earlier value had named.
@@ -105,18 +107,27 @@ impl Incidental {
 
 /// The files that a reply points to, and that will not outlast the run.
 pub(crate) fn lost_files_in(value: &Value, Permit { incidental, machine, .. }: &Permit) -> Vec<Denial> {
-    if !incidental.has_written_scratch.load(Relaxed) {
+    let written = lock(&incidental.written);
+    if written.is_empty() {
         return Vec::new();
     }
     let cached = incidental.note_named(value, machine).into_iter().filter(|it| lock(&incidental.diverted).contains(it));
     // It may be part of a URL or a command, whose other parts may be sensitive.
     let within = format!("{SCRATCH}/");
-    let in_scratch = texts_in(value).any(|text| memchr::memmem::find(text, within.as_bytes()).is_some()).then(|| {
+    let was_written = |rest: &[u8]| written.len() == MAX_REMEMBERED || written.contains(first_word(rest));
+    let names_one =
+        |text: &[u8]| memchr::memmem::find_iter(text, &within).any(|at| was_written(&text[at + within.len()..]));
+    let in_scratch = texts_in(value).any(names_one).then(|| {
         let reason = "no other program sees that folder, and it is gone when this run ends. To give it a real one, set \
                       TMPDIR to a folder, and grant --env TMPDIR and --write for that folder";
         Denial::new("a temporary folder that lasts", format!("return a path in {SCRATCH}"), reason)
     });
     cached.map(|path| lost_write(&path, machine)).chain(in_scratch).collect()
+}
+
+/// A text does not show where a path in it ends.
+fn first_word(text: &[u8]) -> &[u8] {
+    text.split(|byte| !byte.is_ascii_alphanumeric()).find(|word| !word.is_empty()).unwrap_or_default()
 }
 
 /// For a path in a cache.

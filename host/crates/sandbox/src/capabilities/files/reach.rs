@@ -141,7 +141,7 @@ impl Files {
             Verdict::Allowed if attempt.intent.writes() => {
                 self.check_not_stopped(attempt.real)?;
                 if private::is_in_scratch(attempt.real) {
-                    self.incidental().note_scratch_written();
+                    self.incidental().note_scratch_written(attempt.real);
                 }
                 if !attempt.exists && attempt.intent != Intent::Change {
                     self.quota.note_created();

@@ -16,6 +16,7 @@ use crate::Guest;
 use crate::capabilities::network::Failure;
 use crate::capabilities::stoppable::make_stoppable;
 use crate::capabilities::{P2, P3, lower};
+use crate::monitor::Monitor;
 use crate::threads::identify_caller;
 
 type Store<'a> = StoreContextMut<'a, Guest>;
@@ -77,7 +78,7 @@ pub(super) fn link_p2(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         "[method]tcp-socket.finish-connect",
         |mut store: Store, (socket,): (Resource<p2::TcpSocket>,)| {
             let streams = store.data_mut().sockets().finish_connect(socket);
-            lower(streams.inspect(|(_, output)| make_stoppable(store.data_mut(), output)))
+            lower(streams.inspect(|(_, output)| make_stoppable(store.data_mut(), output, Monitor::is_stopped)))
         },
     )?;
     let mut udp = linker.instance(&format!("wasi:sockets/udp-create-socket@{P2}"))?;

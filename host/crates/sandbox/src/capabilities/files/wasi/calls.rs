@@ -149,10 +149,9 @@ pub fn link_p2(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         ($name:literal, $method:ident($($arg:ident: $type:ty),*)) => {
             types.func_wrap(concat!("[method]descriptor.", $name), |mut store, (fd, $($arg,)*): (Fd, $($type,)*)| {
                 let guest = store.data_mut();
-                let is_in_scratch = guest.brokers.files.wasi.is_in_scratch(&guest.table, &fd);
+                let is_stopped = guest.brokers.files.wasi.stop_check(&guest.table, &fd);
                 let stream = guest.filesystem().$method(fd, $($arg),*);
-                stream.iter().filter(|_| !is_in_scratch).for_each(|stream| make_stoppable(guest, stream));
-                lower(stream)
+                lower(stream.inspect(|stream| make_stoppable(guest, stream, is_stopped)))
             })?;
         };
     }

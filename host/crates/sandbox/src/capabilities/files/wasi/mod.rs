@@ -22,6 +22,8 @@ use super::operations::set_mode_of;
 use super::reach::Intent;
 use super::walk::{Folder, Last, Place};
 use super::{Files, private};
+use crate::capabilities::stoppable::StopCheck;
+use crate::monitor::Monitor;
 
 type Fd = Resource<Descriptor>;
 
@@ -36,7 +38,7 @@ pub(super) struct State {
     listings: Listings,
     /// The file that was opened last, if that was to read it, and its mode.
     source: (Weak<File>, u32),
-    /// The files in scratch that are open for writing. Such a write changes nothing outside.
+    /// The files in scratch that were opened for writing. They may have been moved out since.
     in_scratch: Vec<Weak<File>>,
 }
 
@@ -53,9 +55,13 @@ impl State {
         self.folders.push(Given { handle: Arc::downgrade(&dir.dir), path, is_preopen });
     }
 
-    fn is_in_scratch(&self, table: &ResourceTable, fd: &Fd) -> bool {
-        let Ok(Descriptor::File(file)) = table.get(fd) else { return false };
-        self.in_scratch.iter().any(|it| it.as_ptr() == Arc::as_ptr(&file.file))
+    fn stop_check(&self, table: &ResourceTable, fd: &Fd) -> StopCheck {
+        match table.get(fd) {
+            Ok(Descriptor::File(file)) if self.in_scratch.iter().any(|it| it.as_ptr() == Arc::as_ptr(&file.file)) => {
+                Monitor::is_stopped_already
+            }
+            _ => Monitor::is_stopped,
+        }
     }
 }
 
@@ -203,9 +209,9 @@ impl Files {
 
     /// Leaves an open file good only for reading, if the caller has looked up a hidden variable.
     fn seal_if_stopped(&self, table: &mut ResourceTable, fd: &Fd) {
-        if !self.wasi.is_in_scratch(table, fd)
-            && let Ok(Descriptor::File(file)) = table.get_mut(fd)
-            && self.monitor.is_stopped()
+        let is_stopped = self.wasi.stop_check(table, fd);
+        if let Ok(Descriptor::File(file)) = table.get_mut(fd)
+            && is_stopped(&self.monitor)
         {
             file.perms = FsPerms::ReadOnly;
         }
