@@ -135,6 +135,7 @@ fn prepare(
             args.yes || ask("Watch one plan?"),
             "without a plan, nothing shows that the components do as the native providers do"
         );
+        candidates::compare_granted(project, &planner, &candidates)?;
         Trial::new(project, &planner, &candidates, !args.yes).run()?;
     }
     let review = project.review(&load_policy()?)?;

@@ -146,6 +146,23 @@ under_each_cli! {
         assert_eq!(snapshot(&workspace), moved);
     }
 
+    fn a_schema_that_depends_on_a_file_is_compared_under_its_grant(cli: Cli) {
+        let mut workspace = Workspace::new(cli);
+        workspace.install_native("fixture", &built("native/go-sdkv2"));
+        workspace.set_env("FIXTURE_REGION_FILE", "region");
+        workspace.write("region", "south");
+        workspace.config(r#"resource "fixture_legacy_region" "it" {}"#);
+        workspace.init();
+        workspace.apply().ok();
+        let adopt = || workspace.tfwasm(&["adopt", "--yes", &format!("--from=test/fixture={}", text(guest("go-sdkv2")))]);
+        adopt().fails().says("its schema differs").says("If it depends on a file");
+        workspace.grant("fixture", &["--env", "FIXTURE_REGION_FILE", "--project"]);
+        adopt().fails().says("its schema differs");
+        workspace.grant("fixture", &["--read", "region", "--project"]);
+        adopt().ok();
+        workspace.assert_empty_plan();
+    }
+
     fn a_plan_that_differs_stops_the_move_and_one_that_never_repeats_does_not(cli: Cli) {
         let output = |step: &str| probe(&[step]) + "output \"it\" { value = data.fixture_probe.it.result }\n";
         let workspace = applied(cli, |workspace| workspace.config(output("getenv|PATH")));

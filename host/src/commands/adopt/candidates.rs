@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use tfwasm_contract::{Address, Source};
+use tfwasm_contract::{Address, Source, text};
 use tfwasm_package::{Version, executable_in};
-use tfwasm_policy::{Entries, Grants};
+use tfwasm_policy::Entries;
 use tfwasm_project::{Location, Origin, Planner, Project, differences, is_sandboxed};
 use tfwasm_sandbox::Runnable;
 
 use super::Args;
-use super::trial::{serve, shortened};
+use super::trial::{held, serve, shortened};
 use crate::commands::diff;
 use crate::commands::sync::shelf::Shelf;
 use crate::terminal::{note, spinner, warn};
@@ -51,7 +51,16 @@ pub fn gather(
             moving.address
         );
     }
-    failures.extend(compare_schemas(project, planner, &candidates)?);
+    failures.extend(compare_schemas(project, planner, &candidates, false)?);
+    report(&failures).map(|()| candidates)
+}
+
+/// Holds those that have grants to their native schemas too, which takes consent.
+pub fn compare_granted(project: &Project, planner: &Planner, candidates: &[Candidate]) -> Result<()> {
+    report(&compare_schemas(project, planner, candidates, true)?)
+}
+
+fn report(failures: &[(Address, anyhow::Error)]) -> Result<()> {
     let reports = failures.iter().map(|(address, error)| format!("{address} cannot move: {error:#}\n"));
     let flags = failures.iter().map(|(address, _)| format!(" --native {address}"));
     ensure!(
@@ -60,7 +69,7 @@ pub fn gather(
         String::from_iter(reports),
         String::from_iter(flags)
     );
-    Ok(candidates)
+    Ok(())
 }
 
 fn means(named: &Address, entry: &Address, names: &[Address]) -> bool {
@@ -195,19 +204,24 @@ fn obtain(
     Ok((Origin { source: Some(source), digest: Some(component.digest), ..origin }, component))
 }
 
-/// The components are granted nothing for this.
+/// Of the candidates that the project's file grants something, or else of the others.
 fn compare_schemas(
     project: &Project,
     planner: &Planner,
     candidates: &[Candidate],
+    with_grants: bool,
 ) -> Result<Vec<(Address, anyhow::Error)>> {
-    if candidates.iter().all(|candidate| candidate.is_upgrade) {
+    let mut chosen = Vec::new();
+    for candidate in candidates.iter().filter(|candidate| !candidate.is_upgrade) {
+        let has_grants = project.file.grants(&candidate.address).iter().any(|grant| grant.rule.is_access());
+        chosen.extend((has_grants == with_grants).then_some((candidate, held(project, &candidate.address)?)));
+    }
+    if chosen.is_empty() {
         return Ok(Vec::new());
     }
-    let _comparing = spinner("Comparing schemas");
-    let ungranted = candidates.iter().map(|candidate| (candidate, Grants::default())).collect();
-    let (native, ours) = (planner.schemas(None)?, serve(project, ungranted, |served| planner.schemas(served))?.0?);
-    let differing = candidates.iter().filter_map(|Candidate { address, .. }| {
+    let (_comparing, addresses) = (spinner("Comparing schemas"), Vec::from_iter(chosen.iter().map(|it| &it.0.address)));
+    let (native, ours) = (planner.schemas(None)?, serve(project, chosen, |served| planner.schemas(served))?.0?);
+    let differing = addresses.into_iter().filter_map(|address| {
         if native[address.to_string()].is_null() {
             warn(format_args!(
                 "no plan uses {address}, as when only tests do. So nothing compares it, or finds its grants"
@@ -216,7 +230,13 @@ fn compare_schemas(
         let mut found = differences(&native[address.to_string()], &ours[address.to_string()]);
         found.retain(|difference| !difference.only_reorders_a_description());
         (!found.is_empty()).then(|| {
-            (address.clone(), anyhow!("its schema differs from the installed provider's:\n{}", shortened(&found)))
+            let error = anyhow!(
+                "its schema differs from the installed provider's:\n{}\nIf it depends on a file, a variable or a server, \
+                 first allow that with `tfwasm grant {address} --project {}`.",
+                shortened(&found),
+                text::shell_word(&project.folder().to_string_lossy())
+            );
+            (address.clone(), error)
         })
     });
     Ok(differing.collect())

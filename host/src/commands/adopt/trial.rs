@@ -69,7 +69,7 @@ impl<'a> Trial<'a> {
             "Planning with the proposed grants alone"
         });
         let granted = |candidate: &'a Candidate| {
-            let grants = self.held(&candidate.address)?;
+            let grants = held(self.project, &candidate.address)?;
             Ok((candidate, if is_watched { grants.watched() } else { grants }))
         };
         serve(self.project, self.candidates.iter().map(granted).collect::<Result<_>>()?, |served| {
@@ -77,19 +77,12 @@ impl<'a> Trial<'a> {
         })
     }
 
-    /// Only the file's, since teammates have no others.
-    fn held(&self, address: &Address) -> Result<Grants> {
-        let mut grants = load_policy()?.at(self.project.folder()).ungranted();
-        grants.extend(self.project.settled_grants(address)?.into_iter().filter(|grant| grant.rule.is_access()));
-        Ok(grants)
-    }
-
     /// Returns whether any routine grant was new, and whether any singular one was.
     fn grant(&mut self, needs: &[Vec<Need>], plan: Option<&Plan>) -> Result<(bool, bool)> {
         let (mut has_routine, mut has_singular) = (false, false);
         for (Candidate { address, .. }, needs) in self.candidates.iter().zip(needs) {
             let texts = plan.map(|plan| plan.texts_of(address)).unwrap_or_default();
-            let Proposal { routine, singular } = self.project.propose(needs, &self.held(address)?, &texts);
+            let Proposal { routine, singular } = self.project.propose(needs, &held(self.project, address)?, &texts);
             for grant in routine {
                 has_routine |= self.project.file.grant(address, &grant)?;
             }
@@ -141,6 +134,13 @@ impl<'a> Trial<'a> {
         );
         Ok(())
     }
+}
+
+/// Only the file's, since teammates have no others.
+pub fn held(project: &Project, address: &Address) -> Result<Grants> {
+    let mut grants = load_policy()?.at(project.folder()).ungranted();
+    grants.extend(project.settled_grants(address)?.into_iter().filter(|grant| grant.rule.is_access()));
+    Ok(grants)
 }
 
 fn risk_of(grant: &Grant) -> &'static str {
