@@ -214,7 +214,9 @@ fn compare_schemas(
     let mut chosen = Vec::new();
     for candidate in candidates.iter().filter(|candidate| !candidate.is_upgrade) {
         let has_grants = project.file.grants(&candidate.address).iter().any(|grant| grant.rule.is_access());
-        chosen.extend((has_grants == with_grants).then_some((candidate, held(project, &candidate.address)?)));
+        if has_grants == with_grants {
+            chosen.push((candidate, held(project, &candidate.address)?));
+        }
     }
     if chosen.is_empty() {
         return Ok(Vec::new());
