@@ -37,8 +37,11 @@ impl Ledger {
 
     /// In a project, a component goes by the address that it was adopted under, whichever CLI runs it.
     pub fn name_of(&self, address: &Address) -> Address {
+        if address.host().is_none() {
+            return address.clone();
+        }
         let of_the_folder = self.is_for_one_folder.then(|| Project::open(self.machine.working_dir()).ok()).flatten();
-        let project = self.project.as_ref().or(of_the_folder.as_ref()).filter(|_| address.host().is_some());
+        let project = self.project.as_ref().or(of_the_folder.as_ref());
         let entry = project.and_then(|project| project.file.find(address));
         entry.filter(|(_, origin)| origin.pinned().is_some()).map_or(address, |(listed, _)| listed).clone()
     }

@@ -34,15 +34,15 @@ pub fn prefixes_in_use(places: &Places) -> Vec<&'static str> {
     let Ok(machine) = Machine::at(&places.working_dir) else { return Vec::new() };
     let folders: BTreeSet<_> = machine.module_folders().iter().map(|folder| real_path(folder)).collect();
     let (mut found, mut room) = (Found::default(), MAX_SEARCHED_BYTES);
-    for entry in folders.iter().flat_map(fs::read_dir).flatten().flatten() {
-        let (name, file) = (entry.file_name().to_string_lossy().into_owned(), real_path(&entry.path()));
-        if is_configuration(&name) && file.starts_with(&places.checkout) {
-            let Some(text) = read_text(&file).ok().filter(|text| text.len() <= room) else {
-                return PREFIXES.map(|(_, prefix)| prefix).into();
-            };
-            room -= text.len();
-            found.search(&name, &text);
-        }
+    let entries = folders.iter().flat_map(fs::read_dir).flatten().flatten();
+    let files =
+        entries.filter(|it| is_configuration(&it.file_name().to_string_lossy())).map(|it| (real_path(&it.path()), it));
+    for (file, entry) in files.filter(|(file, _)| file.starts_with(&places.checkout)) {
+        let Some(text) = read_text(&file).ok().filter(|text| text.len() <= room) else {
+            return PREFIXES.map(|(_, prefix)| prefix).into();
+        };
+        room -= text.len();
+        found.search(&entry.file_name().to_string_lossy(), &text);
     }
     let recorded = machine.backend();
     PREFIXES.iter().filter(|(kind, _)| recorded.as_deref() == Some(kind) || found.has(kind)).map(|it| it.1).collect()
