@@ -94,8 +94,8 @@ if ! type -P docker-registry >/dev/null; then
   debian docker-registry
   ln -sf ../docker-registry/usr/bin/docker-registry "$tools/bin/"
 fi
-# Clients that speak only protocol 5.
-for version in 0.12.31 0.13.7; do
+# Two that speak only protocol 5, and one that takes only a constant for a module's source.
+for version in 0.12.31 0.13.7 1.5.7; do
   [[ -d $tools/terraform-$version ]] || conda "terraform-$version" "terraform=$version"
 done
 # The native provider that a test migrates from. Its plugins folder is a mirror.

@@ -151,6 +151,13 @@ impl Workspace {
         self.mirror_native("mirror", &format!("test/{provider}"), "1.0.0", executable);
     }
 
+    /// From now on, `terraform` is that release.
+    pub fn use_terraform(&mut self, release: &str) {
+        let path = self.shell(".", "printf %s \"$PATH\"").stdout;
+        self.set_env("PATH", format!("{}/.tools/terraform-{release}/bin:{path}", crate::repository().display()));
+        self.run(&["version"]).ok().says(release);
+    }
+
     /// Copies a native provider to a mirror beside the root module, and returns its package's folder.
     pub fn mirror_native(&self, mirror: &str, address: &str, version: &str, executable: &Path) -> PathBuf {
         let package = self.path(mirror).join(self.package(address, version));

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use tfwasm_contract::{Address, Source, text};
 use tfwasm_machine::load_policy;
 use tfwasm_package::Version;
-use tfwasm_project::{FENCE_FILES, Planner, Project, Review};
+use tfwasm_project::{FENCE_NAMES, Planner, Project, Review};
 
 use self::trial::Trial;
 use super::sync::shelf::Shelf;
@@ -103,8 +103,7 @@ pub fn run(args: Args) -> Result<()> {
         Ok((project, review, shelf, components))
     })
     .map_err(|error| anyhow::anyhow!("{error:#}\nThe project is as it was."))?;
-    let fence =
-        if settle(project, &review, &shelf, &components)? { FENCE_FILES.join(", ") + ", " } else { String::new() };
+    let fence = if settle(project, &review, &shelf, &components)? { format!("{FENCE_NAMES}, ") } else { String::new() };
     Ok(writeln!(
         io::stdout(),
         "\nCommit {fence}.tfwasm.toml and the lock file. Teammates and CI then run `tfwasm sync` before `{cli} init`.\n\

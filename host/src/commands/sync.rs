@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use tfwasm_contract::{Address, Source};
 use tfwasm_machine::{PolicyEditor, load_policy};
 use tfwasm_policy::Rule;
-use tfwasm_project::{FENCE_FILES, Location, Origin, Project, Review, Switch};
+use tfwasm_project::{FENCE_NAMES, Location, Origin, Project, Review, Switch};
 
 use self::shelf::Shelf;
 use crate::signals::interruptible;
@@ -92,7 +92,7 @@ pub fn run(args: Args) -> Result<()> {
         Ok((project, review, shelf, components))
     })?;
     if settle(project, &review, &shelf, &components)? {
-        note(format_args!("{} now follow .tfwasm.toml; commit that change", FENCE_FILES.join(" and ")));
+        note(format_args!("{FENCE_NAMES} now follow .tfwasm.toml; commit that change"));
     }
     Ok(())
 }

@@ -10,12 +10,9 @@ use super::two_components;
 use crate::go::api::Api;
 use crate::go::provider_block;
 
-/// A workspace whose `terraform` is that release.
 fn under(release: &str) -> Workspace {
     let mut workspace = Workspace::new(Cli::Terraform);
-    let path = workspace.shell(".", "printf %s \"$PATH\"").stdout;
-    workspace.set_env("PATH", format!("{}/.tools/terraform-{release}/bin:{path}", repository().display()));
-    workspace.run(&["version"]).ok().says(release);
+    workspace.use_terraform(release);
     workspace
 }
 

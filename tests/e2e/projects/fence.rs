@@ -61,7 +61,45 @@ fn two_locked_names_of_one_provider_share_its_entry() {
     workspace.assert_empty_plan();
 }
 
+/// It cannot work out a module's source, so the check waits for the plan.
+#[test]
+fn an_older_terraform_takes_the_module_and_stops_at_the_plan() {
+    let workspace = applied(Cli::Terraform, |workspace| {
+        workspace.use_terraform("1.5.7");
+        workspace.config(probe(&[]));
+    });
+    adopt(&workspace, &[]).ok();
+    workspace.assert_empty_plan();
+    workspace.shell("module", "rm -r .terraform .terraform.lock.hcl");
+    workspace.init();
+    workspace.plan().fails().says(STOPPED);
+    workspace.tfwasm(&["sync"]).ok();
+    workspace.assert_empty_plan();
+}
+
 under_each_cli! {
+    fn no_command_starts_a_native_package_that_a_new_lock_file_allows(cli: Cli) {
+        let workspace = applied(cli, |workspace| workspace.config(job("it", json!({}))));
+        adopt(&workspace, &[]).ok();
+        let (telltale, mark) = (workspace.path("telltale"), workspace.path("ran"));
+        workspace.write("../telltale", format!("#!/bin/sh\n: >'{}'\n", mark.display()));
+        workspace.shell(".", "chmod +x telltale && rm -r module/.terraform module/.terraform.lock.hcl");
+        workspace.mirror_native("mirror", "test/fixture", "1.0.0", &telltale);
+        workspace.init();
+        let commands = [
+            "init", "validate", "plan -target=fixture_job.it", "apply -auto-approve", "destroy -auto-approve", "refresh",
+            "show", "show -json", "graph", "graph -type=plan", "import fixture_job.it id", "console", "test",
+            "providers schema -json", "state show fixture_job.it",
+        ];
+        for command in commands {
+            workspace.run(&Vec::from_iter(command.split(' '))).fails().says(STOPPED);
+        }
+        assert!(!mark.exists());
+        workspace.write(FENCE[1], workspace.read(FENCE[1]).replace(": local.is_sandboxed", ": \"\""));
+        workspace.run(&["show"]).fails();
+        assert!(mark.exists());
+    }
+
     fn a_provider_that_stays_native_does_so_under_the_other_cli(cli: Cli) {
         let mut workspace = applied(cli, |workspace| workspace.config(job("it", json!({}))));
         workspace.tfwasm(&["adopt", "--yes", "--native", "test/fixture"]).ok();
@@ -184,11 +222,11 @@ under_each_cli! {
         workspace.write(FENCE[1], "locals {}");
         adopt(&workspace, &[]).fails().says("rename yours");
         workspace.shell("module", "mv .tfwasm mine");
-        adopt(&workspace, &[]).ok().says("Commit tfwasm.tf, .tfwasm/versions.tf");
+        adopt(&workspace, &[]).ok().says("Commit tfwasm.tf, .tfwasm/,");
         let written = FENCE.map(|name| workspace.read(name));
-        workspace.run(&["fmt", "-check", FENCE[0], FENCE[1]]).ok();
+        workspace.run(&["fmt", "-check", FENCE[0], FENCE[1], FENCE[2]]).ok();
 
-        for name in [FENCE[0], FENCE[1], LOCK_FILE] {
+        for name in [FENCE[0], FENCE[1], FENCE[2], LOCK_FILE] {
             workspace.write(name, format!("\u{feff}{}", workspace.read(name).replace('\n', "\r\n")));
         }
         let saved = snapshot(&workspace);
@@ -205,11 +243,11 @@ under_each_cli! {
         let own = "# Mine.\nlocals { mine = 1 }\n";
         append(&workspace, FENCE[0], own);
         workspace.tfwasm(&["check"]).ok();
-        for (name, from, to) in [(FENCE[0], "  source ", "  count = 0\n  source "), (FENCE[1], "1.0.0", ">= 1.0.0")] {
+        for (name, from, to) in [(FENCE[0], "  source ", "  count = 0\n  source "), (FENCE[1], "1.0.0", ">= 1.0.0"), (FENCE[2], "\n", "\nlocals {}\n")] {
             workspace.write(name, workspace.read(name).replace(from, to));
             workspace.tfwasm(&["check"]).exits(3).says(name);
             workspace.tfwasm(&["sync"]).ok();
-            assert_eq!(FENCE.map(|name| workspace.read(name)), [written[0].clone() + own, written[1].clone()]);
+            assert_eq!(FENCE.map(|name| workspace.read(name)), [written[0].clone() + own, written[1].clone(), written[2].clone()]);
         }
         workspace.tfwasm(&["adopt", "--undo"]).ok();
         assert_eq!((workspace.read(FENCE[0]), workspace.dir().join(".tfwasm").exists()), (own.into(), false));
@@ -218,8 +256,8 @@ under_each_cli! {
 
     fn what_would_take_the_modules_place_is_refused(cli: Cli) {
         let workspace = adopted(cli);
-        let call = "module \"tfwasm\" { lock_file = \"none\" }\n";
-        for (name, text) in [("tfwasm.tofu", ""), (".tfwasm/versions.tofu", ""), (".tfwasm/a.tf.json", "{}"), ("override.tf", call)] {
+        let call = "module \"tfwasm\" { count = 0 }\n";
+        for (name, text) in [("tfwasm.tofu", ""), (".tfwasm/versions.tofu", ""), (".tfwasm/a.tf.json", "{}"), (".tfwasm/gate/a.tf", ""), ("override.tf", call)] {
             workspace.write(name, text);
             workspace.tfwasm(&["check"]).exits(3).says(name);
             workspace.tfwasm(&["sync"]).fails().says(name).says("rename");

@@ -18,7 +18,7 @@ use crate::shipping::{digest, rebuilt_null, text, tree};
 
 const FILE: &str = ".tfwasm.toml";
 const LOCK_FILE: &str = ".terraform.lock.hcl";
-const FENCE: [&str; 2] = ["tfwasm.tf", ".tfwasm/versions.tf"];
+const FENCE: [&str; 3] = ["tfwasm.tf", ".tfwasm/versions.tf", ".tfwasm/gate/empty.tf"];
 const STOPPED: &str = "The lock file allows native code";
 
 /// A project that is applied with the native `framework` fixture.

@@ -46,8 +46,8 @@ under_each_cli! {
         let mut second = teammate(&first);
         second.tfwasm(&["check"]).exits(3).says("tfwasm install test/null --version 1.0.0");
         let mend = |second: &Workspace| {
-            second.init();
-            second.plan().fails().says(STOPPED).says("--only-here");
+            second.run(&["init"]).fails().says(STOPPED).says("--only-here");
+            second.plan().fails();
             second.tfwasm(&["check"]).exits(3);
             install(second, "1.0.0", &text(guest("null")), &[]).ok().lacks("commit");
             second.plan().ok();
@@ -65,6 +65,8 @@ under_each_cli! {
         switch_cli(&mut second);
         second.shell("module", "rm terraform.tfstate");
         second.mirror_native(&text(first.mirror()), "test/null", "1.0.0", &native_null());
+        second.init();
+        second.plan().fails().says(STOPPED);
         mend(&second);
     }
 

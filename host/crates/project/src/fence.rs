@@ -22,28 +22,34 @@ pub use self::pin::Pin;
 use crate::Project;
 use crate::change::Change;
 
-/// The call and the module, in the project's folder.
-pub const FENCE_FILES: [&str; 2] = ["tfwasm.tf", ".tfwasm/versions.tf"];
+/// The call, the module and the empty one that it calls, in the project's folder.
+pub const FENCE_FILES: [&str; 3] = ["tfwasm.tf", ".tfwasm/versions.tf", ".tfwasm/gate/empty.tf"];
+/// The same, for a message.
+pub const FENCE_NAMES: &str = "tfwasm.tf, .tfwasm/";
 const NAME: &str = "tfwasm";
+const GATE: &str = "gate";
 const MARK: &str = "# Written by tfwasm";
 
 pub(crate) struct Fence {
     caller: Caller,
     /// With plain line ends.
     pub module: String,
+    gate: String,
     pins: Vec<Pin>,
 }
 
 impl Fence {
     fn read(folder: &Path) -> Result<Fence> {
-        let [caller, module] = FENCE_FILES.map(|name| folder.join(name));
+        let [caller, module, gate] = FENCE_FILES.map(|name| folder.join(name));
         let unusable = |path: &PathBuf| format!("cannot use {}", path.display());
         let read = |path: &PathBuf| read_text(path).with_context(|| unusable(path));
-        let text = read(&module)?.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let plain = |path| read(path).map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
+        let text = plain(&module)?;
         Ok(Fence {
             caller: Caller::parse(&read(&caller)?).with_context(|| unusable(&caller))?,
             pins: Pin::recorded_in(&text).with_context(|| unusable(&module))?,
             module: text,
+            gate: plain(&gate)?,
         })
     }
 
@@ -51,11 +57,18 @@ impl Fence {
         self.caller.has_call() || self.module.contains(MARK)
     }
 
+    /// Whether a file of ours with that `text` is not the user's.
+    fn may_replace(&self, text: &str) -> bool {
+        self.exists() || text.is_empty() || text.contains(MARK)
+    }
+
     /// Each file that must change for the module to be `module`, with its new text.
     fn edits(&self, module: String) -> impl Iterator<Item = (&'static str, String)> {
         let caller = if module.is_empty() { self.caller.without_call() } else { self.caller.with_call() };
-        let module = Some(module).filter(|new| *new != self.module && (self.exists() || self.module.is_empty()));
-        FENCE_FILES.into_iter().zip([caller, module]).filter_map(|(name, text)| Some((name, text?)))
+        let gate = module::gate_for(&module);
+        let [module, gate] = [(module, &self.module), (gate, &self.gate)]
+            .map(|(new, old)| (new != *old && self.may_replace(old)).then_some(new));
+        FENCE_FILES.into_iter().zip([caller, module, gate]).filter_map(|(name, text)| Some((name, text?)))
     }
 }
 
@@ -95,18 +108,20 @@ impl Project {
         if let Some((file, _)) = self.callers().find(|(_, source)| *source != Some(OWN_MODULE)) {
             return Some(format!("tfwasm needs the module name \"{NAME}\"; rename the one in {}", file.display()));
         }
-        let [module, twin, folder] =
-            [FENCE_FILES[1], "tfwasm.tofu", OWN_MODULE.trim_start_matches("./")].map(|name| self.folder().join(name));
         let is_read =
             |path: &PathBuf| [".tf", ".tofu", ".json"].iter().any(|end| path.to_string_lossy().ends_with(end));
-        let in_folder = fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path());
-        let foreign = [
-            twin.exists().then_some(twin),
-            folder.is_symlink().then_some(folder),
-            in_folder.filter(is_read).find(|path| *path != module || !fence.exists() && !fence.module.is_empty()),
-        ];
+        let foreign_beside = |(name, text): (&str, &String)| {
+            let own = self.folder().join(name);
+            let folder = own.parent()?;
+            let beside = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+            let is_foreign = |path: &PathBuf| *path != own || !fence.may_replace(text);
+            folder.is_symlink().then(|| folder.into()).or_else(|| beside.filter(is_read).find(is_foreign))
+        };
+        let modules = [(FENCE_FILES[1], &fence.module), (FENCE_FILES[2], &fence.gate)];
+        let twin = Some(self.folder().join("tfwasm.tofu")).filter(|twin| twin.exists());
+        let foreign = twin.or_else(|| modules.into_iter().find_map(foreign_beside));
         let taken = |path: PathBuf| format!("tfwasm needs the name {}; move or rename yours", path.display());
-        foreign.into_iter().flatten().next().map(taken).or_else(|| self.stray_call())
+        foreign.map(taken).or_else(|| self.stray_call())
     }
 
     fn callers(&self) -> impl Iterator<Item = (&Path, Option<&str>)> {

@@ -27,7 +27,7 @@ use tfwasm_upgrade::Configuration;
 pub use self::approval::Review;
 pub use self::change::guard_if_asked;
 pub use self::differences::{Difference, differences};
-pub use self::fence::{FENCE_FILES, Pin};
+pub use self::fence::{FENCE_FILES, FENCE_NAMES, Pin};
 pub use self::file::{Origin, ProjectFile};
 pub use self::lock_file::LockFile;
 pub use self::plans::{Plan, Planner};

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use tfwasm_contract::Address;
 use tfwasm_machine::PolicyEditor;
 use tfwasm_package::{Mirror, Package};
-use tfwasm_project::{FENCE_FILES, Pin, Placed, Project, Switch, is_sandboxed};
+use tfwasm_project::{FENCE_NAMES, Pin, Placed, Project, Switch, is_sandboxed};
 
 use crate::terminal::{note, warn};
 
@@ -70,10 +70,7 @@ pub fn forward(
         "this project now runs the component, and allows no other. `tfwasm uninstall {address}` here goes back"
     ));
     if is_fence_new {
-        note(format_args!(
-            "commit {} and the lock file. Teammates then install the same component",
-            FENCE_FILES.join(", ")
-        ));
+        note(format_args!("commit {FENCE_NAMES} and the lock file. Teammates then install the same component"));
     }
     Ok(())
 }

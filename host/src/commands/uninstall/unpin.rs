@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use tfwasm_contract::Address;
 use tfwasm_machine::{PolicyEditor, real_path};
 use tfwasm_package::{Installed, Version, lock_hash_of_folder};
-use tfwasm_project::{FENCE_FILES, Pin, Project, Switch};
+use tfwasm_project::{FENCE_NAMES, Pin, Project, Switch};
 
 use crate::terminal::note;
 
@@ -84,7 +84,7 @@ fn back(project: Project, freed: &[Pin], unpinned: Vec<Address>, editor: &mut Po
         });
     }
     if is_fence_new {
-        note(format_args!("its pin is gone. After `{cli} init`, commit {} and the lock file", FENCE_FILES.join(", ")));
+        note(format_args!("its pin is gone. After `{cli} init`, commit {FENCE_NAMES} and the lock file"));
     }
     Ok(())
 }

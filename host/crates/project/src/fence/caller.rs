@@ -6,7 +6,6 @@ use anyhow::Result;
 use tfwasm_upgrade::{OWN_MODULE, own_call_in};
 
 use super::{MARK, NAME};
-use crate::lock_file::NAME as LOCK_FILE;
 
 pub struct Caller {
     byte_order_mark: &'static str,
@@ -60,12 +59,7 @@ fn header() -> String {
 }
 
 fn call() -> String {
-    format!(
-        r#"module "{NAME}" {{
-  source    = "{OWN_MODULE}"
-  lock_file = "${{path.module}}/{LOCK_FILE}"
-}}"#
-    )
+    format!("module \"{NAME}\" {{\n  source = \"{OWN_MODULE}\"\n}}")
 }
 
 #[cfg(test)]
@@ -83,8 +77,8 @@ mod tests {
             let parse = |text: &str| Caller::parse(text).unwrap();
             assert_eq!(parse(&original).without_call(), None);
             let called = parse(&original).with_call().unwrap();
-            assert_eq!(parse(&called.replace("source    =", "# Why.\n  source =")).with_call(), None);
-            assert_eq!(parse(&called.replace("lock_file =", "other =")).with_call().as_ref(), Some(&called));
+            assert_eq!(parse(&called.replace("source =", "# Why.\n  source =")).with_call(), None);
+            assert_eq!(parse(&called.replace("source =", "count = 0\n  source =")).with_call().as_ref(), Some(&called));
             assert_eq!(parse(&called).without_call(), Some(original));
         }
     }

@@ -4,13 +4,19 @@ use anyhow::Result;
 use tfwasm_contract::Address;
 use tfwasm_package::Package;
 
-use super::{MARK, Pin};
+use super::{GATE, MARK, Pin};
 use crate::Project;
+use crate::lock_file::NAME as LOCK_FILE;
 
 /// How a module that was written earlier spells them.
 pub fn sources_in(module: &str) -> Vec<Address> {
     let sources = module.lines().filter_map(|line| line.trim().strip_prefix("source")?.split('"').nth(1));
     sources.filter_map(|source| source.parse().ok()).collect()
+}
+
+/// What `module` calls. Git would not keep an empty folder.
+pub fn gate_for(module: &str) -> String {
+    if module.is_empty() { String::new() } else { format!("{MARK}. ../versions.tf needs a module to call.\n") }
 }
 
 impl Project {
@@ -38,23 +44,21 @@ impl Project {
       version = "{version}"
     }}"#
             );
-            // A folder that others call as a module may have no lock file. A root module cannot plan without one.
+            // HCL has no function that fails in the caller's words, but `tobool` quotes them.
             rules += &format!(
                 r#"
-
-  validation {{
-    condition = alltrue([
-      for entry in regexall("\"(?:{names})\"([^}}]*)", try(file(var.lock_file), "")) :
+    alltrue([
+      for entry in regexall("\"(?:{names})\"([^}}]*)", local.lock_file) :
       join("", regexall("\"\\w+:[^\"]*\"", entry[0])) == "\"{hash}\""
-    ])
-    error_message = "The lock file allows native code as {source}. {advice}."
-  }}"#
+    ]) ? true :
+    tobool("The lock file allows native code as {source}. {advice}."),"#
             );
         }
         if versions.is_empty() {
             return Ok(versions);
         }
         let records = String::from_iter(pins.iter().map(|pin| format!("{pin}\n")));
+        // A folder that others call as a module may have no lock file. A root module starts no provider without one.
         Ok(format!(
             r#"{MARK}. Do not edit it.
 # Any other release could be native. `tfwasm adopt --upgrade` moves to one, or `tfwasm install --relock` if it is installed.
@@ -64,9 +68,17 @@ terraform {{
   }}
 }}
 
-variable "lock_file" {{
-  description = "It must have each component's hash, and no other."
-  type        = string{rules}
+locals {{
+  lock_file = try(file("${{path.module}}/../{LOCK_FILE}"), "")
+
+  # It must have each component's hash, and no other.
+  is_sandboxed = alltrue([{rules}
+  ])
+}}
+
+# The CLI works out a source before it starts any provider. Releases that take only a constant pass over the second half.
+module "{GATE}" {{
+  source = true ? "./{GATE}" : local.is_sandboxed
 }}
 "#
         ))
