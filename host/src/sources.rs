@@ -107,5 +107,11 @@ pub fn check(sources: &[Source]) -> Result<Arc<Provider>> {
         Assembly::ungranted(&"tfwasm/unchecked".parse()?, components, Machine::here()?).assemble().await
     });
     Cache::take_complaints().into_iter().for_each(terminal::warn);
+    for doubted in provider.iter().flat_map(|it| it.components()).filter(|it| it.has_doubtful_schema()) {
+        terminal::warn(format_args!(
+            "component {:?} was refused something as it gave its schema, which may be another once a plan has named the grant",
+            doubted.name()
+        ));
+    }
     provider
 }

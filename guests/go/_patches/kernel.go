@@ -96,10 +96,16 @@ func emulate(trap, a1, a2, a3, a4, a5, a6 uintptr) (int, Errno) {
 	case SYS_GETGID, SYS_GETEGID:
 		return int(hostGroup()), 0
 	case SYS_GETGROUPS:
-		if a1 > 0 {
-			*to[uint32](a2) = hostGroup()
+		for count := uintptr(0); ; count++ {
+			switch group := hostFurtherGroup(uint32(count)); {
+			case group < 0:
+				return int(count), 0
+			case count < a1:
+				*to[uint32](a2 + 4*count) = uint32(group)
+			case a1 > 0:
+				return 0, EINVAL
+			}
 		}
-		return 1, 0
 	case SYS_UNAME:
 		return 0, sysUname(to[Utsname](a1))
 	case SYS_CLOCK_GETTIME:

@@ -27,11 +27,20 @@ type Session = struct {
 	CloseWrite                  func()
 }
 
-// Handshake has the host do the TLS on conn. It returns neither a session nor an error if Go must do it.
-func Handshake(conn net.Conn, config *tls.Config, versions []uint16, choose func(authorities [][]byte, schemes []uint16) (*tls.Certificate, error)) (*Session, error) {
+// Handshake has the host do the TLS on conn, and calls judge once on the server. It returns neither a session nor an
+// error if Go must do it.
+func Handshake(conn net.Conn, config *tls.Config, versions []uint16, choose func(authorities [][]byte, schemes []uint16) (*tls.Certificate, error), judge func(*Session) error) (*Session, error) {
 	connection := tcp.Behind(conn)
 	if connection == nil {
 		return nil, nil
+	}
+	var session *Session
+	consider := func(state wit.NetworkTlsState) error {
+		session = &Session{
+			state.Version, state.CipherSuite, state.Group, state.Protocol,
+			state.Certificates, state.VerifiedChain, state.OcspResponse, connection.CloseWrite,
+		}
+		return judge(session)
 	}
 	ctx, interruption := connection.Await()
 	result, _ := wit.NetworkStartTls(ctx, connection.ID, settingsOf(config, versions))
@@ -45,12 +54,17 @@ func Handshake(conn net.Conn, config *tls.Config, versions []uint16, choose func
 		switch step := result.Ok; step.Case {
 		case wit.NetworkTlsStepDeclined:
 			return nil, nil
+		case wit.NetworkTlsStepServerShown:
+			if err := consider(step.ServerShown); err != nil {
+				return nil, err
+			}
+			result, _ = wit.NetworkAccept(ctx, connection.ID)
 		case wit.NetworkTlsStepDone:
-			state := step.Done
-			return &Session{
-				state.Version, state.CipherSuite, state.Group, state.Protocol,
-				state.Certificates, state.VerifiedChain, state.OcspResponse, connection.CloseWrite,
-			}, nil
+			if session != nil {
+				return session, nil
+			}
+			err := consider(step.Done)
+			return session, err
 		default:
 			identity, err := choose(step.IdentityWanted.Authorities, step.IdentityWanted.SignatureSchemes)
 			if err != nil {

@@ -51,17 +51,23 @@ func Lookup(ctx context.Context, name string) ([]netip.Addr, error) {
 		target = wit.NetworkTarget{Host: name}
 	}
 	result, err := wit.NetworkLookUp(ctx, target)
-	if err != nil {
-		return nil, &net.DNSError{UnwrapErr: err, Err: err.Error(), Name: name}
-	}
-	if result.Case == abi.Err {
-		return nil, lookupError(name, result.Err)
+	if err != nil || result.Case == abi.Err {
+		return nil, lookupError(name, err, result.Err)
 	}
 	addresses := make([]netip.Addr, len(result.Ok))
 	for i, address := range result.Ok {
 		addresses[i], _ = netip.ParseAddr(address)
 	}
 	return addresses, nil
+}
+
+// LookupRecords returns a DNS message with a name's records of one type.
+func LookupRecords(ctx context.Context, name string, kind uint16) ([]byte, error) {
+	result, err := wit.NetworkLookUpRecords(ctx, name, kind)
+	if err != nil || result.Case == abi.Err {
+		return nil, lookupError(name, err, result.Err)
+	}
+	return result.Ok, nil
 }
 
 // Connect opens a connection, and returns it with its local address.

@@ -3,6 +3,7 @@
 package tcp
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net"
@@ -52,10 +53,16 @@ func Explain(op string, failure wit.NetworkFailure) error {
 	return errors.New(string(failure.Detail))
 }
 
-func lookupError(name string, failure wit.NetworkFailure) error {
+func lookupError(name string, interruption error, failure wit.NetworkFailure) error {
+	if interruption != nil {
+		isLate := errors.Is(interruption, context.DeadlineExceeded)
+		return &net.DNSError{UnwrapErr: interruption, Err: interruption.Error(), Name: name, IsTimeout: isLate, IsTemporary: isLate}
+	}
 	switch failure.Kind {
 	case "name-not-found":
 		return &net.DNSError{Name: name, Err: "no such host", IsNotFound: true}
+	case "timed-out":
+		return &net.DNSError{Name: name, Err: "i/o timeout", IsTimeout: true, IsTemporary: true}
 	case "name-unavailable":
 		return &net.DNSError{Name: name, Err: "server misbehaving", IsTemporary: true}
 	}

@@ -119,6 +119,20 @@ func NetworkLookUp(ctx context.Context, target NetworkTarget) (result abi.Result
 //go:wasmimport tfwasm:host/network@0.1.0 [async-lower]look-up
 func importNetworkLookUp(uint32, uint32) uint32
 
+func NetworkLookUpRecords(ctx context.Context, name string, kind uint16) (result abi.Result[[]byte, NetworkFailure], err error) {
+	params := struct {
+		F0 string
+		F1 uint16
+	}{name, kind}
+	err = task.CallAsync(ctx, &params, &result, func(flat []uint64) uint64 {
+		return uint64(importNetworkLookUpRecords(uint32(flat[0]), uint32(flat[1]), uint32(flat[2]), uint32(flat[3])))
+	})
+	return
+}
+
+//go:wasmimport tfwasm:host/network@0.1.0 [async-lower]look-up-records
+func importNetworkLookUpRecords(uint32, uint32, uint32, uint32) uint32
+
 func NetworkConnect(ctx context.Context, target NetworkTarget, address string) (result abi.Result[Pair[uint32, string], NetworkFailure], err error) {
 	params := struct {
 		F0 NetworkTarget
@@ -244,6 +258,15 @@ func NetworkPresent(ctx context.Context, connection uint32, chain [][]byte, key 
 
 //go:wasmimport tfwasm:host/network@0.1.0 [async-lower]present
 func importNetworkPresent(uint32, uint32) uint32
+
+func NetworkAccept(ctx context.Context, connection uint32) (result abi.Result[NetworkTlsStep, NetworkFailure], err error) {
+	params := struct{ F0 uint32 }{connection}
+	err = task.CallAsync(ctx, &params, &result, func(flat []uint64) uint64 { return uint64(importNetworkAccept(uint32(flat[0]), uint32(flat[1]))) })
+	return
+}
+
+//go:wasmimport tfwasm:host/network@0.1.0 [async-lower]accept
+func importNetworkAccept(uint32, uint32) uint32
 
 func ProgramsFind(program []byte) (result abi.Result[[]byte, ProgramsFailure]) {
 	params := struct{ F0 []byte }{program}

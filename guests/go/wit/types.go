@@ -269,12 +269,14 @@ type NetworkTlsStep struct {
 	Case           abi.Case
 	Declined       struct{}
 	IdentityWanted NetworkIdentityRequest
+	ServerShown    NetworkTlsState
 	Done           NetworkTlsState
 }
 
 const (
 	NetworkTlsStepDeclined abi.Case = iota
 	NetworkTlsStepIdentityWanted
+	NetworkTlsStepServerShown
 	NetworkTlsStepDone
 )
 

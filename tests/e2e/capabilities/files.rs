@@ -196,12 +196,10 @@ under_each_cli! {
             .says("--write modules --force");
     }
 
-    fn a_missing_file_needs_no_grant_and_a_common_probe_is_mentioned_only_on_failure(cli: Cli) {
+    fn a_missing_file_needs_no_grant_and_one_of_the_system_does(cli: Cli) {
         let workspace = workspace(cli);
         workspace.insist(&["p2 read settings/optional.json"]).fails().says("No such file").lacks("tfwasm grant");
-        let steps = ["p2 read /etc/passwd"];
-        workspace.attempt(&steps).0.lacks(DENIED);
-        workspace.insist(&steps).fails().says("may have failed because").says("test/access --read /etc/passwd");
+        workspace.attempt(&["p2 read /etc/passwd"]).0.says(DENIED).says("test/access --read /etc/passwd");
     }
 
     fn the_sdk_sets_and_reads_modes(cli: Cli) {

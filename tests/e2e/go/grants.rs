@@ -7,8 +7,8 @@ use serde_json::json;
 use support::{Background, Workspace, guest, tfwasm_binary, under_each_cli};
 
 use super::api::Api;
-use super::component;
 use super::steps::{DENIED, REFUSED, advice, attempt, configure, job, probe};
+use super::{component, native};
 
 const KEPT: &str = "The object may still exist";
 
@@ -68,6 +68,7 @@ under_each_cli! {
         assert!(results[4].ends_with("no such file or directory"));
         assert!(!workspace.path("home/.kube").exists() && !workspace.path("home/.cache/tool/b").exists());
 
+        assert_eq!(advice(&attempt(&workspace, &steps[4..]).0), ["--read '~/.cache/tool/real'"]);
         assert!(attempt(&workspace, &["remove|~/.cache/tool/real"]).1[0].ends_with(REFUSED));
         assert_advice(&workspace, &["save|~/.toolrc"], &["--write '~/.toolrc'"]);
         workspace.grant("fixture", &["--write", "~/.cache/tool"]);
@@ -76,14 +77,14 @@ under_each_cli! {
     }
 
     #[ignore_under_tofu = "a repeat"]
-    fn a_cached_or_probed_file_that_a_value_names_is_an_ordinary_file(cli: Cli) {
+    fn a_cached_file_that_a_value_names_is_an_ordinary_file(cli: Cli) {
         let workspace = component(cli, "framework");
         let (kept, made) = (workspace.path("home/.cache/kept"), workspace.path("home/.cache/tool/made"));
         workspace.write(&kept, "");
-        workspace.config(job("kept", json!({"file": kept})) + &job("probed", json!({"file": "/etc/passwd"})));
+        workspace.config(job("kept", json!({"file": kept})));
         workspace.apply().ok();
         let denied = workspace.plan().fails();
-        assert_eq!((denied.count(KEPT), advice(&denied)), (2, vec!["--read '~/.cache/kept'", "--read /etc/passwd"]));
+        assert_eq!((denied.count(KEPT), advice(&denied)), (1, vec!["--read '~/.cache/kept'"]));
         workspace.obey(&denied);
         workspace.assert_empty_plan();
 
@@ -124,7 +125,32 @@ under_each_cli! {
         let (run, results) = attempt(&component(cli, "framework"), &["read|/etc/os-release", "read|/etc/../etc/passwd"]);
         assert!(fs::read_to_string("/etc/os-release").unwrap().starts_with(&results[0]), "{results:?}");
         assert!(results.last().unwrap().ends_with("no such file or directory"), "{results:?}");
+        assert_eq!(advice(&run), ["--read /etc/passwd"]);
+    }
+
+    fn the_user_is_as_native_and_others_need_a_grant(cli: Cli) {
+        let mut both = [component(cli, "framework"), native(cli, "framework")];
+        both.iter_mut().for_each(|workspace| workspace.set_env("USER", "other"));
+        let [ours, theirs] = &both;
+        let (run, results) = attempt(ours, &["user"]);
+        assert_eq!(results, attempt(theirs, &["user"]).1);
         run.lacks(DENIED);
+        assert_advice(ours, &["group|0"], &["--read /etc/group"]);
+        ours.grant("fixture", &["--read", "/etc/group"]);
+        assert_eq!(attempt(ours, &["group|0"]).1, attempt(theirs, &["group|0"]).1);
+    }
+
+    fn a_file_of_the_kernel_is_told_of_and_keeps_an_object_until_it_is_hidden(cli: Cli) {
+        let workspace = component(cli, "framework");
+        let steps = ["read|/proc/self/status", "stat|/proc/1", "read|/sys/class/net/lo/address"];
+        let (told, _) = attempt(&workspace, &steps);
+        assert_eq!(told.count(DENIED), 2);
+        told.says("cannot be granted").says("--hide-file /proc").says("--hide-file /sys");
+        workspace.config(job("kept", json!({"file": "/proc/version"})));
+        workspace.apply().ok();
+        workspace.plan().fails().says(KEPT).says("--hide-file /proc");
+        workspace.grant("fixture", &["--hide-file", "/proc", "--hide-file", "/sys"]);
+        attempt(&workspace, &steps).0.lacks(DENIED);
     }
 
     fn an_object_in_a_cache_is_kept_unless_a_server_was_asked(cli: Cli) {

@@ -44,12 +44,22 @@ under_each_cli! {
         run.says("Only the provider itself can reach its listener").says("127.0.0.1:").says("no grant allows UDP");
     }
 
-    fn a_lookup_of_other_records_is_told_of_unless_it_is_grpcs(cli: Cli) {
+    // The host answers for loopback by itself, so no name server is asked.
+    fn dns_records_need_a_grant_of_their_host(cli: Cli) {
         let workspace = component(cli, "framework");
-        let (run, results) = attempt(&workspace, &["text-records|_grpc_config.localhost"]);
-        assert!(results[0].ends_with("the sandbox offers only TCP and Unix streams"), "{results:?}");
-        run.lacks("UDP");
-        attempt(&workspace, &["text-records|other.localhost"]).0.says("DNS gives only addresses");
+        workspace.grant("fixture", &["--http", "api.localhost", "--hide-file", "/etc/hosts"]);
+        let (run, results) = attempt(&workspace, &["text-records|_grpc_config.api.localhost", "canonical-name|api.localhost"]);
+        assert_eq!(results, ["error: lookup _grpc_config.api.localhost: no such host", "api.localhost."]);
+        run.lacks(DENIED);
+
+        let steps = ["text-records|_spf.mail.localhost", "names-of|127.0.0.77"];
+        let (denied, results) = attempt(&workspace, &steps);
+        assert!(results.iter().all(|result| result.contains("denied by the sandbox")), "{results:?}");
+        assert_eq!(advice(&denied), ["--tcp 127.0.0.77:53", "--tcp mail.localhost:53"]);
+        workspace.obey(&denied);
+        let (run, results) = attempt(&workspace, &steps);
+        assert_eq!(results, ["error: lookup _spf.mail.localhost: no such host", "[localhost.]"]);
+        run.lacks(DENIED);
     }
 
     fn dockers_socket_needs_force_under_any_name(cli: Cli) {

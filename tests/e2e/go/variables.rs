@@ -66,6 +66,18 @@ under_each_cli! {
         assert_eq!(advice(&attempt(&workspace, &["scan"]).0), ["--env CLOUD_PROFILE"]);
     }
 
+    fn a_result_that_may_be_a_list_of_variables_is_told_of_until_a_wildcard_is_granted(cli: Cli) {
+        let mut workspace = component(cli, "framework");
+        workspace.set_env("APP_COLOUR", "red");
+        attempt(&workspace, &["scan"]).0.says("list of variables was incomplete").lacks("APP_COLOUR");
+        workspace.grant("fixture", &["--run", "true"]);
+        attempt(&workspace, &["scan", "run||true"]).0.lacks("incomplete");
+        workspace.grant("fixture", &["--env", "APP_*"]);
+        let (run, results) = attempt(&workspace, &["scan"]);
+        assert!(results[0].starts_with("APP_COLOUR=red "), "{results:?}");
+        run.lacks("incomplete");
+    }
+
     #[ignore_under_tofu = "a repeat"]
     fn a_providers_own_changes_the_host_name_and_local_time_are_as_native(cli: Cli) {
         let steps = ["zone", "hostname", "getenv|A", "setenv|A|2", "getenv|A", "unsetenv|A", "getenv|A", "setenv|HIDDEN|3", "getenv|HIDDEN", "getenv|A_B=x"];
@@ -101,5 +113,19 @@ under_each_cli! {
         workspace.plan().ok().says("south");
         std::fs::remove_file(workspace.dir().join("region")).unwrap();
         workspace.plan().fails().says("\"region\" is required");
+    }
+
+    fn a_schema_call_that_is_refused_a_file_fails_until_that_is_hidden_or_granted(cli: Cli) {
+        let mut workspace = component(cli, "sdkv2");
+        workspace.config(r#"resource "fixture_legacy_region" "it" {}"#);
+        workspace.set_env("FIXTURE_DEFAULT_FILE", "region");
+        workspace.grant("fixture", &["--env", "FIXTURE_DEFAULT_FILE"]);
+        workspace.plan().fails().says("\"region\" is required");
+        workspace.write("region", "south");
+        let doubted = workspace.plan().fails().says("The schema may be wrong").says("--hide-file region").lacks("region..");
+        workspace.grant("fixture", &["--hide-file", "region"]);
+        workspace.plan().fails().says("\"region\" is required");
+        workspace.obey(&doubted);
+        workspace.plan().ok().says("south");
     }
 }

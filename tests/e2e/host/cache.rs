@@ -159,6 +159,19 @@ fn a_variable_that_the_schema_did_not_read_leaves_it_cached() {
 }
 
 under_each_cli! {
+    fn a_schema_that_did_without_a_file_is_refused_once_the_file_exists(cli: Cli) {
+        let workspace = Workspace::new(cli);
+        let settings = format!("extra-from={}", workspace.dir().join("extra").display());
+        workspace.install("raw", &[&raw(&workspace, "raw", &settings)]);
+        workspace.config(r#"resource "raw_thing" "it" {}"#);
+        workspace.init();
+        let schema = || workspace.run(&["providers", "schema", "-json", "-no-color"]);
+        schema().ok().lacks("colour");
+        workspace.write("extra", "colour");
+        workspace.obey(&schema().fails().says("The schema may be wrong").says("--read extra"));
+        schema().ok().says("colour");
+    }
+
     fn a_component_that_differs_from_its_manifest_is_never_compiled(cli: Cli) {
         let workspace = cold(cli);
         let replacement = raw(&workspace, "replacement", "plan-destroy");

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use support::values::value;
-use support::{Cli, Plugin, Run, Workspace, guest, repository};
+use support::{Cli, Plugin, Run, Workspace, guest};
 use tfwasm_contract::Protocol;
 use tfwasm_proto::*;
 

@@ -163,6 +163,20 @@ under_each_cli! {
         workspace.assert_empty_plan();
     }
 
+    #[ignore_under_tofu = "a repeat"]
+    fn a_schema_call_that_is_refused_names_a_grant_for_the_project(cli: Cli) {
+        let mut workspace = Workspace::new(cli);
+        workspace.install_native("fixture", &built("native/go-sdkv2"));
+        workspace.set_env("FIXTURE_DEFAULT_FILE", "region");
+        workspace.write("region", "south");
+        workspace.config(r#"resource "fixture_legacy_region" "it" {}"#);
+        workspace.init();
+        workspace.grant("fixture", &["--env", "FIXTURE_DEFAULT_FILE", "--project"]);
+        let adopt = || workspace.tfwasm(&["adopt", "--yes", &format!("--from=test/fixture={}", text(guest("go-sdkv2")))]);
+        workspace.obey(&adopt().fails().says("--read region --project").says("--native"));
+        adopt().ok();
+    }
+
     fn a_plan_that_differs_stops_the_move_and_one_that_never_repeats_does_not(cli: Cli) {
         let output = |step: &str| probe(&[step]) + "output \"it\" { value = data.fixture_probe.it.result }\n";
         let workspace = applied(cli, |workspace| workspace.config(output("getenv|PATH")));

@@ -68,7 +68,7 @@ fn an_older_terraform_takes_the_module_and_stops_at_the_plan() {
         workspace.use_terraform("1.5.7");
         workspace.config(probe(&[]));
     });
-    adopt(&workspace, &[]).ok();
+    adopt(&workspace, &[]).ok().says("terraform 1.5.7 starts providers before");
     workspace.assert_empty_plan();
     workspace.shell("module", "rm -r .terraform .terraform.lock.hcl");
     workspace.init();
@@ -80,7 +80,7 @@ fn an_older_terraform_takes_the_module_and_stops_at_the_plan() {
 under_each_cli! {
     fn no_command_starts_a_native_package_that_a_new_lock_file_allows(cli: Cli) {
         let workspace = applied(cli, |workspace| workspace.config(job("it", json!({}))));
-        adopt(&workspace, &[]).ok();
+        adopt(&workspace, &[]).ok().lacks("starts providers before");
         let (telltale, mark) = (workspace.path("telltale"), workspace.path("ran"));
         workspace.write("../telltale", format!("#!/bin/sh\n: >'{}'\n", mark.display()));
         workspace.shell(".", "chmod +x telltale && rm -r module/.terraform module/.terraform.lock.hcl");

@@ -136,6 +136,9 @@ func hostUser() uint32
 //go:wasmimport tfwasm:host/files@0.1.0 group
 func hostGroup() uint32
 
+//go:wasmimport tfwasm:host/files@0.1.0 further-group
+func hostFurtherGroup(index uint32) int64
+
 type wasiBuffer struct {
 	_             structs.HostLayout
 	address, size uint32

@@ -21,7 +21,7 @@ type hostSession = struct {
 }
 
 //go:linkname hostHandshake tfwasm/bridge/http.Handshake
-func hostHandshake(conn net.Conn, config *Config, versions []uint16, choose func([][]byte, []uint16) (*Certificate, error)) (*hostSession, error)
+func hostHandshake(conn net.Conn, config *Config, versions []uint16, choose func([][]byte, []uint16) (*Certificate, error), judge func(*hostSession) error) (*hostSession, error)
 
 //go:linkname hostAlertIn tfwasm/bridge/http.AlertIn
 func hostAlertIn(err error) (uint8, bool)
@@ -36,7 +36,7 @@ func (c *Conn) clientHandshake(ctx context.Context) error {
 	if isInvalid || c.quic != nil || c.handshakes > 0 || config.EncryptedClientHelloConfigList != nil || config.KeyLogWriter != nil {
 		return c.stockClientHandshake(ctx)
 	}
-	session, err := hostHandshake(c.conn, config, versions, func(authorities [][]byte, schemes []uint16) (*Certificate, error) {
+	choose := func(authorities [][]byte, schemes []uint16) (*Certificate, error) {
 		request := &CertificateRequestInfo{AcceptableCAs: authorities, Version: versions[0], ctx: ctx}
 		for _, scheme := range schemes {
 			request.SignatureSchemes = append(request.SignatureSchemes, SignatureScheme(scheme))
@@ -46,6 +46,15 @@ func (c *Conn) clientHandshake(ctx context.Context) error {
 			}
 		}
 		return c.getClientCertificate(request)
+	}
+	// The host may yet decline, and c must then be as new.
+	judged := Client(c.conn, config)
+	session, err := hostHandshake(c.conn, config, versions, choose, func(session *hostSession) error {
+		judged.enter(session)
+		if !config.InsecureSkipVerify {
+			judged.verifiedChains = parseChain(session.VerifiedChain, config.time())
+		}
+		return judged.verifyServerCertificate(session.Certificates)
 	})
 	if err != nil {
 		return fromHost(err)
@@ -53,24 +62,22 @@ func (c *Conn) clientHandshake(ctx context.Context) error {
 	if session == nil {
 		return c.stockClientHandshake(ctx)
 	}
+	c.enter(session)
+	c.peerCertificates, c.verifiedChains = judged.peerCertificates, judged.verifiedChains
+	c.isHandshakeComplete.Store(true)
+	return nil
+}
 
+func (c *Conn) enter(session *hostSession) {
 	c.host, c.haveVers, c.extMasterSecret = session, true, true
 	c.vers, c.cipherSuite, c.curveID = session.Version, session.CipherSuite, CurveID(session.Group)
-	c.serverName, c.clientProtocol = hostnameInSNI(config.ServerName), session.Protocol
+	c.serverName, c.clientProtocol = hostnameInSNI(c.config.ServerName), session.Protocol
 	c.ekm = func(string, []byte, int) ([]byte, error) {
 		return nil, errors.New("tls: the sandbox holds this connection's keys; exporting them needs `tfwasm grant --tcp` alone")
 	}
 	if len(session.OCSPResponse) > 0 {
 		c.ocspResponse = session.OCSPResponse
 	}
-	if !config.InsecureSkipVerify {
-		c.verifiedChains = parseChain(session.VerifiedChain, config.time())
-	}
-	if err := c.verifyServerCertificate(session.Certificates); err != nil {
-		return err
-	}
-	c.isHandshakeComplete.Store(true)
-	return nil
 }
 
 // parseChain returns nothing if Go might judge otherwise than the host has, which does not look at the root itself.

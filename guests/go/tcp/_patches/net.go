@@ -3,7 +3,6 @@ package net
 import (
 	"context"
 	"errors"
-	"internal/stringslite"
 	"net/netip"
 	"runtime"
 	"syscall"
@@ -27,9 +26,6 @@ func hostConnect(ctx context.Context, remote netip.AddrPort) (hostStream, netip.
 //go:linkname hostConnectUnix tfwasm/bridge/tcp.ConnectUnix
 func hostConnectUnix(ctx context.Context, path string) (hostStream, error)
 
-//go:linkname hostLookup tfwasm/bridge/tcp.Lookup
-func hostLookup(ctx context.Context, name string) ([]netip.Addr, error)
-
 //go:linkname hostDialing tfwasm/bridge/tcp.Dialing
 func hostDialing(ctx context.Context, address string) context.Context
 
@@ -38,17 +34,6 @@ func hostNoteListener(address string)
 
 //go:linkname hostNoteDatagrams tfwasm/bridge/tcp.NoteDatagrams
 func hostNoteDatagrams()
-
-// isProbe marks a context whose datagrams the provider manages without.
-type isProbe struct{}
-
-// markProbe knows the optional records that gRPC asks for at each dial.
-func markProbe(ctx context.Context, name string) context.Context {
-	if stringslite.HasPrefix(name, "_grpc_config.") || stringslite.HasPrefix(name, "_grpclb.") {
-		return context.WithValue(ctx, isProbe{}, true)
-	}
-	return ctx
-}
 
 // listen refuses datagrams, which the in-process network would drop with no error.
 func listen(fd *netFD, laddr sockaddr) error {
@@ -83,10 +68,11 @@ func connect(ctx context.Context, fd *netFD, laddr, raddr sockaddr, control func
 		return adopt(fd, stream, &UnixAddr{Name: "@", Net: socket.Net}, socket, err)
 	}
 	remote, ok := raddr.(*TCPAddr)
+	if raddr.String() == offered {
+		return errOnlyTCP
+	}
 	if !ok {
-		if ctx.Value(isProbe{}) == nil && raddr.String() != offered {
-			hostNoteDatagrams()
-		}
+		hostNoteDatagrams()
 		return errOnlyTCP
 	}
 	if local, _ := laddr.(*TCPAddr); local != nil && (local.Port != 0 || !local.isWildcard()) {
@@ -185,44 +171,3 @@ func (hostFD) setLinger(int) error      { return nil }
 
 // ignored stands in for the error of a socket option, which some drivers would take as fatal.
 func ignored(error) error { return nil }
-
-// offered is a name server that no settings have, so a dial of it is the one in askHost.
-const offered = "127.53.53.53:53"
-
-// askHost refuses for a resolver that has its own name server, whose answer could differ from the host's.
-func (r *Resolver) askHost(ctx context.Context, host string) ([]netip.Addr, error) {
-	if r == nil || r.Dial == nil || host == "localhost" {
-		return hostLookup(ctx, host)
-	}
-	// Nothing is sent, since UDP is refused. The error tells where the dialer was going.
-	conn, err := r.Dial(ctx, "udp", offered)
-	if conn != nil && err == nil {
-		conn.Close()
-	}
-	var refusal *OpError
-	if errors.As(err, &refusal) && refusal.Err == errOnlyTCP && refusal.Addr.String() == offered {
-		return hostLookup(ctx, host)
-	}
-	return nil, &DNSError{Name: host, Err: "the sandbox offers no name server but the host's"}
-}
-
-func (r *Resolver) lookupIP(ctx context.Context, network, host string) (found []IPAddr, err error) {
-	addresses, err := r.askHost(ctx, host)
-	for _, address := range addresses {
-		if version := ipVersion(network); version == 0 || address.Is4() == (version == '4') {
-			found = append(found, IPAddr{IP: address.AsSlice()})
-		}
-	}
-	if err == nil && found == nil {
-		err = newDNSError(errNoSuchHost, host, "")
-	}
-	return found, err
-}
-
-func (r *Resolver) lookupHost(ctx context.Context, host string) (found []string, err error) {
-	addresses, err := r.askHost(ctx, host)
-	for _, address := range addresses {
-		found = append(found, address.String())
-	}
-	return found, err
-}

@@ -49,6 +49,12 @@ fn escape(text: &str, is_unsafe: impl Fn(char) -> bool) -> Cow<'_, str> {
     escaped.into()
 }
 
+/// The CLIs put full stops after the error of a schema, which must not become part of an indented command.
+pub fn for_a_schema_error(detail: &str) -> String {
+    let ends_in_a_command = detail.lines().last().is_some_and(|line| line.starts_with(' '));
+    format!("{detail}{}", if ends_in_a_command { "\n\nThen try again" } else { "" })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

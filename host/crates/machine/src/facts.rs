@@ -14,8 +14,6 @@ use crate::policy_file;
 
 /// `host/namespace/type/version/platform`.
 const PACKAGE_DEPTH: usize = 5;
-const MAX_SEARCH_DEPTH: usize = 8;
-const MAX_SEARCH_ENTRIES: usize = 20_000;
 
 /// This machine, as a CLI in one working directory sees it.
 #[derive(Clone)]
@@ -143,10 +141,10 @@ impl Facts for Machine {
     }
 
     fn contents(&self, folder: &Path) -> impl Iterator<Item = PathBuf> {
-        let entries = WalkDir::new(folder).max_depth(MAX_SEARCH_DEPTH).into_iter();
+        let entries = WalkDir::new(folder).into_iter();
         // What `.terraform` holds are copies, which `--force` may open to a provider.
         let entries = entries.filter_entry(|entry| !entry.path().parent().is_some_and(|up| up.ends_with(".terraform")));
-        entries.flatten().take(MAX_SEARCH_ENTRIES).map(walkdir::DirEntry::into_path)
+        entries.flatten().map(walkdir::DirEntry::into_path)
     }
 }
 

@@ -29,6 +29,7 @@ pub struct Grants {
     pub(super) approved: Vec<Grant>,
     pub(super) is_for_other_code: bool,
     pub(super) is_watched: bool,
+    pub(super) is_on_trial: bool,
     pub(super) secret_names: BTreeSet<String>,
 }
 
@@ -48,7 +49,12 @@ impl Grants {
 
     /// Whether the project's file is the place for this provider's grants.
     pub fn are_a_projects(&self) -> bool {
-        !self.approved.is_empty()
+        !self.approved.is_empty() || self.is_on_trial
+    }
+
+    /// For a component that `adopt` tries, under what the project's file holds so far.
+    pub fn on_trial(self) -> Grants {
+        Grants { is_on_trial: true, ..self }
     }
 
     /// Whether the project's approval names other components than these.

@@ -7,6 +7,8 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value};
 use tfwasm_contract::Address;
+use tfwasm_package::Version;
+use tfwasm_package::cli_config::Cli;
 
 use crate::{Project, differences};
 
@@ -38,7 +40,7 @@ impl Planner {
     /// By address. `served` is for `TF_REATTACH_PROVIDERS`: the providers that take the place of the installed ones.
     pub fn schemas(&self, served: Option<&str>) -> Result<Value> {
         Ok(self
-            .read(&["providers", "schema", "-json"], &[], served)?
+            .read(&["providers", "schema", "-json", "-no-color"], &[], served)?
             .get_mut("provider_schemas")
             .map(Value::take)
             .unwrap_or_default())
@@ -53,7 +55,7 @@ impl Planner {
             ),
             served,
         )?;
-        self.read(&["show", "-json"], &[&file], served).map(Plan)
+        self.read(&["show", "-json", "-no-color"], &[&file], served).map(Plan)
     }
 
     /// Encryption and a module's source may need the variables, which older CLIs take only for a plan.
@@ -87,6 +89,13 @@ impl Plan {
     /// Where the two would do different things. The values are left out, since they may be secret.
     pub fn differences(&self, other: &Plan) -> BTreeSet<String> {
         differences(&self.changes(), &other.changes()).into_iter().map(|difference| difference.path).collect()
+    }
+
+    /// The CLI that made it, if that does not yet work out a module's `source`.
+    pub fn release_before_the_fence(&self, cli: Cli) -> Option<String> {
+        let version: Version = self.0["terraform_version"].as_str()?.parse().ok()?;
+        let first = if cli == Cli::Tofu { "1.8.0" } else { "1.15.0" };
+        (version < first.parse().ok()?).then(|| format!("{} {version}", cli.command()))
     }
 
     /// How many objects it would change.

@@ -93,6 +93,13 @@ impl Permit {
         self.tally.is_some()
     }
 
+    /// For that tally.
+    pub fn note_told(&self, denials: impl IntoIterator<Item = Diagnostic>) {
+        if let Some(tally) = &self.tally {
+            crate::lock(&tally.denials).extend(denials);
+        }
+    }
+
     pub(crate) fn address(&self) -> &Address {
         &self.address
     }
@@ -115,7 +122,8 @@ impl Permit {
         }
     }
 
-    /// For asking again with all that it may reach, if that could be some of what it was `refused`.
+    /// For asking again with all that it may reach, if that could be some of what it was `refused`, or if
+    /// the operator may have to be told of it.
     pub fn for_describing_fully(&self, refused: Refused) -> Result<Option<Permit>> {
         let could_help = |grant: &Grant| match &grant.rule {
             Rule::Read(_) | Rule::Write(_) => refused.file,
@@ -123,7 +131,8 @@ impl Permit {
             Rule::Unix(_) if refused.file => true,
             rule => refused.other && rule.is_access() && !rule.kind().is(Trait::Inert),
         };
-        if !(self.grants.iter().any(could_help) || self.grants.is_watched() && (refused.file || refused.other)) {
+        let is_watched = self.grants.is_watched() && (refused.file || refused.other);
+        if !(refused.in_a_call || is_watched || self.grants.iter().any(could_help)) {
             return Ok(None);
         }
         Ok(Some(Permit {
@@ -159,4 +168,6 @@ pub struct Refused {
     pub(crate) file: bool,
     /// Such as a server or a program.
     pub(crate) other: bool,
+    /// And not as it started, which each instance does again and tells of.
+    pub in_a_call: bool,
 }

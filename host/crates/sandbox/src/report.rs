@@ -4,7 +4,7 @@ use tfwasm_contract::wit::{Diagnostic, Value};
 
 use crate::Fault;
 use crate::capabilities::files::{lost_files_in, lost_write};
-use crate::capabilities::variables::{notice_error, notice_failure};
+use crate::capabilities::variables::{notice_error, notice_failure, report_listing};
 use crate::monitor::{Call, Claim, Effects, Role};
 
 /// Empty for a call that reached no instance.
@@ -13,7 +13,14 @@ pub struct Report(Option<(Call, Effects)>);
 
 impl Report {
     pub(crate) fn of(call: Call) -> Report {
-        let effects = call.end();
+        let mut effects = call.end();
+        // One that fills a cache has worked the missing entry out.
+        if effects.only_cached().is_empty() {
+            effects.missed().iter().for_each(|denial| call.monitor.deny_to(call.id, denial.clone()));
+        }
+        if effects.has_listed_variables && !matches!(call.role, Role::Validates | Role::Configures) {
+            effects.denials.extend(report_listing(&call.monitor.pinned_to(call.id)));
+        }
         if call.role == Role::Applies {
             // Those files are the object, then.
             for path in effects.only_cached() {
@@ -36,7 +43,7 @@ impl Report {
     pub fn doubt(&self, claim: Claim) -> Option<Fault> {
         let (call, effects) = self.0.as_ref()?;
         let diagnostic = match &effects.against(claim)[..] {
-            _ if effects.is_stopped => call.monitor.describe_stop(),
+            _ if effects.is_stopped && claim != Claim::Schema => call.monitor.describe_stop(),
             [] => return None,
             denials => call.monitor.describe_doubt(claim, denials),
         };
@@ -60,9 +67,7 @@ impl Report {
         if failed || can_warn {
             added.extend(monitor.take_denials(*id, effects, failed));
         }
-        if let Some(tally) = &monitor.permit().tally {
-            crate::lock(&tally.denials).extend(added.iter().cloned());
-        }
+        monitor.permit().note_told(added.iter().cloned());
         added.retain(|ours| diagnostics.iter().all(|present| present.summary != ours.summary));
         diagnostics.extend(added);
     }

@@ -222,7 +222,9 @@ fn compare_schemas(
         return Ok(Vec::new());
     }
     let (_comparing, addresses) = (spinner("Comparing schemas"), Vec::from_iter(chosen.iter().map(|it| &it.0.address)));
-    let (native, ours) = (planner.schemas(None)?, serve(project, chosen, |served| planner.schemas(served))?.0?);
+    let (native, ours) = (planner.schemas(None)?, serve(project, chosen, |served| planner.schemas(served))?.0);
+    let ours =
+        ours.map_err(|error| anyhow!("{error:#}\n\nThen run this again, or leave that provider out with --native."))?;
     let differing = addresses.into_iter().filter_map(|address| {
         if native[address.to_string()].is_null() {
             warn(format_args!(

@@ -115,6 +115,12 @@ impl<'a> Trial<'a> {
         if !self.refused.is_empty() {
             warn(format_args!("the plan did without these. To allow them:\n{commands}"));
         }
+        if let Some(release) = plan.release_before_the_fence(self.project.lock.cli()) {
+            warn(format_args!(
+                "{release} starts providers before it evaluates anything. If the lock file is rewritten, it can start a native \
+                 package for its schema before tfwasm.tf stops it. Upgrade it, or make `tfwasm check` a condition of merging"
+            ));
+        }
         let likeness = if native.is_some() { ", and is the same as before" } else { "" };
         Ok(writeln!(io::stdout(), "The plan in the sandbox changes {} resources{likeness}.", plan.size())?)
     }
@@ -138,14 +144,14 @@ impl<'a> Trial<'a> {
 
 /// Only the file's, since teammates have no others.
 pub fn held(project: &Project, address: &Address) -> Result<Grants> {
-    let mut grants = load_policy()?.at(project.folder()).ungranted();
+    let mut grants = load_policy()?.at(project.folder()).ungranted().on_trial();
     grants.extend(project.settled_grants(address)?.into_iter().filter(|grant| grant.rule.is_access()));
     Ok(grants)
 }
 
 fn risk_of(grant: &Grant) -> &'static str {
     match &grant.rule {
-        Rule::Run(_) => "The program would run outside the sandbox, with your rights",
+        Rule::Run(_) => "The program would run outside the sandbox, with your rights and variables",
         _ if grant.force => "With that it could leave the sandbox",
         Rule::PlanPost(url) => url.caution().unwrap_or("A POST can make changes during a plan"),
         Rule::Read(_) | Rule::Env(_) => "That may hold secrets",

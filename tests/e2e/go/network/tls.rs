@@ -39,6 +39,28 @@ fn grpc_echo(tls: Tls) -> Server {
 }
 
 under_each_cli! {
+    fn a_server_that_the_provider_rejects_never_gets_its_certificate(cli: Cli) {
+        let (workspace, authority) = (component(cli, "framework"), Authority::generate());
+        let mutual = || authority.tls("localhost").mutual();
+        let (roots, identity) = (format!("ca={}", authority.pem()), format!("identity={}", authority.client_pem()));
+        for tls in [mutual(), mutual().only_1_2()] {
+            let acceptor = tls.acceptor();
+            let server = Server::tcp(move |stream, record: Record| {
+                let accepting = acceptor.accept(stream);
+                async move { accepting.await.map(|_| record.add("a client certificate")) }
+            });
+            let url = secure_origin(&server);
+            workspace.grant("fixture", &["--http", &url]);
+            check(&workspace, &[
+                ("untrusted", &["exchange", "GET", &url, &identity], Holds("unknown authority")),
+                ("by_callback", &["exchange", "GET", &url, &roots, &identity, "reject-connection"], Holds("rejected TLS")),
+            ]);
+            assert_eq!(server.received(), [""; 0]);
+            check(&workspace, &[("accepted", &["exchange", "GET", &url, &roots, &identity], Holds(""))]);
+            assert_eq!(server.received(), ["a client certificate"]);
+        }
+    }
+
     fn the_operator_holds_the_roots_and_the_client_key(cli: Cli) {
         let (workspace, [authority, stranger]) = (component(cli, "framework"), ["Ours", "Other"].map(Authority::named));
         let [mutual, other] = [&authority, &authority].map(|it| Server::https(it.tls("localhost").mutual(), |_| Reply::ok("")));

@@ -32,9 +32,10 @@ const HARMLESS: &str = "HOME USER LOGNAME TZ CI XDG_CACHE_HOME XDG_CONFIG_HOME X
     GODEBUG TF_APPEND_USER_AGENT HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy";
 
 /// What runtimes and terminal libraries probe, what the host acts on in the provider's place, and the CLIs' settings.
-const PROBED: &str = "PATH PWD SHELL TMPDIR TMP TEMP LANG LANGUAGE LC_* ZONEINFO XDG_* \
+const PROBED: &str = "PATH PWD SHELL TMPDIR TMP TEMP LANG LANGUAGE LC_* XDG_* \
     TERM TERM_* COLORTERM COLORFGBG COLUMNS LINES NO_COLOR FORCE_COLOR CLICOLOR* TMUX WT_SESSION \
-    GOPROTODEBUG GOGC GOMEMLIMIT GOMAXPROCS GOTRACEBACK GOROOT GOPATH GOFLAGS GOCOVERDIR GOLANG_* GRPC_* \
+    GOPROTODEBUG GOGC GOMEMLIMIT GOMAXPROCS GOTRACEBACK GOROOT GOPATH GOFLAGS GOCOVERDIR GOLANG_* \
+    GRPC_GO_* GRPC_EXPERIMENTAL_* GRPC_ALTS_* GRPC_BINARY_LOG_FILTER GRPC_ENFORCE_ALPN_ENABLED GRPC_RING_HASH_CAP \
     RUST_* LOCALDOMAIN RES_OPTIONS HOSTALIASES REQUEST_METHOD DEBUG_HTTP2_* \
     SSL_CERT_FILE SSL_CERT_DIR \
     CHECKPOINT_DISABLE TF_ACC TF_ACC_* TF_CLI_ARGS* TF_DISABLE_PLUGIN_TLS \
@@ -42,7 +43,7 @@ const PROBED: &str = "PATH PWD SHELL TMPDIR TMP TEMP LANG LANGUAGE LC_* ZONEINFO
     TF_STATE_PERSIST_INTERVAL TF_TEMP_LOG_PATH";
 
 /// These never stop a run either, but some providers take their settings from them, and the host does not.
-const WARNED_OF: &str = "CURL_CA_BUNDLE REQUESTS_CA_BUNDLE GRPC_DEFAULT_SSL_ROOTS_FILE_PATH \
+const WARNED_OF: &str = "CURL_CA_BUNDLE REQUESTS_CA_BUNDLE ZONEINFO GRPC_* \
     TF_VAR_* TF_TOKEN_* TF_CLOUD_* TF_WORKSPACE TF_ENCRYPTION \
     TF_CLI_CONFIG_FILE TERRAFORM_CONFIG TF_DATA_DIR OTEL_* TRACEPARENT TRACESTATE";
 
@@ -93,11 +94,16 @@ impl Grants {
             Some(false) => Sight::Unset,
             None if is_in(HARMLESS) => Sight::Harmless,
             // No grant could name these.
-            None if is_in(PROBED) && !is_in(WARNED_OF) || check_name(name).is_err() => Sight::Unset,
+            None if is_in(PROBED) || check_name(name).is_err() => Sight::Unset,
             None if self.is_watched && !self.secret_names.contains(name) => Sight::Watched,
             None if is_in(WARNED_OF) => Sight::UnsetWithWarning,
             None => Sight::StopsTheRun,
         }
+    }
+
+    pub fn chooses_variables_by_pattern(&self) -> bool {
+        self.iter()
+            .any(|grant| matches!(&grant.rule, Rule::Env(names) | Rule::HideEnv(names) if names.0.ends_with('*')))
     }
 
     /// Whether a variable of the same family is granted, as `AWS_REGION` is to `AWS_PROFILE`.

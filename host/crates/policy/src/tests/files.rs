@@ -57,7 +57,9 @@ impl Facts for Machine {
     }
 
     fn contents(&self, folder: &Path) -> impl Iterator<Item = PathBuf> {
-        [PathBuf::from("/srv/other/main.tf")].into_iter().filter(move |path| path.starts_with(folder))
+        let endless =
+            std::iter::repeat(PathBuf::from("/srv/endless/file")).take_while(move |path| path.starts_with(folder));
+        [PathBuf::from("/srv/other/main.tf")].into_iter().filter(move |path| path.starts_with(folder)).chain(endless)
     }
 }
 
@@ -76,6 +78,7 @@ fn a_grant_that_would_undo_the_sandbox_is_refused_or_needs_force() {
         ("write /opt/bin/terraform", "the programs on PATH", true),
         ("write /opt", "the programs on PATH", true),
         ("write /srv/other", "the configuration (/srv/other/main.tf)", true),
+        ("write /srv/endless", "too many to search", true),
     ] {
         let refusal = vet(&grant(typed), &grants(&[]), &Machine).unwrap_err().to_string();
         assert!(refusal.contains(cause), "{typed}: {refusal}");

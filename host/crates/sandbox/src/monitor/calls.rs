@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 
+use tfwasm_policy::Rule;
 use tfwasm_policy::audit::Event;
 
 use super::{Denial, Monitor, lock};
@@ -39,6 +40,8 @@ pub(crate) struct Effects {
     pub denials: Vec<Denial>,
     /// It looked up a hidden variable, or may be working by another call's lookup of one.
     pub is_stopped: bool,
+    /// And did not go on to start a program, which is what most want the list for.
+    pub has_listed_variables: bool,
     is_refresh: bool,
     /// It has tried a request, or been allowed a write.
     has_acted: bool,
@@ -57,6 +60,8 @@ pub enum Claim {
     Gone,
     /// A function's result, which has no place for a warning.
     Answer,
+    /// The same for the schema, whose warnings the CLIs drop.
+    Schema,
 }
 
 #[derive(Default)]
@@ -131,8 +136,19 @@ impl Monitor {
         lock(&self.0.calls).running.entry(call).and_modify(|effects| note(&mut effects.denials, denial));
     }
 
+    /// It need not exist, since it may the next time.
+    pub fn note_refused_file(&self, can_be_granted: bool) {
+        let (in_a_call, mut refused) = (self.is_running(self.acting_for()), self.refused());
+        refused.file |= can_be_granted;
+        refused.in_a_call |= in_a_call;
+    }
+
     pub fn note_missed(&self, denial: &Denial) {
         lock(&self.0.calls).running.entry(self.acting_for()).and_modify(|effects| note(&mut effects.missed, denial));
+    }
+
+    pub fn note_listed_variables(&self, is_unexplained: bool) {
+        lock(&self.0.calls).running.entry(self.acting_for()).and_modify(|it| it.has_listed_variables = is_unexplained);
     }
 
     pub fn note_cached(&self, path: &Path, cache: &Path) {
@@ -215,13 +231,22 @@ impl Effects {
         if self.has_acted { &[] } else { &self.cached }
     }
 
+    /// One that misses a cache and then asks a server has that server's word.
+    pub fn missed(&self) -> &[Denial] {
+        if self.has_acted { &[] } else { &self.missed }
+    }
+
     /// The refusals that `claim` may rest on.
     pub fn against(&self, claim: Claim) -> Vec<Denial> {
-        // One that misses a cache and then asks a server has that server's word.
-        let missed = self.missed.iter().filter(|_| !self.has_acted);
-        let others = self.denials.iter().filter(|_| claim == Claim::Answer);
-        let mut all = self.misleading.clone();
-        missed.chain(others).for_each(|denial| note(&mut all, denial));
+        // What starting was refused, and the schema's variables, are held against each instance that serves.
+        let is_of_variables = |denial: &Denial| denial.needs.iter().any(|grant| matches!(grant.rule, Rule::Env(_)));
+        let others = self.denials.iter().filter(|denial| match claim {
+            Claim::Gone => false,
+            Claim::Answer => true,
+            Claim::Schema => !is_of_variables(denial),
+        });
+        let mut all = if claim == Claim::Schema { Vec::new() } else { self.misleading.clone() };
+        self.missed().iter().chain(others).for_each(|denial| note(&mut all, denial));
         all
     }
 }

@@ -67,36 +67,40 @@ impl Monitor {
     /// The subject is in the summary because the CLIs fold warnings with the same summary into one.
     pub(super) fn describe(
         &self,
-        Denial { subject, attempt, reason, mut needs, waiver }: Denial,
+        Denial { subject, attempt, reason, needs, waiver }: Denial,
         certain: bool,
     ) -> Diagnostic {
         let address = self.permit().address();
         let (component, attempt, reason) = (self.quote(&self.0.component), self.quote(&attempt), self.quote(&reason));
         let tried = if certain { "tried" } else { "may have failed because it tried" };
         let mut detail = format!("Component {component} of {address} {tried} to {attempt}, but {reason}.");
-        let (withheld, summary) =
-            (self.grants().withheld(), format!("The sandbox denied {address} access to {subject}"));
+        let (has_needs, occasion) = (!needs.is_empty(), "to have it told that nothing is there");
+        detail += &self.offer("To allow it, run", needs, !certain || waiver.is_some());
+        detail += &self.offer_to_waive(has_needs, occasion, waiver.as_slice());
+        self.warning(&format!("The sandbox denied {address} access to {subject}"), detail)
+    }
+
+    /// The command for `needs`, with all that must come first. Any of the address's rules `may_help` beyond those.
+    fn offer(&self, opening: &str, mut needs: Vec<Grant>, may_help: bool) -> String {
         if self.grants().are_for_other_code() {
-            detail += "\n\nThis project's grants were approved for another component. Run `tfwasm sync`.";
-            return self.warning(&summary, detail);
+            return "\n\nThis project's grants were approved for another component. Run `tfwasm sync`.".into();
         }
-        if !self.grants().unlisted().is_empty() && (!needs.is_empty() || !certain) {
-            detail += &format!(
+        let (mut advice, address, withheld) = (String::new(), self.permit().address(), self.grants().withheld());
+        if !self.grants().unlisted().is_empty() && (!needs.is_empty() || may_help) {
+            advice += &format!(
                 "\n\nThe policy does not list this package's components for {address}, so none of that address's \
                  grants apply to it. Any package can claim an address: go on only if you know where this one came from."
             );
             needs.retain(|grant| !withheld.covers(grant));
             needs.splice(..0, self.unlisted());
         }
-        let is_unapproved = !self.grants().are_a_projects();
-        if !needs.is_empty() && is_unapproved && self.permit().machine.working_dir().join(PROJECT_FILE).exists() {
-            detail += &format!("\n\nIf the {PROJECT_FILE} here asks for this, `tfwasm sync` shows it for approval.");
+        if needs.is_empty() {
+            return advice;
         }
-        if !needs.is_empty() {
-            detail += &format!("\n\nTo allow it, run:\n\n{}", self.command(&needs));
+        if !self.grants().are_a_projects() && self.permit().machine.working_dir().join(PROJECT_FILE).exists() {
+            advice += &format!("\n\nIf the {PROJECT_FILE} here asks for this, `tfwasm sync` shows it for approval.");
         }
-        detail += &self.offer_to_waive("to have it told that nothing is there", waiver.as_slice());
-        self.warning(&summary, detail)
+        advice + &format!("\n\n{opening}:\n\n{}", self.command(&needs))
     }
 
     /// Why the component is not believed.
@@ -109,6 +113,7 @@ impl Monitor {
                 "\n\nIf it is really gone, `state rm` forgets it.",
             ),
             Claim::Answer => ("The result may be wrong", "gave a result", "that is not used", ""),
+            Claim::Schema => ("The schema may be wrong", "gave its schema", "that is not used", ""),
         };
         let attempts: Vec<_> = denials.iter().map(|denial| self.quote(&denial.attempt)).collect();
         let mut detail = format!(
@@ -116,20 +121,28 @@ impl Monitor {
             self.quote(&self.0.component),
             attempts.join(", or ")
         );
-        let needs: Vec<_> = denials.iter().flat_map(|denial| denial.needs.clone()).collect();
-        if !needs.is_empty() {
-            detail += &format!("\n\nTo allow that, run this and try again:\n\n{}", self.command(&needs));
-        }
-        let waivers: Option<Vec<_>> = denials.iter().map(|denial| denial.waiver.clone()).collect();
-        detail += &self.offer_to_waive("if the provider can do without", &waivers.unwrap_or_default());
+        let has_needs = denials.iter().any(|denial| !denial.needs.is_empty());
+        let waivers: Vec<_> =
+            denials.iter().map(|denial| denial.waiver.clone()).collect::<Option<_>>().unwrap_or_default();
+        // What cannot be granted must be waived in the same command, or that would not be enough.
+        let remedy = |denial: &Denial| match denial.needs.is_empty() && has_needs {
+            true => Vec::from_iter(denial.waiver.clone()),
+            false => denial.needs.clone(),
+        };
+        let needs = denials.iter().flat_map(remedy).collect();
+        detail += &self.offer("To allow that, run this and try again", needs, !waivers.is_empty());
+        detail += &self.offer_to_waive(has_needs, "if the provider can do without", &waivers);
         Diagnostic::error(summary, detail + way_out)
     }
 
     /// No rule holds for a package that is not listed, so it is offered none.
-    pub fn offer_to_waive(&self, occasion: &str, waivers: &[Grant]) -> String {
-        match waivers.is_empty() || !self.grants().unlisted().is_empty() {
+    pub fn offer_to_waive(&self, follows_a_grant: bool, occasion: &str, waivers: &[Grant]) -> String {
+        match waivers.is_empty() || !self.grants().unlisted().is_empty() || self.grants().are_for_other_code() {
             true => String::new(),
-            false => format!("\n\nOr, {occasion}:\n\n{}", self.command(waivers)),
+            false => {
+                let start = if follows_a_grant { "Or," } else { "Run this" };
+                format!("\n\n{start} {occasion}:\n\n{}", self.command(waivers))
+            }
         }
     }
 

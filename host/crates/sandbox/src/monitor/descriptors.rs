@@ -8,7 +8,7 @@ impl Monitor {
         let Some(limit) = descriptors_exhausted() else { return true };
         let reason =
             format!("{limit} are open already, which is the limit. The provider must close those it is done with");
-        self.deny_change(Denial::new("more files and connections", "open another file or connection", reason));
+        self.deny_and_doubt(Denial::new("more files and connections", "open another file or connection", reason));
         false
     }
 }

@@ -64,7 +64,7 @@ impl Monitor {
         let denial = Denial::new(&subject, format!("look up {subject}"), reason);
         let mut diagnostic = self.describe(Denial { needs: each(RuleKind::Env), ..denial }, true);
         let occasion = format!("to have it told that {they_are} unset");
-        diagnostic.detail += &self.offer_to_waive(&occasion, &each(RuleKind::HideEnv));
+        diagnostic.detail += &self.offer_to_waive(true, &occasion, &each(RuleKind::HideEnv));
         let likely = self.likely_needs(&names);
         if !likely.is_empty() && self.grants().unlisted().is_empty() {
             diagnostic.detail +=

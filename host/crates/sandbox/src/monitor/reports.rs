@@ -57,7 +57,7 @@ impl Monitor {
 
     /// Denies what an object may rest on. A delete that carries on may have deleted nothing, and a refresh may take any
     /// error for "gone".
-    pub fn deny_change(&self, denial: Denial) {
+    pub fn deny_and_doubt(&self, denial: Denial) {
         self.refused().other = true;
         self.mislead(&denial);
         self.deny(denial);

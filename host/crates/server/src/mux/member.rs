@@ -7,10 +7,10 @@ use anyhow::{Context, Result, anyhow, bail};
 use futures::{StreamExt, stream};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tfwasm_contract::wit::GetSchemaResponse;
-use tfwasm_contract::{Digest, Request, Source};
+use tfwasm_contract::wit::{Diagnostic, GetSchemaResponse};
+use tfwasm_contract::{Digest, Request, Source, text};
 use tfwasm_sandbox::exports::GetSchema;
-use tfwasm_sandbox::{Cache, Claim, Instance, Permit, Refused, Runnable, VariablesRead};
+use tfwasm_sandbox::{Cache, Claim, Fault, Instance, Permit, Refused, Runnable, VariablesRead};
 
 use super::{diagnostics, schema_check};
 
@@ -79,6 +79,11 @@ impl Member {
         &self.description.schema
     }
 
+    /// Whether it gave its schema without something that it looked for.
+    pub fn has_doubtful_schema(&self) -> bool {
+        self.schema().diagnostics.iter().any(Diagnostic::is_error)
+    }
+
     /// The grants that it would like.
     pub fn requests(&self) -> Result<Vec<Request>> {
         Ok(self.schema().requested_grants.iter().map(Request::from).chain(self.source().requests()?).collect())
@@ -129,11 +134,18 @@ async fn describe(runnable: &Runnable, permit: &Arc<Permit>, has_grants: bool) -
     }
     schema_check::check(&mut schema, &compiled.exports)
         .with_context(|| format!("component {name:?} has an invalid schema, which its author must fix"))?;
+    let (doubt, mut refused) = (called.report.doubt(Claim::Schema), instance.refused());
+    refused.in_a_call |= doubt.is_some();
+    if let Some(Fault { diagnostic, .. }) = doubt.filter(|_| has_grants) {
+        permit.note_told([diagnostic.clone()]);
+        // It fails only a CLI's request for the schema, so that the component can be installed and then granted.
+        schema.diagnostics.push(Diagnostic { detail: text::for_a_schema_error(&diagnostic.detail), ..diagnostic });
+    }
     Ok(Description {
         schema,
         imports: compiled.imports.clone(),
         exports: compiled.exports.clone(),
         variables_read: instance.variables_read(),
-        refused: instance.refused(),
+        refused,
     })
 }

@@ -26,7 +26,7 @@ impl Backend {
         let session = provider.map(|loaded| match loaded {
             Ok(provider) => Ok(Arc::new(Session::new(provider))),
             Err(error) => {
-                let detail = text::paragraphs(&format!("{error:#}")).into_owned();
+                let detail = text::for_a_schema_error(&text::paragraphs(&format!("{error:#}")));
                 Err(vec![Diagnostic::error("tfwasm cannot load the provider", detail)])
             }
         });

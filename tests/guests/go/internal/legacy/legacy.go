@@ -2,6 +2,7 @@
 package legacy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log"
@@ -44,18 +45,23 @@ func null() *schema.Resource {
 }
 
 // region's schema depends on a variable, or the file that another names: SDKv2 makes the argument optional if it has a default.
+// It reads one file as it starts, and the other when it is asked for its schema.
 func region() *schema.Resource {
-	resource := null()
-	var fallback any
-	if name := os.Getenv("FIXTURE_REGION_FILE"); name != "" {
+	resource, early := null(), textIn("FIXTURE_REGION_FILE")
+	fallback := func() (any, error) {
+		return schema.EnvDefaultFunc("FIXTURE_REGION", cmp.Or(early, textIn("FIXTURE_DEFAULT_FILE")))()
+	}
+	resource.Schema["region"] = &schema.Schema{Type: schema.TypeString, Required: true, ForceNew: true, DefaultFunc: fallback}
+	return resource
+}
+
+func textIn(variable string) any {
+	if name := os.Getenv(variable); name != "" {
 		if text, err := os.ReadFile(name); err == nil {
-			fallback = string(text)
+			return string(text)
 		}
 	}
-	resource.Schema["region"] = &schema.Schema{
-		Type: schema.TypeString, Required: true, ForceNew: true, DefaultFunc: schema.EnvDefaultFunc("FIXTURE_REGION", fallback),
-	}
-	return resource
+	return nil
 }
 
 func object() *schema.Resource {

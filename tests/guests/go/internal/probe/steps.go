@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"os/user"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -114,8 +115,20 @@ func do(ctx context.Context, verb string, args []string) (string, error) {
 	case "which":
 		return exec.LookPath(path)
 	case "text-records":
-		_, err := net.DefaultResolver.LookupTXT(ctx, path)
-		return "", err
+		records, err := net.DefaultResolver.LookupTXT(ctx, path)
+		return fmt.Sprint(records), err
+	case "canonical-name":
+		return net.DefaultResolver.LookupCNAME(ctx, path)
+	case "names-of":
+		names, err := net.DefaultResolver.LookupAddr(ctx, path)
+		return fmt.Sprint(names), err
+	case "user":
+		current, err := user.Current()
+		groups, _ := os.Getgroups()
+		return fmt.Sprint(current, groups), err
+	case "group":
+		group, err := user.LookupGroupId(path)
+		return fmt.Sprint(group), err
 	case "listen":
 		return listen()
 	case "socket":

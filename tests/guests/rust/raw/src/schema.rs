@@ -59,6 +59,8 @@ fn object() -> Schema {
     ]);
     schema.blocks[0].block_types.push(nested("rule", 1));
     schema.blocks.push(block(vec![optional("name", STRING), computed("serial", STRING)]));
+    let extra = settings::get("extra-from").and_then(|file| std::fs::read_to_string(file).ok());
+    schema.blocks[0].attributes.extend(extra.map(|name| optional(&name, STRING)));
     match settings::get("flaw") {
         Some("type") => schema.blocks[0].attributes.push(optional("odd", r#"["list"]"#)),
         Some("cycle") => schema.blocks[1].block_types.push(nested("again", 1)),

@@ -40,6 +40,6 @@ pub trait Facts {
     /// The folders on `PATH`.
     fn program_folders(&self) -> Vec<PathBuf>;
 
-    /// The paths in and below `folder`, as far as it is worth looking, less what lies inside a `.terraform`.
+    /// The paths in and below `folder`, less what lies inside a `.terraform`.
     fn contents(&self, folder: &Path) -> impl Iterator<Item = PathBuf>;
 }

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use super::Facts;
 use crate::{Grant, PROJECT_FILE, Rule};
 
+const MAX_SEARCHED: usize = 200_000;
+
 const CONFIGURATION_SUFFIXES: [&str; 10] = [
     ".tf",
     ".tf.json",
@@ -86,15 +88,26 @@ pub fn objection_to_new(grant: &Grant, real: &Path, facts: &impl Facts) -> Optio
 
 /// Looks inside a folder that is about to be granted for writing, since `grant` may run far from any configuration.
 fn objection_to_contents(grant: &Grant, folder: &Path, facts: &impl Facts) -> Option<Objection> {
-    let find = |wanted: fn(&str) -> bool| {
-        facts.contents(folder).find(|path| wanted(&path.file_name().unwrap_or_default().to_string_lossy()))
-    };
-    if let Some(package) = find(|name| name.starts_with("terraform-provider-") && name.contains("_v"))
-        && !package.iter().any(|part| part == ".terraform")
-    {
-        return Some(forbidden("an installed provider", &package));
+    let (mut contents, mut code) = (facts.contents(folder), None);
+    for path in contents.by_ref().take(MAX_SEARCHED) {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if name.starts_with("terraform-provider-")
+            && name.contains("_v")
+            && !path.iter().any(|part| part == ".terraform")
+        {
+            return Some(forbidden("an installed provider", &path));
+        }
+        if code.is_none() && (is_configuration(&name) || CODE_FOLDERS.contains(&&*name)) {
+            code = Some(path);
+        }
     }
-    let code = find(|name| is_configuration(name) || CODE_FOLDERS.contains(&name)).filter(|_| !grant.force)?;
+    if grant.force {
+        return None;
+    }
+    let Some(code) = code else {
+        let why = || format!("it holds over {MAX_SEARCHED} entries, too many to search for a configuration");
+        return contents.next().map(|_| Objection::NeedsForce(why()));
+    };
     Some(needs_force(if code.ends_with(".git") { "a repository's hooks" } else { "the configuration" }, &code))
 }
 

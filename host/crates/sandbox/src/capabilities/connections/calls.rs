@@ -14,6 +14,7 @@ use wasmtime::{Result, StoreContextMut};
 use super::connection::{Connection, PIECE_BYTES};
 use super::dial::{Purpose, Target};
 use super::handshake::Asked;
+use super::question::Question;
 use crate::capabilities::http::Route;
 use crate::capabilities::network::{Check, Failure, Stream, Wishes};
 use crate::capabilities::records;
@@ -68,6 +69,8 @@ pub(super) enum TlsStep {
     Declined,
     #[component(name = "identity-wanted")]
     IdentityWanted(IdentityRequest),
+    #[component(name = "server-shown")]
+    ServerShown(TlsState),
     #[component(name = "done")]
     Done(TlsState),
 }
@@ -88,6 +91,7 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> Result<()> {
         "look-up" |store, target: GivenTarget| {
             Ok(target.checked()?.look_up(&gate(store)).await?.iter().map(IpAddr::to_string).collect::<Vec<_>>())
         };
+        "look-up-records" |store, name: String, kind: u16| Question::parse(name, kind)?.answer(&gate(store)).await;
         "connect" |store, target: GivenTarget, address: String| {
             let ip = { address }.parse().map_err(|_| Failure::Other("that is not an IP address".into()))?;
             connect(store, target.checked()?, ip).await
@@ -99,8 +103,9 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> Result<()> {
         };
         "present" |store, id: u32, chain: Vec<Vec<u8>>, key: Vec<u8>| {
             check_size(chain.iter().map(Vec::len).chain([key.len()]))?;
-            connection(store, id)?.present((chain, key)).await
+            connection(store, id)?.answer(Some((chain, key))).await
         };
+        "accept" |store, id: u32| connection(store, id)?.answer(None).await;
     }
     macro_rules! readiness {
         ($($name:literal $method:ident),*) => {$(

@@ -148,11 +148,11 @@ impl Connection {
 
     pub fn end_writing(&self) {
         lock(&self.written).take();
+        lock(&self.pending).take();
     }
 
     pub fn close(&self) {
         self.end_writing();
-        lock(&self.pending).take();
         self.closed.cancel();
     }
 }

@@ -38,6 +38,10 @@ impl From<Route> for Passage {
 }
 
 impl Target {
+    pub fn any_port_of(host: Host) -> Target {
+        Target { host, port: 0, purpose: None }
+    }
+
     pub async fn look_up(&self, gate: &Gate) -> Result<Vec<IpAddr>, Failure> {
         let (monitor, host) = (&gate.monitor, &self.host);
         if matches!(host, Host::Ip(_)) || self.is_proxy(monitor, host) {
@@ -45,18 +49,25 @@ impl Target {
             gate.resolver.remember(host, if matches!(host, Host::Ip(_)) { &[] } else { &addresses });
             return Ok(addresses);
         }
-        let mut destinations: Vec<_> = match self.port {
-            0 => monitor.grants().destinations(host).collect(),
-            _ => [Protocol::Https, Protocol::Http, Protocol::Tcp].map(|protocol| self.at(host, protocol)).into(),
-        };
-        destinations.retain(|to| {
-            if to.protocol == Protocol::Tcp { gate.verdict(to, None).is_ok() } else { is_granted(monitor, to) }
-        });
+        let destinations = self.granted(gate);
         match (&destinations[..], self.port) {
             ([], 0) => gate.look_up(host).await,
             ([], _) => Err(self.refuse(gate, host, None)),
             _ => gate.resolve(host, &destinations).await,
         }
+    }
+
+    /// The ways in which it may be reached just now.
+    pub fn granted(&self, gate: &Gate) -> Vec<Destination> {
+        let mut destinations: Vec<_> = match self.port {
+            0 => gate.monitor.grants().destinations(&self.host).collect(),
+            _ => [Protocol::Https, Protocol::Http, Protocol::Tcp].map(|protocol| self.at(&self.host, protocol)).into(),
+        };
+        destinations.retain(|to| match to.protocol {
+            Protocol::Tcp => gate.verdict(to, None).is_ok(),
+            _ => is_granted(&gate.monitor, to),
+        });
+        destinations
     }
 
     pub fn admit(&self, gate: &Gate, ip: IpAddr) -> Result<Passage, Failure> {
@@ -114,7 +125,7 @@ impl Target {
     }
 
     /// The operator chose it, so it needs no grant. What is asked of it does.
-    fn is_proxy(&self, monitor: &Monitor, host: &Host) -> bool {
+    pub fn is_proxy(&self, monitor: &Monitor, host: &Host) -> bool {
         let mut proxies = monitor.permit().proxies.iter().filter_map(|proxy| proxy.at.as_ref());
         proxies.any(|at| at.host == *host && [0, at.port].contains(&self.port))
     }

@@ -4,6 +4,7 @@ mod calls;
 mod connection;
 mod dial;
 mod handshake;
+mod question;
 mod stages;
 
 use std::collections::HashMap;

@@ -41,24 +41,30 @@ impl Files {
         let is_plain = intent.writes() || verdict == Verdict::Confidential || self.is_visible(real);
         let failure = if is_plain { Failure::Refused } else { Errno::NOENT.into() };
         let was_meant = self.mounts().ignored.iter().any(|ignored| named.starts_with(&ignored.named));
-        let may_exist = exists || !self.may_look_at(real);
-        let is_often_probed = self.incidental().is_often_probed(named);
-        self.monitor.refused().file |= !is_often_probed;
+        let of_the_kernel = kernel_folder(real);
+        let may_exist = exists || of_the_kernel.map_or_else(|| !self.may_look_at(real), Path::exists);
+        self.monitor.note_refused_file(of_the_kernel.is_none());
         if verdict == Verdict::Hidden || !(is_plain || was_meant || may_exist) {
             return failure;
         }
         let (denial, is_new) = self.explain_once(attempt);
-        let is_cached = self.cache_holding(named).is_some();
-        let is_probe = is_cached || is_often_probed;
         let applying = self.monitor.phase() == Phase::Apply;
         let needs: Vec<_> = denial.needs.iter().map(|grant| grant.clone().marked(applying, grant.force)).collect();
         let event = Event::access(if intent.writes() { "write" } else { "read" }, real.display(), false, &needs);
         match intent {
-            _ if is_probe && !is_plain && !was_meant => {
-                if is_cached {
-                    self.monitor.note_missed(&denial);
-                }
+            _ if self.cache_holding(named).is_some() && !is_plain && !was_meant => {
+                self.monitor.note_missed(&denial);
                 self.monitor.hint(denial);
+            }
+            // Libraries read these as they start, and no object rests on that.
+            Intent::Inspect | Intent::Read if of_the_kernel.is_some() => {
+                if is_new {
+                    self.monitor.audit(|| event);
+                }
+                if applying || self.monitor.is_refreshing() {
+                    self.monitor.mislead(&denial);
+                }
+                self.monitor.deny(denial);
             }
             // It may be on the way to a write, whose denial says more.
             Intent::Inspect => self.monitor.suspect(real, denial, event),
@@ -99,16 +105,15 @@ impl Files {
         Ok(())
     }
 
-    /// A watched plan may read what a grant without `--force` could name, less what is confidential or incidental.
+    /// A watched plan may read what a grant without `--force` could name, less what is confidential or cached.
     pub(super) fn lets_watched_plan(&mut self, attempt: Attempt) -> bool {
         let Attempt { named, real, intent, verdict, exists } = attempt;
         if !self.monitor.grants().is_watched() || intent.writes() || verdict != Verdict::Refused(Refusal::NotGranted) {
             return false;
         }
         let is_refreshing = self.monitor.is_refreshing();
-        let is_incidental = self.cache_holding(named).is_some() || self.incidental().is_often_probed(named);
         let is_confidential = has_confidential_name(real) || self.mounts().is_operators(real, false);
-        if is_incidental || is_confidential || !(exists || is_refreshing) {
+        if self.cache_holding(named).is_some() || is_confidential || !(exists || is_refreshing) {
             return false;
         }
         let needs = self.explain_once(attempt).0.needs;
@@ -128,7 +133,7 @@ impl Files {
 
     /// Refuses what no grant allows.
     pub(super) fn forbid(&self, subject: &str, attempt: String, reason: &str) -> Failure {
-        self.monitor.deny_change(Denial::new(subject, attempt, reason));
+        self.monitor.deny_and_doubt(Denial::new(subject, attempt, reason));
         Failure::Refused
     }
 
@@ -146,6 +151,9 @@ impl Files {
     }
 
     fn path_to_suggest<'a>(&self, Attempt { real, intent, verdict, .. }: Attempt<'a>) -> &'a Path {
+        if let Some(folder) = kernel_folder(real) {
+            return folder;
+        }
         let (Some(folder), Some(name)) = (real.parent(), real.file_name()) else { return real };
         let is_random = matches!(intent, Intent::Create | Intent::MakeFolder) && looks_random(name.as_encoded_bytes());
         let siblings =
@@ -187,7 +195,7 @@ impl Files {
                 Denial::new(subject, attempt, reason)
             }
         };
-        let name = GrantedPath::naming(real, self.machine());
+        let name = GrantedPath::naming(kernel_folder(real).unwrap_or(real), self.machine());
         denial.waiver = name.filter(|_| !writes && !self.is_on_the_way(real)).map(|name| Rule::HideFile(name).into());
 
         let suits = |grant: &Grant| matches!((&grant.rule, writes), (Rule::Write(_), _) | (Rule::Read(_), false));
@@ -218,6 +226,11 @@ impl Files {
     fn is_on_the_way(&self, real: &Path) -> bool {
         self.known.get().is_some_and(|known| known.contains(real))
     }
+}
+
+/// No grant reaches these, and their paths differ from one process to the next. So each is told of as a whole.
+fn kernel_folder(real: &Path) -> Option<&'static Path> {
+    ["/proc", "/sys"].into_iter().map(Path::new).find(|folder| real.starts_with(folder))
 }
 
 /// Whether a name is as Go and Rust make them for temporary files, and so will be another the next time.

@@ -1,7 +1,7 @@
 //! Links `tfwasm:host/files`.
 
 use rustix::fs::Stat;
-use rustix::process::{getegid, geteuid};
+use rustix::process::{getegid, geteuid, getgroups};
 use tfwasm_contract::{text, wit};
 use wasmtime::component::{ComponentType, Lift, Linker, Lower, WasmList, flags};
 use wasmtime::{Result, StoreContextMut};
@@ -145,6 +145,9 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> Result<()> {
         let (call, reason) = (text::clip(&call, 32), "no grant allows that, and the provider was given an error");
         broker(&mut store).monitor.deny(Denial::new(&call, format!("call {call}"), reason));
         Ok(())
+    })?;
+    files.func_wrap("further-group", |_, (index,): (u32,)| {
+        Ok((getgroups()?.get(index as usize).map_or(-1, |group| i64::from(group.as_raw())),))
     })?;
     files.func_wrap("user", |_, ()| Ok((geteuid().as_raw(),)))?;
     files.func_wrap("group", |_, ()| Ok((getegid().as_raw(),)))

@@ -1,4 +1,4 @@
-//! The paths that providers use by the way: their caches, and what runtimes probe. Missing one is no cause for a denial,
+//! The paths that providers use by the way: their caches and their scratch. Missing a cached file is no cause for a denial,
 //! unless a configuration or a state names it.
 
 use std::collections::HashSet;
@@ -10,6 +10,7 @@ use std::sync::Mutex;
 use tfwasm_contract::cty::msgpack::{Reader, Token};
 use tfwasm_contract::wit::Value;
 use tfwasm_machine::Machine;
+use tfwasm_machine::paths::is_beneath_any;
 use tfwasm_policy::{Facts, GrantedPath, Rule, normalize};
 
 use super::SCRATCH;
@@ -18,19 +19,6 @@ use crate::{Permit, lock};
 
 const CACHE_VARIABLE: &str = "XDG_CACHE_HOME";
 const CACHES_IN_HOME: [&str; 4] = [".cache", ".kube/cache", ".kube/http-cache", "Library/Caches"];
-
-/// Language runtimes probe these and manage without.
-const OFTEN_PROBED: [&str; 9] = [
-    "/proc",
-    "/sys",
-    "/etc/ssl/cert.pem",
-    "/etc/ssl/certs/ca-certificates.crt",
-    "/etc/pki/tls/certs/ca-bundle.crt",
-    "/etc/passwd",
-    "/etc/group",
-    "/etc/resolv.conf",
-    "/etc/nsswitch.conf",
-];
 
 const MAX_PATH_BYTES: usize = 4095;
 const MAX_REMEMBERED: usize = 10_000;
@@ -58,10 +46,6 @@ impl Incidental {
         (!self.is_named(path)).then_some(cache)
     }
 
-    pub(super) fn is_often_probed(&self, path: &Path) -> bool {
-        OFTEN_PROBED.iter().any(|probed| path.starts_with(probed)) && !self.is_named(path)
-    }
-
     pub(super) fn note_diverted(&self, path: &Path) {
         let mut diverted = lock(&self.diverted);
         let room = MAX_REMEMBERED.saturating_sub(diverted.len());
@@ -75,9 +59,8 @@ impl Incidental {
         }
     }
 
-    /// Returns the paths that no earlier value had named.
-    pub fn note_named(&self, value: &Value, machine: &Machine) -> Vec<PathBuf> {
-        self.note_paths(texts_in(value), machine)
+    pub fn note_named(&self, value: &Value, machine: &Machine) {
+        self.note_paths(texts_in(value), machine);
     }
 
     /// The same for a variable that the operator has granted, unless it only says where caches or programs are.
@@ -87,12 +70,12 @@ impl Incidental {
         }
     }
 
+    /// Returns the paths that nothing earlier had named.
     fn note_paths<'a>(&self, texts: impl Iterator<Item = &'a [u8]>, machine: &Machine) -> Vec<PathBuf> {
         let paths = texts
             .filter(|text| text.len() <= MAX_PATH_BYTES && text.contains(&b'/'))
             .map(|text| absolute(text, machine));
-        let roots = || self.caches.iter().map(PathBuf::as_path).chain(OFTEN_PROBED.map(Path::new));
-        let incidental = paths.filter(|path| roots().any(|root| path.starts_with(root)));
+        let incidental = paths.filter(|path| is_beneath_any(path, &self.caches));
         let mut named = lock(&self.named);
         incidental.filter(|path| named.len() < MAX_REMEMBERED && named.insert(path.clone())).collect()
     }
@@ -107,17 +90,23 @@ impl Incidental {
 
 /// The files that a reply points to, and that will not outlast the run.
 pub(crate) fn lost_files_in(value: &Value, Permit { incidental, machine, .. }: &Permit) -> Vec<Denial> {
-    let written = lock(&incidental.written);
-    if written.is_empty() {
+    if lock(&incidental.written).is_empty() {
         return Vec::new();
     }
-    let cached = incidental.note_named(value, machine).into_iter().filter(|it| lock(&incidental.diverted).contains(it));
+    let paths = Vec::from_iter(texts_in(value).filter(|text| text.contains(&b'/')));
+    let cached = incidental
+        .note_paths(paths.iter().copied(), machine)
+        .into_iter()
+        .filter(|it| lock(&incidental.diverted).contains(it));
     // It may be part of a URL or a command, whose other parts may be sensitive.
     let within = format!("{SCRATCH}/");
-    let was_written = |rest: &[u8]| written.len() == MAX_REMEMBERED || written.contains(first_word(rest));
+    let was_written = |rest: &[u8]| {
+        let written = lock(&incidental.written);
+        written.len() == MAX_REMEMBERED || written.contains(first_word(rest))
+    };
     let names_one =
         |text: &[u8]| memchr::memmem::find_iter(text, &within).any(|at| was_written(&text[at + within.len()..]));
-    let in_scratch = texts_in(value).any(names_one).then(|| {
+    let in_scratch = paths.into_iter().any(names_one).then(|| {
         let reason = "no other program sees that folder, and it is gone when this run ends. To give it a real one, set \
                       TMPDIR to a folder, and grant --env TMPDIR and --write for that folder";
         Denial::new("a temporary folder that lasts", format!("return a path in {SCRATCH}"), reason)

@@ -1,4 +1,4 @@
-//! `/.tfwasm`, the files that every guest has with no grant. They hold nothing of the operator's.
+//! `/.tfwasm`, the files that every guest has with no grant.
 
 use std::cell::OnceCell;
 use std::fs::{self, File};
@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use pem::{EncodeConfig, LineEnding, Pem};
 use rustix::io::Result;
-use rustix::process::geteuid;
+use rustix::process::{geteuid, getuid};
 use tempfile::TempDir;
 use tfwasm_machine::locations::{own_folder, temp_dir};
 use tfwasm_policy::OWN_FOLDER;
@@ -22,6 +22,8 @@ pub(super) const ROOT: &str = "/.tfwasm";
 pub(crate) const SCRATCH: &str = "/.tfwasm/scratch";
 /// The roots that the host trusts, for a guest that verifies servers itself.
 const CA_ROOTS: &str = "/.tfwasm/ca-roots.pem";
+/// The operator's own line of `/etc/passwd`, if it has one.
+const USER: &str = "/.tfwasm/user";
 
 const PURPOSE: &str = "scratch-";
 
@@ -47,13 +49,12 @@ impl Private {
 
     /// Writes the file at `path`, if it is one that is made on demand.
     pub fn prepare(&self, path: &Path) -> Result<()> {
-        if path != Path::new(CA_ROOTS) || self.on_host(path).exists() {
-            return Ok(());
-        }
-        let roots: Vec<_> =
-            SYSTEM.roots.certificates().iter().map(|root| Pem::new("CERTIFICATE", root.to_vec())).collect();
-        let text = pem::encode_many_config(&roots, EncodeConfig::new().set_line_ending(LineEnding::LF));
-        fs::write(self.on_host(path), text).map_err(errno_of)
+        let text = match path.to_str() {
+            Some(CA_ROOTS) => ca_roots,
+            Some(USER) => || entry_of(getuid().as_raw(), &fs::read("/etc/passwd").unwrap_or_default()),
+            _ => return Ok(()),
+        };
+        if self.on_host(path).exists() { Ok(()) } else { fs::write(self.on_host(path), text()).map_err(errno_of) }
     }
 
     /// The host's name for what a guest calls `path`.
@@ -63,6 +64,22 @@ impl Private {
             _ => path.into(),
         }
     }
+}
+
+fn ca_roots() -> String {
+    let roots: Vec<_> = SYSTEM.roots.certificates().iter().map(|root| Pem::new("CERTIFICATE", root.to_vec())).collect();
+    pem::encode_many_config(&roots, EncodeConfig::new().set_line_ending(LineEnding::LF))
+}
+
+/// Without the password, which old systems keep there.
+fn entry_of(user: u32, users: &[u8]) -> String {
+    let entry = |line: &str| match line.splitn(4, ':').collect::<Vec<_>>()[..] {
+        [name, _, id, rest] if id.parse() == Ok(user) && !name.starts_with(['#', '+', '-']) => {
+            Some(format!("{name}:x:{id}:{rest}\n"))
+        }
+        _ => None,
+    };
+    String::from_utf8_lossy(users).lines().find_map(entry).unwrap_or_default()
 }
 
 /// Removes what killed providers left. A folder gets its scratch only once it is locked.
@@ -82,4 +99,16 @@ fn remove_abandoned() {
 
 pub(super) fn is_in_scratch(path: &Path) -> bool {
     path.parent().is_some_and(|folder| folder.starts_with(SCRATCH))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_users_own_entry_is_shown_and_no_password() {
+        let users = b"root:x:0:7:::\n#old:x:7:7:::\nbuild:$6$hash:7:8:Build \xff,,,:/srv:/bin/sh\nalias:x:7:8:::";
+        assert_eq!(entry_of(7, users), "build:x:7:8:Build \u{fffd},,,:/srv:/bin/sh\n");
+        assert_eq!(entry_of(8, users), "");
+    }
 }

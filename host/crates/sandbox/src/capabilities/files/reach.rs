@@ -24,8 +24,8 @@ const MAX_LEARNED_FOLDERS: usize = 256;
 const UNSEEN: [&str; 4] = ["/proc", "/sys", "/dev", "/net"];
 /// Every guest may open these.
 const DEVICES: [&str; 4] = ["/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"];
-/// Every guest may read these. Without them a runtime would quietly give another local time, content type or port.
-const SYSTEM_TABLES: [&str; 12] = [
+/// Every guest may read these. Without them a runtime would quietly give another local time, content type, port or CA.
+const SYSTEM_TABLES: [&str; 15] = [
     "/etc/localtime",
     "/usr/share/zoneinfo",
     "/usr/share/mime/globs2",
@@ -38,6 +38,9 @@ const SYSTEM_TABLES: [&str; 12] = [
     "/etc/protocols",
     "/etc/os-release",
     "/usr/lib/os-release",
+    "/etc/ssl/cert.pem",
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
 ];
 
 static REAL_TABLES: LazyLock<[PathBuf; SYSTEM_TABLES.len()]> =
@@ -200,8 +203,9 @@ impl Files {
                 && self.judge(folder, Intent::Inspect, || false) != Verdict::Hidden
                 || machine.module_folders().iter().any(|module| real_path(module).starts_with(folder))
         };
-        // The system's own links climb out of /etc.
-        let hidden = left.iter().find(|it| *it != "/etc" && !self.is_visible(it) && !is_configuration(it));
+        // The system's own links climb out of such folders.
+        let holds_a_table = |folder: &Path| SYSTEM_TABLES.iter().any(|table| Path::new(table).starts_with(folder));
+        let hidden = left.iter().find(|it| !holds_a_table(it) && !self.is_visible(it) && !is_configuration(it));
         let confidential =
             || links.iter().find(|link| self.judge(link, Intent::Read, || false) == Verdict::Confidential);
         let Some(real) = hidden.or_else(confidential) else { return Ok(()) };

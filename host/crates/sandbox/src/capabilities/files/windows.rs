@@ -53,10 +53,10 @@ impl Files {
 
     /// Runtimes probe the system's files of Unix, which a native provider would not find here either.
     fn refuse(&self, path: &str) -> u32 {
-        if ["/etc/", "/usr/", "/proc/", "/sys/"].iter().any(|folder| path.starts_with(folder)) {
+        if ["/etc/", "/usr/", "/proc/", "/sys/", "/.tfwasm/user"].iter().any(|folder| path.starts_with(folder)) {
             return ABSENT;
         }
-        self.monitor.deny_change(Denial::new(path, format!("use the file {path}"), NOT_ON_WINDOWS));
+        self.monitor.deny_and_doubt(Denial::new(path, format!("use the file {path}"), NOT_ON_WINDOWS));
         NOT_CAPABLE
     }
 }
@@ -85,6 +85,7 @@ fn link_host(linker: &mut Linker<Guest>) -> Result<()> {
     files.func_wrap("set-umask", |_, _: (u32,)| Ok((0_u32,)))?;
     // It has been refused the file already.
     files.func_wrap("note-impossible", |_, _: (String,)| Ok(()))?;
+    files.func_wrap("further-group", |_, _: (u32,)| Ok((-1_i64,)))?;
     // As Go has it on Windows.
     ["user", "group"].into_iter().try_for_each(|name| files.func_wrap(name, |_, ()| Ok((u32::MAX,))))
 }

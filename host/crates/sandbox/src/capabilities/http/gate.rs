@@ -33,7 +33,7 @@ pub(crate) fn admit(
     let Some(method) = head.effective_method() else {
         record(&head.method, false, &Vec::new);
         let reason = "its method, or the one in a method-override header, is unclear";
-        monitor.deny_change(Denial::new(&head.origin, format!("send a request to {}", head.origin), reason));
+        monitor.deny_and_doubt(Denial::new(&head.origin, format!("send a request to {}", head.origin), reason));
         return Err(Failure::REFUSED);
     };
     // Anything may pass through a WebSocket.
@@ -65,7 +65,7 @@ pub(crate) fn admit(
             }
             (_, None) => Denial::refused(format!("{method} {to}"), &attempt, refusal).needing(grant(to)),
         };
-        monitor.deny_change(denial);
+        monitor.deny_and_doubt(denial);
     }
     let outcome = outcome.and_then(|()| fill(monitor, route, head, body));
 
@@ -87,7 +87,7 @@ pub(crate) fn is_granted(monitor: &Monitor, to: &Destination) -> bool {
 /// Refuses a connection that is wanted for `attempt`, whose requests are not known.
 pub(crate) fn refuse_origin(monitor: &Monitor, to: &Destination, attempt: String) -> Failure {
     monitor.audit(|| Event::access("connect", to, false, &[grant(to).marked(true, false)]));
-    monitor.deny_change(Denial::refused(to, attempt, Refusal::NotGranted).needing(grant(to)));
+    monitor.deny_and_doubt(Denial::refused(to, attempt, Refusal::NotGranted).needing(grant(to)));
     Failure::NEEDS_HTTP
 }
 

@@ -2,6 +2,7 @@
 
 mod failure;
 mod frames;
+mod records;
 mod resolver;
 mod stream;
 mod tls;
@@ -14,7 +15,7 @@ pub(super) use self::failure::Failure;
 pub(super) use self::frames::{Frames, Framing};
 pub(super) use self::resolver::{Resolver, address_needs, check_for_proxy, reachable, smallest};
 pub(super) use self::stream::Stream;
-pub(super) use self::tls::{Mishap, Secured, TLS_1_2, Wishes, secure};
+pub(super) use self::tls::{Agreed, Mishap, TLS_1_2, Wishes, secure};
 pub(crate) use self::trust::check_pem_file;
 pub(super) use self::trust::{SYSTEM, identity_of};
 pub(super) use self::verifier::{Check, Doubt};

@@ -6,15 +6,17 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use dns_lookup::{AddrInfoHints, LookupErrorKind, SockType, getaddrinfo};
+use hickory_resolver::proto::rr::{Name, RecordType};
 use tfwasm_policy::audit::Event;
 use tfwasm_policy::{Destination, Grant, Host, Phase, Scope};
 use tokio::sync::Semaphore;
 
+use super::records::NameServers;
 use super::{Failure, grant};
 use crate::lock;
 use crate::monitor::{Denial, Monitor};
 
-/// Each lookup occupies a thread. Further ones wait.
+/// Each lookup occupies a thread or a socket. Further ones wait.
 const LOOKUPS: usize = 16;
 const REMEMBERED_ADDRESSES: usize = 65_536;
 /// Behind a proxy there may be no name server to answer.
@@ -46,6 +48,11 @@ impl Resolver {
             Ok(found.flatten().map(|found| found.sockaddr.ip().to_canonical()).collect())
         };
         tokio::task::spawn_blocking(look_up).await.unwrap_or(Err(Failure::NameUnavailable))
+    }
+
+    pub async fn records(&self, name: &Name, kind: RecordType) -> Result<Vec<u8>, Failure> {
+        let _turn = self.lookups.acquire().await;
+        NameServers::of_the_system().search(name, kind).await
     }
 
     async fn resolve_if_possible(&self, host: &Host) -> Vec<IpAddr> {
@@ -128,7 +135,7 @@ fn refuse(monitor: &Monitor, to: &Destination, address: Option<IpAddr>) -> Failu
     };
     let event = Event::access("resolve", to, false, &[smallest(monitor, grant(&needed))]);
     monitor.audit(|| Event { address: address.map(|ip| ip.to_string()), ..event });
-    monitor.deny_change(Denial::new(&needed, format!("connect to {to}"), reason).needing(grant(&needed)));
+    monitor.deny_and_doubt(Denial::new(&needed, format!("connect to {to}"), reason).needing(grant(&needed)));
     Failure::REFUSED
 }
 

@@ -10,11 +10,13 @@ use rustls::AlertDescription::{HandshakeFailure, InsufficientSecurity, ProtocolV
 use rustls::client::{ResolvesClientCert, Resumption};
 use rustls::pki_types::ServerName;
 use rustls::sign::SingleCertAndKey;
-use rustls::{ALL_VERSIONS, ClientConfig, Error, SupportedCipherSuite};
+use rustls::{ALL_VERSIONS, ClientConfig, ClientConnection, Error, SupportedCipherSuite};
 use tfwasm_policy::{Authority, Bound, Destination, Host, Rule};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_rustls::TlsConnector;
 use tokio_util::io::InspectReader;
 
+use super::stream::Io;
 use super::trust::{CRYPTO, Certificate, read_identity};
 use super::verifier::{Check, Doubt, Seen, Verifier};
 use super::{Failure, Frames, Framing, Stream};
@@ -37,8 +39,8 @@ pub(crate) struct Wishes {
     pub identity: Option<Arc<dyn ResolvesClientCert>>,
 }
 
-pub(crate) struct Secured {
-    pub stream: Stream,
+/// What is known once the server has shown its certificate.
+pub(crate) struct Agreed {
     pub version: u16,
     pub cipher_suite: u16,
     pub group: u16,
@@ -91,15 +93,16 @@ impl Wishes {
     }
 }
 
-/// The operator's `--ca` and `--client-cert` for `to` take the place of the guest's.
+/// The operator's `--ca` and `--client-cert` for `to` take the place of the guest's. No identity is sent unless `accepts` says so.
 pub(crate) async fn secure(
     monitor: &Monitor,
     stream: Stream,
     to: &Destination,
     mut wishes: Wishes,
-) -> Result<Secured, Mishap> {
+    accepts: impl FnOnce(&Agreed) -> bool,
+) -> Result<(Stream, Agreed), Mishap> {
     let refuse = |why: anyhow::Error| {
-        monitor.deny_change(Denial::new(
+        monitor.deny_and_doubt(Denial::new(
             to,
             format!("connect to {to}"),
             format!("tfwasm cannot use your TLS files for it: {why:#}"),
@@ -126,27 +129,64 @@ pub(crate) async fn secure(
 
     let (is_between_records, first_bytes) = (Arc::<AtomicBool>::default(), Arc::<OnceLock<Vec<u8>>>::default());
     let (mut records, between, first) = (Frames::new(Framing::Tls), is_between_records.clone(), first_bytes.clone());
-    let watched = InspectReader::new(stream, move |bytes| {
+    let mut watched = InspectReader::new(stream, move |bytes| {
         first.get_or_init(|| bytes[..bytes.len().min(RECORD_HEADER_BYTES)].into());
         records.follow(bytes);
         between.store(records.is_between_messages(), Relaxed);
     });
-    let stream = TlsConnector::from(Arc::new(settings)).connect(name, watched).await.map_err(|error| {
+    let mishap = |error| {
         let Some(doubt) = verifier.has_refused() else {
             return explain(error, verifier.seen.get().is_some(), first_bytes.get(), *wishes.versions.start());
         };
-        monitor.deny_change(doubt.denial(to, format!("connect to {to}")));
+        monitor.deny_and_doubt(doubt.denial(to, format!("connect to {to}")));
         Failure::Untrusted(format!("tfwasm does not trust the certificate of {to}: {}", doubt.reason)).into()
-    })?;
-    let session = stream.get_ref().1;
-    Ok(Secured {
+    };
+    let settings = Arc::new(settings);
+    let mut session =
+        ClientConnection::new(settings.clone(), name.clone()).map_err(|why| Mishap::Shortfall(why.to_string()))?;
+    let seen = hear_server(&mut session, &mut watched, &verifier).await.map_err(mishap)?;
+    let agreed = Agreed {
         version: session.protocol_version().map_or(0, u16::from),
         cipher_suite: session.negotiated_cipher_suite().map_or(0, |suite| suite.suite().into()),
         group: session.negotiated_key_exchange_group().map_or(0, |group| group.name().into()),
         protocol: session.alpn_protocol().unwrap_or_default().into(),
-        seen: verifier.seen.get().cloned().ok_or_else(|| Mishap::Shortfall("the server sent no certificate".into()))?,
-        stream: Stream::of_tls(stream, is_between_records),
-    })
+        seen,
+    };
+    if !accepts(&agreed) {
+        return Err(Failure::CutShort.into());
+    }
+    let stream =
+        TlsConnector::from(settings).connect_with(name, watched, |new| *new = session).await.map_err(mishap)?;
+    Ok((Stream::of_tls(stream, is_between_records), agreed))
+}
+
+/// Takes a handshake as far as the server's certificate, and leaves the reply to that unsent.
+async fn hear_server(session: &mut ClientConnection, stream: &mut impl Io, verifier: &Verifier) -> io::Result<Seen> {
+    let mut received = vec![0; 4096];
+    loop {
+        if let Some(seen) = verifier.seen.get() {
+            return Ok(seen.clone());
+        }
+        send(session, stream).await?;
+        let length = stream.read(&mut received).await?;
+        let mut rest = Some(&received[..length]).filter(|it| !it.is_empty()).ok_or(io::ErrorKind::UnexpectedEof)?;
+        while !rest.is_empty() && session.read_tls(&mut rest)? > 0 {
+            if let Err(fault) = session.process_new_packets() {
+                // Otherwise the identity could be waiting ahead of the alert.
+                if verifier.seen.get().is_none() || verifier.has_refused().is_some() {
+                    _ = send(session, stream).await;
+                }
+                return Err(io::Error::new(io::ErrorKind::InvalidData, fault));
+            }
+        }
+    }
+}
+
+async fn send(session: &mut ClientConnection, stream: &mut impl Io) -> io::Result<()> {
+    let mut unsent = Vec::new();
+    while session.write_tls(&mut unsent)? > 0 {}
+    stream.write_all(&unsent).await?;
+    stream.flush().await
 }
 
 fn explain(error: io::Error, has_certificate: bool, first_bytes: Option<&Vec<u8>>, oldest_version: u16) -> Mishap {

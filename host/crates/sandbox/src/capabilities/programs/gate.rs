@@ -88,6 +88,7 @@ fn as_path(bytes: &[u8]) -> Result<PathBuf, Failure> {
 
 pub(super) fn admit(monitor: &Monitor, command: Command) -> Result<Start, Failure> {
     let (permit, asked) = (monitor.permit(), read(monitor, &command)?);
+    monitor.note_listed_variables(false);
     if monitor.is_stopped() {
         return Err(denied("because this call looked up a variable that is not granted"));
     }
@@ -173,7 +174,7 @@ fn report_other_path(monitor: &Monitor, asked: &OsStr) {
     let waiver = Grant::parse(RuleKind::HideEnv, "PATH").ok().filter(|_| grants.sight("PATH") != Sight::Granted);
     monitor.warn(
         "A program ran with your PATH",
-        detail + &monitor.offer_to_waive("once yours will do, to end this warning", waiver.as_slice()),
+        detail + &monitor.offer_to_waive(true, "once yours will do, to end this warning", waiver.as_slice()),
     );
 }
 
@@ -208,12 +209,12 @@ fn judge(monitor: &Monitor, asked: Launch) -> Result<Launch, Failure> {
                 false => asked.objection_to_new(&grant, around, machine),
             };
             let mut denial = refused(Refusal::NotGranted);
-            denial.reason += ". The program would run outside the sandbox, with your rights";
+            denial.reason += ". The program would run outside the sandbox, with your rights and variables";
             denial.needing_despite(grant, objection)
         }
     };
     record(false, denial.needs.first());
-    monitor.deny_change(denial);
+    monitor.deny_and_doubt(denial);
     Err(denied("because this needs `tfwasm grant --run`"))
 }
 

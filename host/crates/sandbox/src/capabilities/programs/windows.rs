@@ -20,7 +20,7 @@ pub(super) struct Child {
 impl Child {
     pub async fn start(start: Start, monitor: Monitor, _: Keepers, _: CancellationToken) -> io::Result<Child> {
         let program = start.order.program.display();
-        monitor.deny_change(Denial::new(&program, format!("run {program}"), NOT_ON_WINDOWS));
+        monitor.deny_and_doubt(Denial::new(&program, format!("run {program}"), NOT_ON_WINDOWS));
         Err(io::Error::other(NOT_ON_WINDOWS))
     }
 

@@ -28,20 +28,23 @@ impl Gate {
         if let Host::Ip(ip) = host {
             return Ok(vec![*ip]);
         }
+        self.admit_lookup(host)?;
+        self.resolve(host, &Vec::from_iter(self.monitor.grants().tcp_destinations(host))).await
+    }
+
+    pub fn admit_lookup(&self, host: &Host) -> Result<(), Failure> {
         let grants = self.monitor.grants();
-        let destinations: Vec<_> = grants.tcp_destinations(host).collect();
-        if let Err(refusal) = grants.check_lookup(host, self.monitor.phase()) {
-            let mut denial = Denial::refused(host, format!("look up {host} to open a TCP connection"), refusal);
-            let needed = destinations.first().map_or_else(|| Rule::Tcp(Pattern::all_ports(host.clone())).into(), grant);
-            if refusal == Refusal::NotGranted {
-                denial.reason += ". A lookup does not tell the port, so put that in place of the * below if you know it. \
-                     For gRPC, an --http grant of the origin is enough";
-            }
-            self.monitor.audit(|| Event::access("lookup", host, false, &[smallest(&self.monitor, needed.clone())]));
-            self.monitor.deny_change(denial.needing(needed));
-            return Err(Failure::NEEDS_TCP);
+        let Err(refusal) = grants.check_lookup(host, self.monitor.phase()) else { return Ok(()) };
+        let mut denial = Denial::refused(host, format!("look up {host} to open a TCP connection"), refusal);
+        let postponed = grants.tcp_destinations(host).next();
+        let needed = postponed.map_or_else(|| Rule::Tcp(Pattern::all_ports(host.clone())).into(), |to| grant(&to));
+        if refusal == Refusal::NotGranted {
+            denial.reason += ". A lookup does not tell the port, so put that in place of the * below if you know it. \
+                 For gRPC, an --http grant of the origin is enough";
         }
-        self.resolve(host, &destinations).await
+        self.monitor.audit(|| Event::access("lookup", host, false, &[smallest(&self.monitor, needed.clone())]));
+        self.monitor.deny_and_doubt(denial.needing(needed));
+        Err(Failure::NEEDS_TCP)
     }
 
     /// The addresses of `host` at which one of its granted `destinations` may be reached.
@@ -84,9 +87,9 @@ impl Gate {
 
     pub fn refuse_udp(&self) {
         self.monitor.audit(|| Event::access("udp", "*", false, &[]));
-        let denial = Denial::new("UDP", "open a datagram socket", "no grant allows UDP, so DNS gives only addresses");
+        let denial = Denial::new("UDP", "open a datagram socket", "no grant allows UDP");
         // Libraries open one as they start, to learn their address, and nothing could lift a doubt that lasted.
-        if self.monitor.is_refreshing() { self.monitor.deny_change(denial) } else { self.monitor.deny(denial) }
+        if self.monitor.is_refreshing() { self.monitor.deny_and_doubt(denial) } else { self.monitor.deny(denial) }
     }
 
     pub fn verdict(&self, to: &Destination, ip: Option<IpAddr>) -> Result<(), Refusal> {
@@ -111,7 +114,7 @@ impl Gate {
             if refusal == Refusal::NotGranted {
                 denial.reason += ". If it is for gRPC or a WebSocket, an --http grant of that origin is enough";
             }
-            self.monitor.deny_change(denial);
+            self.monitor.deny_and_doubt(denial);
             return Err(Failure::NEEDS_TCP);
         }
         self.warn_of_secrets(to);

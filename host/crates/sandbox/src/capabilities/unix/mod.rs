@@ -25,7 +25,7 @@ impl Socket {
         let machine = &monitor.permit().machine;
         if matches!(named.as_os_str().as_encoded_bytes(), [] | [b'@' | 0, ..]) {
             let reason = "no grant allows a socket that has no file";
-            monitor.deny_change(Denial::new(named.display(), format!("connect to {}", named.display()), reason));
+            monitor.deny_and_doubt(Denial::new(named.display(), format!("connect to {}", named.display()), reason));
             return Err(Failure::REFUSED);
         }
         let path = real_path(&machine.working_dir().join(named));
@@ -45,7 +45,7 @@ impl Socket {
         }
         let needs: Vec<_> = denial.needs.iter().map(|grant| grant.clone().marked(true, grant.force)).collect();
         monitor.audit(|| Event::access("connect", format!("unix:{}", path.display()), false, &needs));
-        monitor.deny_change(denial);
+        monitor.deny_and_doubt(denial);
         Err(NEEDS_UNIX)
     }
 
@@ -70,7 +70,7 @@ impl Socket {
 
     pub fn refuse_request(&self, monitor: &Monitor, why: &str) -> Failure {
         monitor.audit(|| Event::access("http", self.name(), false, &[]));
-        monitor.deny_change(Denial::new(
+        monitor.deny_and_doubt(Denial::new(
             self.path.display(),
             format!("send a request to {}", self.path.display()),
             why,
@@ -89,7 +89,8 @@ impl Socket {
         let outcome = match self.grant.check_phase(monitor.phase()) {
             _ if monitor.is_stopped() && (is_applying || !reads) => Err(Failure::STOPPED),
             Err(refusal) if !reads => {
-                monitor.deny_change(Denial::refused(self.path.display(), attempt, refusal).needing(self.need(false)));
+                monitor
+                    .deny_and_doubt(Denial::refused(self.path.display(), attempt, refusal).needing(self.need(false)));
                 Err(NEEDS_UNIX)
             }
             _ => Ok(()),

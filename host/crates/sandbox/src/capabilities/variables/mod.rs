@@ -13,7 +13,7 @@ use wasmtime_wasi::WasiCtxBuilder;
 use super::files::SCRATCH;
 use super::{Broker, Import, Shared};
 use crate::monitor::{Denial, Monitor};
-use crate::{Permit, VariablesRead};
+use crate::{Permit, Runnable, VariablesRead};
 
 /// What a schema is told of a variable that will stop the run. SDKv2 would otherwise make its argument required, and
 /// the CLI would complain of that before the provider could name the variable.
@@ -22,7 +22,7 @@ const STAND_IN: &[u8] = b"1";
 /// A scan has these besides the granted ones, because a guest on WASI alone can only scan.
 const ALWAYS_SCANNED: [&str; 2] = ["HOME", "TMPDIR"];
 
-pub(crate) struct Variables(Monitor);
+pub(crate) struct Variables(Monitor, Runnable);
 
 impl Broker for Variables {
     const IMPORTS: &[Import] = &[
@@ -32,7 +32,7 @@ impl Broker for Variables {
     ];
 
     fn new(shared: &Shared, _: &mut WasiCtxBuilder) -> Variables {
-        Variables(shared.monitor.clone())
+        Variables(shared.monitor.clone(), shared.runnable.clone())
     }
 }
 
@@ -75,6 +75,8 @@ impl Variables {
             let reason = "these look meant for it and are not granted. --hide-env in place of --env ends this warning";
             let needs = missed.iter().filter_map(|name| Grant::parse(RuleKind::Env, name).ok()).collect();
             monitor.deny(Denial { needs, ..Denial::new(subject, "read all variables", reason) });
+        } else if self.1.imports_host("variables") && !permit.is_describing {
+            monitor.note_listed_variables(true);
         }
         scanned(permit).into_iter().inspect(|(name, value)| self.note_paths(name, value)).collect()
     }
@@ -138,6 +140,17 @@ fn report_if_hidden(monitor: &Monitor, name: &str) {
 fn denial(name: &str, attempt: String) -> Denial {
     let needs = Grant::parse(RuleKind::Env, name).into_iter().collect();
     Denial { needs, ..Denial::refused(format!("the variable {name}"), attempt, Refusal::NotGranted) }
+}
+
+/// The list may be the call's result. A rule with a wildcard shows that the operator has chosen what is in it.
+pub(crate) fn report_listing(monitor: &Monitor) -> Option<Denial> {
+    let is_hidden = |name: String| sight(monitor.permit(), &name) == Sight::StopsTheRun;
+    if monitor.grants().chooses_variables_by_pattern() || !set_names().any(is_hidden) {
+        return None;
+    }
+    let reason = "it sees only the granted ones. Any --env or --hide-env with a wildcard, such as --env 'APP_*', says that those will do";
+    monitor.warn("A provider's list of variables was incomplete", format!("It listed all variables, but {reason}."));
+    Some(Denial::new("all variables", format!("list all variables ({reason})"), reason))
 }
 
 /// Holds what another instance looked up against this one, which works by that one's schema.

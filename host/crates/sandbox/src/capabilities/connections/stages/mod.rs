@@ -119,7 +119,7 @@ impl Stages {
              --client-cert and the checks on each request do not apply"
         );
         let denial = Denial::new(&endpoint, format!("use a connection to {}", route.to), reason);
-        gate.monitor.deny_change(Denial { needs, ..denial });
+        gate.monitor.deny_and_doubt(Denial { needs, ..denial });
         Err(Failure::NEEDS_TCP)
     }
 

@@ -1,15 +1,17 @@
 //! The host does a connection's TLS, or finds that only the guest can.
 
+use std::sync::Arc;
+
 use tfwasm_policy::{Destination, Host, Protocol, server_name_needs_grant};
 use tokio::runtime::Handle;
 
 use super::Stages;
 use crate::capabilities::connections::calls::TlsState;
 use crate::capabilities::connections::dial::needs_the_host;
-use crate::capabilities::connections::handshake::Handshake;
+use crate::capabilities::connections::handshake::{GuestSide, Handshake};
 use crate::capabilities::http::relay::ServerEnd;
 use crate::capabilities::http::{Cover, is_granted, refuse_origin};
-use crate::capabilities::network::{Check, Failure, Mishap, Secured, Stream, TLS_1_2, Wishes, grant, secure};
+use crate::capabilities::network::{Agreed, Check, Failure, Mishap, Stream, TLS_1_2, Wishes, grant, secure};
 use crate::monitor::Denial;
 
 impl Stages {
@@ -27,7 +29,7 @@ impl Stages {
         let outcome = match guest.shortfall.get() {
             Some(why) => return self.go_raw(why).map(|()| None),
             None if self.peer.is_none() => return self.go_raw("it is TLS").map(|()| None),
-            None => self.secure(wishes).await,
+            None => self.secure(wishes, guest.clone()).await,
         };
         let (outcome, suspicion) = match (outcome, guest.shortfall.get().cloned()) {
             (_, Some(why)) | (Err(Mishap::Shortfall(why)), _) => return self.dial_again(&why).await.map(|()| None),
@@ -59,7 +61,7 @@ impl Stages {
         Ok(())
     }
 
-    async fn secure(&mut self, mut wishes: Wishes) -> Result<TlsState, Mishap> {
+    async fn secure(&mut self, mut wishes: Wishes, guest: Arc<GuestSide>) -> Result<TlsState, Mishap> {
         let (monitor, owner) = (self.link.caller(), self.choose_origin(wishes.server_name.as_ref())?);
         if let first @ [_, ..] = self.link.server.input.waiting() {
             return Err(Failure::NotTls(first.iter().take(5).copied().collect()).into());
@@ -70,25 +72,18 @@ impl Stages {
         } else if needs_the_host(&monitor, &owner) || needs_the_host(&monitor, &self.link.route.to) {
             wishes.check = Check::Wanted;
         }
-        let has_authorities = !monitor.grants().authorities(&owner).is_empty();
+        // A guest with roots of its own trusts only those, and the operator's.
+        let takes_our_word = uses_system_roots || !monitor.grants().authorities(&owner).is_empty();
+        let accepts = move |agreed: &Agreed| guest.lets_go_on(|| state_of(agreed, takes_our_word));
         let (stream, closed, runtime) =
             (self.link.server.take_stream(), self.link.guest.closed.clone(), Handle::current());
-        let shake = move || runtime.block_on(closed.run_until_cancelled(secure(&monitor, stream, &owner, wishes)));
+        let shake =
+            move || runtime.block_on(closed.run_until_cancelled(secure(&monitor, stream, &owner, wishes, accepts)));
         let outcome = tokio::task::spawn_blocking(shake).await.ok().flatten().ok_or(Failure::CutShort)?;
-        let Secured { stream, version, cipher_suite, group, protocol, seen } = outcome?;
+        let (stream, agreed) = outcome?;
         self.link.server = ServerEnd::new(stream);
-        self.link.route.cover = seen.verdict.clone().map_or_else(Cover::Unverified, |_| Cover::Safe);
-        // A guest with roots of its own trusts only those, and the operator's.
-        let verified = seen
-            .verdict
-            .ok()
-            .filter(|_| uses_system_roots || has_authorities)
-            .or(seen.guests_chain)
-            .unwrap_or_default();
-        let [certificates, verified_chain] =
-            [seen.certificates, verified].map(|chain| chain.iter().map(|it| it.to_vec()).collect());
-        let (protocol, ocsp_response) = (String::from_utf8_lossy(&protocol).into(), seen.ocsp_response);
-        Ok(TlsState { version, cipher_suite, group, protocol, certificates, verified_chain, ocsp_response })
+        self.link.route.cover = agreed.seen.verdict.clone().map_or_else(Cover::Unverified, |_| Cover::Safe);
+        Ok(state_of(&agreed, takes_our_word))
     }
 
     /// Settles whose connection it becomes with TLS. Returns the origin whose `--ca` and `--client-cert` hold for it.
@@ -116,9 +111,28 @@ impl Stages {
             named.filter(|named| identity.is_some() && monitor.grants().client_identity(named) != identity)
         {
             let reason = "your --client-cert is not for that origin. If both are one server, give it for each";
-            monitor.deny_change(Denial::new(&other, format!("start TLS with {other} on a connection to {to}"), reason));
+            monitor.deny_and_doubt(Denial::new(
+                &other,
+                format!("start TLS with {other} on a connection to {to}"),
+                reason,
+            ));
             return Err(Failure::REFUSED);
         }
         Ok(owner)
+    }
+}
+
+fn state_of(Agreed { version, cipher_suite, group, protocol, seen }: &Agreed, takes_our_word: bool) -> TlsState {
+    let verified = seen.verdict.as_ref().ok().filter(|_| takes_our_word).or(seen.guests_chain.as_ref());
+    let [certificates, verified_chain] =
+        [Some(&seen.certificates), verified].map(|chain| chain.into_iter().flatten().map(|it| it.to_vec()).collect());
+    TlsState {
+        version: *version,
+        cipher_suite: *cipher_suite,
+        group: *group,
+        protocol: String::from_utf8_lossy(protocol).into(),
+        certificates,
+        verified_chain,
+        ocsp_response: seen.ocsp_response.clone(),
     }
 }

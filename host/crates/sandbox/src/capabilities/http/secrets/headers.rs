@@ -44,7 +44,7 @@ pub(super) fn fill(monitor: &Monitor, name: &str, head: &mut Head, reply: &mut R
         let filled = if basic.is_some() { encode_basic(&filled, value, reply) } else { filled };
         *value = sensitive(&filled).ok_or_else(|| {
             let reason = "its value has a line break or another character that no header may hold";
-            monitor.deny_change(Denial::new(
+            monitor.deny_and_doubt(Denial::new(
                 format!("the secret {name}"),
                 format!("send {name} to {}", head.origin),
                 reason,

@@ -125,7 +125,7 @@ fn check_route(monitor: &Monitor, name: &str, route: &Route, head: &Head) -> Res
     let mut ends = [&route.to].into_iter().chain(&route.server_name);
     let stranger = ends.find(|to| **to != head.origin && monitor.grants().secret_for(name, to).is_none());
     let refused = |reason: String| Denial::new(format!("the secret {name}"), &attempt, reason);
-    monitor.deny_change(match (stranger, &route.cover) {
+    monitor.deny_and_doubt(match (stranger, &route.cover) {
         (None, Cover::Safe) => return Ok(()),
         (Some(other), _) => refused(format!(
             "the connection is for {other}, which is not an origin of that secret. If both are one server, give --secret for each"
@@ -145,7 +145,7 @@ fn refuse_unfilled(monitor: &Monitor, name: &str, origin: &Destination, place: &
     };
     let attempt = format!("send the placeholder of {name} in {place} of a request to {origin}");
     let denial = Denial::new(format!("the secret {name} in {place}"), attempt, reason);
-    monitor.deny_change(Denial { needs: needed.into_iter().collect(), ..denial });
+    monitor.deny_and_doubt(Denial { needs: needed.into_iter().collect(), ..denial });
     Failure::REFUSED
 }
 

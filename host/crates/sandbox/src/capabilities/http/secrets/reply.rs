@@ -129,7 +129,7 @@ impl Reply {
             format!("{reason}. If the provider needs such replies, revoke --secret and grant the variable with --env");
         let denial =
             Denial::new(format!("a reply from {}", self.origin), format!("read a reply from {}", self.origin), reason);
-        self.monitor.deny_change(denial);
+        self.monitor.deny_and_doubt(denial);
         Failure::REFUSED
     }
 

@@ -19,9 +19,7 @@ use tfwasm_policy::{Destination, Protocol, Proxy};
 use tower_service::Service;
 
 use crate::capabilities::http::gate::record_connection;
-use crate::capabilities::network::{
-    Failure, Mishap, Resolver, Secured, Stream, Wishes, check_for_proxy, reachable, secure,
-};
+use crate::capabilities::network::{Failure, Mishap, Resolver, Stream, Wishes, check_for_proxy, reachable, secure};
 use crate::monitor::Monitor;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -83,7 +81,7 @@ impl Connector {
         };
         let mut protocol = Vec::new();
         if to.protocol == Protocol::Https {
-            Secured { stream, protocol, .. } = self.secure(stream, &to, &["h2", "http/1.1"]).await?;
+            (stream, protocol) = self.secure(stream, &to, &["h2", "http/1.1"]).await?;
         }
         let forwards = proxy.is_some() && to.protocol == Protocol::Http;
         Ok(Link { io: TokioIo::new(stream), is_http2: protocol == b"h2", forwards })
@@ -94,7 +92,7 @@ impl Connector {
         let at = proxy.at.as_ref().ok_or(Failure::Other("only http and https proxies are supported".into()))?;
         let mut stream = dial(at, self.1.resolve(&at.host).await?).await?;
         if at.protocol == Protocol::Https {
-            stream = self.secure(stream, at, &[]).await?.stream;
+            stream = self.secure(stream, at, &[]).await?.0;
         }
         if to.protocol == Protocol::Http {
             return Ok(stream);
@@ -106,9 +104,10 @@ impl Connector {
         Ok(tunnel.call(uri).await.map_err(unreachable)?.into_inner())
     }
 
-    async fn secure(&self, stream: Stream, to: &Destination, protocols: &[&str]) -> Result<Secured, Failure> {
-        let secured = secure(&self.0, stream, to, Wishes::usual(&to.host, protocols)).await;
-        secured.map_err(|mishap| match mishap {
+    /// Gives the protocol that the server chose too.
+    async fn secure(&self, stream: Stream, to: &Destination, protocols: &[&str]) -> Result<(Stream, Vec<u8>), Failure> {
+        let secured = secure(&self.0, stream, to, Wishes::usual(&to.host, protocols), |_| true).await;
+        secured.map(|(stream, agreed)| (stream, agreed.protocol)).map_err(|mishap| match mishap {
             Mishap::Failed(failure) | Mishap::HungUp(failure) => failure,
             Mishap::Shortfall(why) => Failure::Other(why),
         })

@@ -148,7 +148,7 @@ async fn prepare(
     if parts.method == Method::CONNECT {
         monitor.audit(|| Event { method: Some(Method::CONNECT.to_string()), ..Event::access("http", to, false, &[]) });
         let reason = "no grant allows a tunnel; raw connections take --tcp";
-        monitor.deny_change(Denial::new("HTTP tunnels", format!("send CONNECT to {to}"), reason));
+        monitor.deny_and_doubt(Denial::new("HTTP tunnels", format!("send CONNECT to {to}"), reason));
         return Err(Error::HttpRequestDenied);
     }
     let (method, headers) = (parts.method.clone(), mem::take(&mut parts.headers));

@@ -160,7 +160,7 @@ fn conclude(halt: Halt, monitor: &Monitor, link: &Link) -> Result<(), Failure> {
         Halt::Failed(failure) => Err(failure),
         Halt::Malformed(why) => {
             let to = &link.route.to;
-            monitor.deny_change(Denial::new(to, format!("send a request's body to {to}"), why));
+            monitor.deny_and_doubt(Denial::new(to, format!("send a request's body to {to}"), why));
             Err(Failure::REFUSED)
         }
     }

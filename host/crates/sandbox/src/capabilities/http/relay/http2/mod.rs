@@ -129,7 +129,7 @@ pub(crate) async fn relay(link: &mut Link, knows_callers: bool) -> Result<(), Fa
         Halt::Failed(failure) => Err(failure),
         Halt::Malformed(why) => {
             let why = if reads_replies { format!("{why}. Without --secret, replies pass unread") } else { why.into() };
-            monitor.deny_change(Denial::new(&route.to, format!("{attempt} {}", route.to), why));
+            monitor.deny_and_doubt(Denial::new(&route.to, format!("{attempt} {}", route.to), why));
             Err(Failure::REFUSED)
         }
     }

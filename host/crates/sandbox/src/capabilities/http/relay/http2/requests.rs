@@ -147,7 +147,7 @@ impl<'a, 'b, R: AsyncRead + Unpin> Requests<'a, 'b, R> {
     fn admit(&self, monitor: &Monitor, head: &mut Head, body: Option<&mut Vec<u8>>) -> Option<Option<Watch>> {
         let origin = head.origin.clone();
         let refuse =
-            |reason: &str| monitor.deny_change(Denial::new(&origin, format!("send a request to {origin}"), reason));
+            |reason: &str| monitor.deny_and_doubt(Denial::new(&origin, format!("send a request to {origin}"), reason));
         if head.target.contains(' ') && !self.route.is_unrestricted {
             refuse("its URL has a space, which some servers take for the end of it. Write %20");
         } else if !self.shared.reads_replies && monitor.permit().has_secret_at(&origin) {
