@@ -66,16 +66,16 @@ under_each_cli! {
         assert_eq!(advice(&attempt(&workspace, &["scan"]).0), ["--env CLOUD_PROFILE"]);
     }
 
-    fn a_result_that_may_be_a_list_of_variables_is_told_of_until_a_wildcard_is_granted(cli: Cli) {
+    fn a_result_that_holds_a_list_of_variables_or_its_filter_is_told_of(cli: Cli) {
         let mut workspace = component(cli, "framework");
-        workspace.set_env("APP_COLOUR", "red");
-        attempt(&workspace, &["scan"]).0.says("list of variables was incomplete").lacks("APP_COLOUR");
-        workspace.grant("fixture", &["--run", "true"]);
-        attempt(&workspace, &["scan", "run||true"]).0.lacks("incomplete");
+        ["APP_COLOUR", "DB_NAME"].iter().for_each(|name| workspace.set_env(name, "red"));
+        attempt(&workspace, &["scan"]).0.says("access to all variables").lacks("APP_COLOUR");
+        attempt(&workspace, &["scan|NOTHING"]).0.lacks(DENIED);
+        assert_eq!(advice(&attempt(&workspace, &["scan|DB_"]).0), ["--env DB_NAME"]);
         workspace.grant("fixture", &["--env", "APP_*"]);
         let (run, results) = attempt(&workspace, &["scan"]);
         assert!(results[0].starts_with("APP_COLOUR=red "), "{results:?}");
-        run.lacks("incomplete");
+        run.lacks(DENIED);
     }
 
     #[ignore_under_tofu = "a repeat"]

@@ -4,7 +4,7 @@ use tfwasm_contract::wit::{Diagnostic, Value};
 
 use crate::Fault;
 use crate::capabilities::files::{lost_files_in, lost_write};
-use crate::capabilities::variables::{notice_error, notice_failure, report_listing};
+use crate::capabilities::variables::{missing_from_list_in, notice_error, notice_failure};
 use crate::monitor::{Call, Claim, Effects, Role};
 
 /// Empty for a call that reached no instance.
@@ -13,13 +13,10 @@ pub struct Report(Option<(Call, Effects)>);
 
 impl Report {
     pub(crate) fn of(call: Call) -> Report {
-        let mut effects = call.end();
+        let effects = call.end();
         // One that fills a cache has worked the missing entry out.
         if effects.only_cached().is_empty() {
             effects.missed().iter().for_each(|denial| call.monitor.deny_to(call.id, denial.clone()));
-        }
-        if effects.has_listed_variables && !matches!(call.role, Role::Validates | Role::Configures) {
-            effects.denials.extend(report_listing(&call.monitor.pinned_to(call.id)));
         }
         if call.role == Role::Applies {
             // Those files are the object, then.
@@ -33,7 +30,8 @@ impl Report {
     /// Takes note of an object that the call returned.
     pub fn notice_result(&mut self, value: &Value) {
         let Some((Call { monitor, id, .. }, effects)) = &mut self.0 else { return };
-        for denial in lost_files_in(value, monitor.permit()) {
+        let missing = effects.has_scanned.then(|| missing_from_list_in(value, monitor.permit())).flatten();
+        for denial in lost_files_in(value, monitor.permit()).into_iter().chain(missing) {
             effects.denials.push(denial.clone());
             monitor.deny_to(*id, denial);
         }

@@ -101,9 +101,9 @@ impl Grants {
         }
     }
 
-    pub fn chooses_variables_by_pattern(&self) -> bool {
-        self.iter()
-            .any(|grant| matches!(&grant.rule, Rule::Env(names) | Rule::HideEnv(names) if names.0.ends_with('*')))
+    /// Whether the operator has said anything about which variables it sees.
+    pub fn chooses_variables(&self) -> bool {
+        self.iter().any(|grant| matches!(grant.rule, Rule::Env(_) | Rule::HideEnv(_)))
     }
 
     /// Whether a variable of the same family is granted, as `AWS_REGION` is to `AWS_PROFILE`.

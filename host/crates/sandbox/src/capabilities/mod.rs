@@ -14,6 +14,8 @@ pub(crate) mod variables;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use tfwasm_contract::cty::msgpack::{Reader, Token};
+use tfwasm_contract::wit::Value;
 use wasmtime::Result;
 use wasmtime::component::Linker;
 use wasmtime_wasi::{TrappableError, WasiCtxBuilder, p2, p3};
@@ -134,4 +136,11 @@ where
         Ok(value) => Ok(value),
         Err(error) => Err(error.downcast()?),
     },))
+}
+
+/// The strings of a value, with its keys.
+fn texts_in(value: &Value) -> impl Iterator<Item = &[u8]> {
+    let mut reader = Reader(if let Value::Msgpack(bytes) = value { bytes } else { &[] });
+    std::iter::from_fn(move || reader.token().ok())
+        .filter_map(|token| if let Token::Str(text) = token { Some(text) } else { None })
 }

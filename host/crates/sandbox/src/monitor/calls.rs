@@ -40,8 +40,8 @@ pub(crate) struct Effects {
     pub denials: Vec<Denial>,
     /// It looked up a hidden variable, or may be working by another call's lookup of one.
     pub is_stopped: bool,
-    /// And did not go on to start a program, which is what most want the list for.
-    pub has_listed_variables: bool,
+    /// It has listed the variables.
+    pub has_scanned: bool,
     is_refresh: bool,
     /// It has tried a request, or been allowed a write.
     has_acted: bool,
@@ -147,8 +147,9 @@ impl Monitor {
         lock(&self.0.calls).running.entry(self.acting_for()).and_modify(|effects| note(&mut effects.missed, denial));
     }
 
-    pub fn note_listed_variables(&self, is_unexplained: bool) {
-        lock(&self.0.calls).running.entry(self.acting_for()).and_modify(|it| it.has_listed_variables = is_unexplained);
+    pub fn note_scan(&self) {
+        self.lookups().read.is_scanned = true;
+        lock(&self.0.calls).running.entry(self.acting_for()).and_modify(|effects| effects.has_scanned = true);
     }
 
     pub fn note_cached(&self, path: &Path, cache: &Path) {

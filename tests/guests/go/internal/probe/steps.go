@@ -101,7 +101,8 @@ func do(ctx context.Context, verb string, args []string) (string, error) {
 	case "unsetenv":
 		return "", os.Unsetenv(path)
 	case "scan":
-		return strings.Join(os.Environ(), " "), nil
+		isLeftOut := func(entry string) bool { return !strings.HasPrefix(entry, path) }
+		return strings.Join(slices.DeleteFunc(os.Environ(), isLeftOut), " "), nil
 	case "hostname":
 		return os.Hostname()
 	case "echo":

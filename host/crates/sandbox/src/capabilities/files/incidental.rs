@@ -3,17 +3,16 @@
 
 use std::collections::HashSet;
 use std::env;
-use std::iter::from_fn;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use tfwasm_contract::cty::msgpack::{Reader, Token};
 use tfwasm_contract::wit::Value;
 use tfwasm_machine::Machine;
 use tfwasm_machine::paths::is_beneath_any;
 use tfwasm_policy::{Facts, GrantedPath, Rule, normalize};
 
 use super::SCRATCH;
+use crate::capabilities::texts_in;
 use crate::monitor::Denial;
 use crate::{Permit, lock};
 
@@ -125,12 +124,6 @@ pub(crate) fn lost_write(path: &Path, machine: &Machine) -> Denial {
     let reason = "it has no grant for that, so what it wrote is gone when this run ends";
     let denial = Denial::new(format!("{shown} for writing"), format!("write {shown}"), reason);
     Denial { needs: needed.into_iter().map(|name| Rule::Write(name).into()).collect(), ..denial }
-}
-
-fn texts_in(value: &Value) -> impl Iterator<Item = &[u8]> {
-    let mut reader = Reader(if let Value::Msgpack(bytes) = value { bytes } else { &[] });
-    from_fn(move || reader.token().ok())
-        .filter_map(|token| if let Token::Str(text) = token { Some(text) } else { None })
 }
 
 fn absolute(text: &[u8], machine: &Machine) -> PathBuf {

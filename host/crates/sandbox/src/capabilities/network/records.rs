@@ -2,6 +2,7 @@
 
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, Ipv6Addr};
+use std::time::Duration;
 
 use hickory_resolver::config::{NameServerConfig, ResolveHosts, ResolverConfig, ResolverOpts};
 use hickory_resolver::lookup::Lookup;
@@ -32,7 +33,9 @@ impl NameServers {
         for whole in self.candidates(name) {
             match self.ask_in_turn(&whole, kind).await {
                 Ok(found) => return without_addresses(&found, kind),
-                Err(error) => failure = failure_of(error),
+                // An outage must not pass for the absence of a later name.
+                Err(error) if matches!(failure, Failure::NameNotFound) => failure = failure_of(error),
+                Err(_) => {}
             }
         }
         Err(failure)
@@ -53,6 +56,7 @@ impl NameServers {
         let (servers, mut options) = (self.0.name_servers(), self.1.clone());
         let turns = servers.len() * options.attempts.clamp(1, 5);
         (options.attempts, options.cache_size, options.preserve_intermediates) = (0, 0, true);
+        options.timeout = options.timeout.max(Duration::from_secs(1));
         options.use_hosts_file = ResolveHosts::Never;
         let mut outcome = Err(NetError::NoConnections);
         for server in servers.iter().cycle().take(turns) {
@@ -95,8 +99,6 @@ fn failure_of(error: NetError) -> Failure {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use hickory_resolver::proto::rr::Record;
     use hickory_resolver::proto::rr::rdata::{A, CNAME, TXT};
     use tokio::net::UdpSocket;
@@ -180,6 +182,6 @@ mod tests {
 
     #[tokio::test]
     async fn a_failing_server_does_not_say_that_there_are_no_records() {
-        assert!(matches!(answers("broken.corp.test.", RecordType::TXT).await, Err(Failure::NameUnavailable)));
+        assert!(matches!(answers("broken.corp.test", RecordType::TXT).await, Err(Failure::NameUnavailable)));
     }
 }

@@ -155,6 +155,7 @@ pub(crate) async fn secure(
     if !accepts(&agreed) {
         return Err(Failure::CutShort.into());
     }
+    // tokio-rustls takes over a session only in place of one of its own.
     let stream =
         TlsConnector::from(settings).connect_with(name, watched, |new| *new = session).await.map_err(mishap)?;
     Ok((Stream::of_tls(stream, is_between_records), agreed))

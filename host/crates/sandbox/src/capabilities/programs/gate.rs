@@ -88,7 +88,6 @@ fn as_path(bytes: &[u8]) -> Result<PathBuf, Failure> {
 
 pub(super) fn admit(monitor: &Monitor, command: Command) -> Result<Start, Failure> {
     let (permit, asked) = (monitor.permit(), read(monitor, &command)?);
-    monitor.note_listed_variables(false);
     if monitor.is_stopped() {
         return Err(denied("because this call looked up a variable that is not granted"));
     }

@@ -6,14 +6,16 @@ use std::env;
 use std::ffi::OsString;
 use std::path::Path;
 
+use memchr::memmem;
 use tfwasm_contract::Digest;
+use tfwasm_contract::wit::Value;
 use tfwasm_policy::{Facts, Grant, Proxy, Refusal, RuleKind, Sight, Usage, looks_meant_for};
 use wasmtime_wasi::WasiCtxBuilder;
 
 use super::files::SCRATCH;
-use super::{Broker, Import, Shared};
+use super::{Broker, Import, Shared, texts_in};
 use crate::monitor::{Denial, Monitor};
-use crate::{Permit, Runnable, VariablesRead};
+use crate::{Permit, VariablesRead};
 
 /// What a schema is told of a variable that will stop the run. SDKv2 would otherwise make its argument required, and
 /// the CLI would complain of that before the provider could name the variable.
@@ -22,7 +24,7 @@ const STAND_IN: &[u8] = b"1";
 /// A scan has these besides the granted ones, because a guest on WASI alone can only scan.
 const ALWAYS_SCANNED: [&str; 2] = ["HOME", "TMPDIR"];
 
-pub(crate) struct Variables(Monitor, Runnable);
+pub(crate) struct Variables(Monitor);
 
 impl Broker for Variables {
     const IMPORTS: &[Import] = &[
@@ -32,7 +34,7 @@ impl Broker for Variables {
     ];
 
     fn new(shared: &Shared, _: &mut WasiCtxBuilder) -> Variables {
-        Variables(shared.monitor.clone(), shared.runnable.clone())
+        Variables(shared.monitor.clone())
     }
 }
 
@@ -62,24 +64,42 @@ impl Variables {
 
     fn scan(&self) -> Vec<(String, Vec<u8>)> {
         let (monitor, permit) = (&self.0, self.0.permit());
-        monitor.lookups().read.is_scanned = true;
+        monitor.note_scan();
         let is_meant = |name: &String| looks_meant_for(permit.address(), name);
         set_names()
             .filter(|name| is_meant(name) && sight(permit, name) == Sight::Watched)
             .for_each(|name| report_if_hidden(monitor, &name));
-        let may_be_sought = set_names().filter(|name| is_meant(name) || permit.grants.has_kin_of(name));
-        let mut missed = Vec::from_iter(may_be_sought.filter(|name| sight(permit, name) == Sight::StopsTheRun));
-        if !missed.is_empty() {
-            missed.sort();
-            let subject = format!("the variables {}", missed.join(", "));
-            let reason = "these look meant for it and are not granted. --hide-env in place of --env ends this warning";
-            let needs = missed.iter().filter_map(|name| Grant::parse(RuleKind::Env, name).ok()).collect();
-            monitor.deny(Denial { needs, ..Denial::new(subject, "read all variables", reason) });
-        } else if self.1.imports_host("variables") && !permit.is_describing {
-            monitor.note_listed_variables(true);
+        if let Some(denial) = missed_by_scan(permit, |name| is_meant(name) || permit.grants.has_kin_of(name)) {
+            monitor.deny(denial);
         }
         scanned(permit).into_iter().inspect(|(name, value)| self.note_paths(name, value)).collect()
     }
+}
+
+fn missed_by_scan(permit: &Permit, may_be_sought: impl Fn(&String) -> bool) -> Option<Denial> {
+    let mut missed =
+        Vec::from_iter(set_names().filter(may_be_sought).filter(|name| sight(permit, name) == Sight::StopsTheRun));
+    missed.sort();
+    let reason = "these look meant for it and are not granted. --hide-env in place of --env ends this warning";
+    let needs = missed.iter().filter_map(|name| Grant::parse(RuleKind::Env, name).ok()).collect();
+    let denial = Denial::new(format!("the variables {}", missed.join(", ")), "read all variables", reason);
+    (!missed.is_empty()).then_some(Denial { needs, ..denial })
+}
+
+/// For the result of a call that scanned. It may hold the whole list, or the filter by which it chose, such as `^APP_`.
+pub(crate) fn missing_from_list_in(result: &Value, permit: &Permit) -> Option<Denial> {
+    let is_mentioned = |name: &String| {
+        let family = &name[..name.find('_').map_or(name.len(), |end| end + 1)];
+        family.len() > 2 && texts_in(result).any(|text| memmem::find(text, family.as_bytes()).is_some())
+    };
+    let is_whole = || texts_in(result).any(|text| text == b"TMPDIR" || memmem::find(text, b"TMPDIR=").is_some());
+    if permit.grants.chooses_variables() || !is_whole() {
+        return missed_by_scan(permit, is_mentioned);
+    }
+    // To name them all would be to suggest granting every secret.
+    missed_by_scan(permit, |_| true)?;
+    let attempt = "return all variables (choose them with --env, as in --env 'APP_*')";
+    Some(Denial::new("all variables", attempt, "it is granted none"))
 }
 
 fn sight(Permit { grants, secrets, .. }: &Permit, name: &str) -> Sight {
@@ -140,17 +160,6 @@ fn report_if_hidden(monitor: &Monitor, name: &str) {
 fn denial(name: &str, attempt: String) -> Denial {
     let needs = Grant::parse(RuleKind::Env, name).into_iter().collect();
     Denial { needs, ..Denial::refused(format!("the variable {name}"), attempt, Refusal::NotGranted) }
-}
-
-/// The list may be the call's result. A rule with a wildcard shows that the operator has chosen what is in it.
-pub(crate) fn report_listing(monitor: &Monitor) -> Option<Denial> {
-    let is_hidden = |name: String| sight(monitor.permit(), &name) == Sight::StopsTheRun;
-    if monitor.grants().chooses_variables_by_pattern() || !set_names().any(is_hidden) {
-        return None;
-    }
-    let reason = "it sees only the granted ones. Any --env or --hide-env with a wildcard, such as --env 'APP_*', says that those will do";
-    monitor.warn("A provider's list of variables was incomplete", format!("It listed all variables, but {reason}."));
-    Some(Denial::new("all variables", format!("list all variables ({reason})"), reason))
 }
 
 /// Holds what another instance looked up against this one, which works by that one's schema.
