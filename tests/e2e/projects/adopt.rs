@@ -43,6 +43,17 @@ fn publish(workspace: &mut Workspace) {
     );
 }
 
+/// A native project whose schema depends on the file that `variable` names.
+fn with_region_in_a_file(cli: Cli, variable: &str) -> Workspace {
+    let mut workspace = Workspace::new(cli);
+    workspace.install_native("fixture", &built("native/go-sdkv2"));
+    workspace.set_env(variable, "region");
+    workspace.write("region", "south");
+    workspace.config(r#"resource "fixture_legacy_region" "it" {}"#);
+    workspace.init();
+    workspace
+}
+
 under_each_cli! {
     fn a_project_moves_for_a_whole_team_and_goes_back(cli: Cli) {
         let api = Api::start();
@@ -147,12 +158,7 @@ under_each_cli! {
     }
 
     fn a_schema_that_depends_on_a_file_is_compared_under_its_grant(cli: Cli) {
-        let mut workspace = Workspace::new(cli);
-        workspace.install_native("fixture", &built("native/go-sdkv2"));
-        workspace.set_env("FIXTURE_REGION_FILE", "region");
-        workspace.write("region", "south");
-        workspace.config(r#"resource "fixture_legacy_region" "it" {}"#);
-        workspace.init();
+        let workspace = with_region_in_a_file(cli, "FIXTURE_REGION_FILE");
         workspace.apply().ok();
         let adopt = || workspace.tfwasm(&["adopt", "--yes", &format!("--from=test/fixture={}", text(guest("go-sdkv2")))]);
         adopt().fails().says("its schema differs").says("If it depends on a file");
@@ -165,12 +171,7 @@ under_each_cli! {
 
     #[ignore_under_tofu = "a repeat"]
     fn a_schema_call_that_is_refused_names_a_grant_for_the_project(cli: Cli) {
-        let mut workspace = Workspace::new(cli);
-        workspace.install_native("fixture", &built("native/go-sdkv2"));
-        workspace.set_env("FIXTURE_DEFAULT_FILE", "region");
-        workspace.write("region", "south");
-        workspace.config(r#"resource "fixture_legacy_region" "it" {}"#);
-        workspace.init();
+        let workspace = with_region_in_a_file(cli, "FIXTURE_DEFAULT_FILE");
         workspace.grant("fixture", &["--env", "FIXTURE_DEFAULT_FILE", "--project"]);
         let adopt = || workspace.tfwasm(&["adopt", "--yes", &format!("--from=test/fixture={}", text(guest("go-sdkv2")))]);
         workspace.obey(&adopt().fails().says("--read region --project").says("--native"));

@@ -117,6 +117,9 @@ pub(crate) fn value(permit: &Permit, name: &str) -> Option<Vec<u8>> {
         |path: &OsString| Path::new(path).canonicalize().is_ok_and(|real| real == permit.machine.working_dir());
     let shown = match (sight(permit, name), name) {
         (Sight::Granted | Sight::Harmless, "TMPDIR") => set.or(Some(SCRATCH.into())),
+        // There is no /etc/localtime.
+        #[cfg(windows)]
+        (Sight::Granted | Sight::Harmless, "TZ") => set.or_else(|| iana_time_zone::get_timezone().ok().map(Into::into)),
         // The host adds the credentials to what it sends there.
         (Sight::Harmless, _) if let Some(proxy) = permit.proxies.iter().find(|proxy| proxy.variable == name) => {
             Some(proxy.url.clone().into())
