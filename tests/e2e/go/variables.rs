@@ -68,9 +68,9 @@ under_each_cli! {
 
     fn a_result_that_holds_a_list_of_variables_or_its_filter_is_told_of(cli: Cli) {
         let mut workspace = component(cli, "framework");
-        ["APP_COLOUR", "DB_NAME"].iter().for_each(|name| workspace.set_env(name, "red"));
+        ["APP_COLOUR", "DB_NAME", "NOT"].iter().for_each(|name| workspace.set_env(name, "red"));
         attempt(&workspace, &["scan"]).0.says("access to all variables").lacks("APP_COLOUR");
-        attempt(&workspace, &["scan|NOTHING"]).0.lacks(DENIED);
+        attempt(&workspace, &["scan|NOTHING", "scan|MONGODB_"]).0.lacks(DENIED);
         assert_eq!(advice(&attempt(&workspace, &["scan|DB_"]).0), ["--env DB_NAME"]);
         workspace.grant("fixture", &["--env", "APP_*"]);
         let (run, results) = attempt(&workspace, &["scan"]);

@@ -90,7 +90,7 @@ fn missed_by_scan(permit: &Permit, may_be_sought: impl Fn(&String) -> bool) -> O
 pub(crate) fn missing_from_list_in(result: &Value, permit: &Permit) -> Option<Denial> {
     let is_mentioned = |name: &String| {
         let family = &name[..name.find('_').map_or(name.len(), |end| end + 1)];
-        family.len() > 2 && texts_in(result).any(|text| memmem::find(text, family.as_bytes()).is_some())
+        family.len() > 2 && texts_in(result).any(|text| mentions(text, family))
     };
     let is_whole = || texts_in(result).any(|text| text == b"TMPDIR" || memmem::find(text, b"TMPDIR=").is_some());
     if permit.grants.chooses_variables() || !is_whole() {
@@ -100,6 +100,14 @@ pub(crate) fn missing_from_list_in(result: &Value, permit: &Permit) -> Option<De
     missed_by_scan(permit, |_| true)?;
     let attempt = "return all variables (choose them with --env, as in --env 'APP_*')";
     Some(Denial::new("all variables", attempt, "it is granted none"))
+}
+
+/// Not within another name, as `LS_` is in `TLS_AES_128`.
+fn mentions(text: &[u8], family: &str) -> bool {
+    let is_of_a_name = |byte: Option<&u8>| matches!(byte, Some(b'A'..=b'Z' | b'0'..=b'9' | b'_'));
+    memmem::find_iter(text, family).any(|at| {
+        !is_of_a_name(text[..at].last()) && (family.ends_with('_') || !is_of_a_name(text.get(at + family.len())))
+    })
 }
 
 fn sight(Permit { grants, secrets, .. }: &Permit, name: &str) -> Sight {
