@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use support::{Cli, Run, Workspace, under_each_cli};
+use support::{Cli, Run, Workspace, guest, under_each_cli};
 
 const EXPORT: &str = r#"(instance $empty) (export "tfwasm:provider/provider@0.1.0" (instance $empty))"#;
 
@@ -34,6 +34,14 @@ fn a_function_with_many_locals_and_blocks_is_refused() {
     let function = format!("(func (param i32) (local {}) {blocks} {uses})", "i32 ".repeat(20_000));
     let module = format!("(core module (global (mut i32) (i32.const 0)) {function})");
     inspect(&module, b"").says("of memory to compile").says("Ask its author");
+}
+
+#[test]
+fn a_limit_on_time_that_stops_an_honest_compile_is_named() {
+    let mut workspace = Workspace::new(Cli::Terraform);
+    workspace.set_env("TFWASM_CACHE_DIR", workspace.path("cache"));
+    let mut capped = workspace.command("prlimit");
+    Run::of(capped.args(["--cpu=1", "tfwasm", "inspect"]).arg(guest("go-muxed"))).exits(1).says("`ulimit -t`");
 }
 
 #[test]

@@ -2,6 +2,8 @@
 //!
 //! It reads the component from its input. It writes a tick for each few functions, a zero, and then the code.
 
+mod budget;
+
 use std::io::{self, BufReader, Read, Write};
 use std::process::{ExitStatus, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -13,6 +15,7 @@ use bytesize::ByteSize;
 use tfwasm_contract::text;
 use tfwasm_machine::system;
 
+use self::budget::{Budget, Excess};
 use crate::engine;
 use crate::ulimits::Ulimit;
 
@@ -22,17 +25,6 @@ const FUNCTIONS_IN_A_TICK: u64 = 50;
 const KILLED: i32 = 9;
 const OUT_OF_TIME: i32 = 24;
 const MAX_ERROR_BYTES: usize = 4096;
-
-/// Real providers need 10 to 20 times their size.
-fn memory_for(size: u64) -> ByteSize {
-    let threads = thread::available_parallelism().map_or(1, usize::from) as u64;
-    ByteSize::mib(384 + 64 * threads) + ByteSize(48 * size)
-}
-
-/// Of CPU time. Real providers need one for each megabyte.
-fn seconds_for(size: u64) -> u64 {
-    20 + size / 50_000
-}
 
 /// `progress` is told how many more functions are done.
 pub(crate) fn compile(component: &[u8], progress: impl Fn(u64)) -> Result<Vec<u8>> {
@@ -57,24 +49,26 @@ pub(crate) fn compile(component: &[u8], progress: impl Fn(u64)) -> Result<Vec<u8
     let (status, complaint) = (child.wait()?, complaint.join().ok().and_then(Result::ok).unwrap_or_default());
     let beyond = "far more than any real provider of its size. Ask its author for another build";
     let is_below = |limit: Ulimit, needed| limit.get().is_some_and(|limit| limit < needed);
+    let ended_by = |excess: Excess| status.code() == Some(excess as i32);
+    let was_refused_memory = complaint.contains("memory allocation of") || complaint.contains("out of memory");
+    let Budget { memory, time } = Budget::for_size(size);
     match signal_of(status) {
         _ if status.success() => Ok(code),
-        Some(OUT_OF_TIME) => {
-            ensure!(
-                !is_below(Ulimit::Seconds, seconds_for(size)),
-                "`ulimit -t` leaves too little time to compile it; raise that"
-            );
-            bail!("it takes over {} s of CPU time to compile, which is {beyond}", seconds_for(size))
+        // The hard limit kills, and a shell sets both.
+        Some(OUT_OF_TIME | KILLED) if is_below(Ulimit::Seconds, time.as_secs()) => {
+            bail!("the compiler was stopped, as when `ulimit -t` leaves too little time to compile it; raise that")
         }
-        _ if complaint.contains("memory allocation of") || complaint.contains("out of memory") => {
-            let most = memory_for(size);
-            for (resource, flag, needed) in [(Ulimit::Addresses, "-v", most * 2_u64), (Ulimit::Data, "-d", most)] {
+        _ if ended_by(Excess::Time) => {
+            bail!("it takes over {} s of CPU time to compile, which is {beyond}", time.as_secs())
+        }
+        _ if ended_by(Excess::Memory) || was_refused_memory => {
+            for (resource, flag, needed) in [(Ulimit::Addresses, "-v", memory * 2_u64), (Ulimit::Data, "-d", memory)] {
                 ensure!(
-                    !is_below(resource, needed.as_u64()),
+                    !(was_refused_memory && is_below(resource, needed.as_u64())),
                     "`ulimit {flag}` leaves too little memory to compile it; raise that"
                 );
             }
-            bail!("it takes over {most} of memory to compile, which is {beyond}")
+            bail!("it takes over {memory} of memory to compile, which is {beyond}")
         }
         Some(KILLED) => {
             bail!(
@@ -108,8 +102,7 @@ pub fn compile_if_asked() -> Option<Result<()>> {
 
 fn serve(size: u64) -> Result<()> {
     Ulimit::Core.lower_to(0);
-    Ulimit::Seconds.lower_to(seconds_for(size));
-    Ulimit::Data.lower_to(memory_for(size).as_u64());
+    Budget::for_size(size).enforce();
     let mut component = vec![0; size as usize];
     io::stdin().read_exact(&mut component)?;
     // The input ends when nobody waits for the code any more.
