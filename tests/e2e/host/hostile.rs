@@ -37,6 +37,13 @@ fn a_function_with_many_locals_and_blocks_is_refused() {
 }
 
 #[test]
+#[ignore = "it computes for 25 s"]
+fn loops_within_loops_are_refused() {
+    let (starts, ends) = ("loop ".repeat(40_000), "local.get 0 br_if 0 end ".repeat(40_000));
+    inspect(&format!("(core module (func (param i32) {starts} {ends}))"), b"").says("s of CPU time to compile");
+}
+
+#[test]
 fn a_limit_on_time_that_stops_an_honest_compile_is_named() {
     let mut workspace = Workspace::new(Cli::Terraform);
     workspace.set_env("TFWASM_CACHE_DIR", workspace.path("cache"));
