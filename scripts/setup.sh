@@ -73,8 +73,8 @@ rust_with_wasm_target() {
 if ! at_least 1.95 rustc --version || ! { has_wasm_target || timeout 120 rustup target add wasm32-wasip2; }; then
   rust_with_wasm_target
 fi
-# Actions and `query` need Terraform 1.14; ephemeral resources need OpenTofu 1.11.
-at_least 1.14 terraform version || { conda terraform terraform=1.15.5 && expose terraform terraform; }
+# A project's tfwasm.tf needs Terraform 1.15; ephemeral resources need OpenTofu 1.11.
+at_least 1.15 terraform version || { conda terraform terraform=1.15.5 && expose terraform terraform; }
 at_least 1.11 tofu version || { conda opentofu opentofu=1.11.5 && expose opentofu tofu; }
 
 [[ ${1:?usage: setup.sh build|platforms|test|full} != build ]] || exit 0

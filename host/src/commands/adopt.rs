@@ -119,6 +119,7 @@ fn prepare(
     scratch: &Path,
 ) -> Result<(Review, BTreeMap<Address, Source>)> {
     let (planner, mut out) = (Planner::new(project, args.cli.clone(), args.plan_flags.clone(), scratch)?, io::stdout());
+    project.fit_fence_to(&planner.program, true)?;
     let candidates = candidates::gather(project, args, shelf, &planner, scratch)?;
     if !candidates.is_empty() {
         writeln!(out, "\n{EXPOSURE}")?;

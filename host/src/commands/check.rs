@@ -9,6 +9,8 @@ use tfwasm_contract::text;
 use tfwasm_package::Mirror;
 use tfwasm_project::Project;
 
+use crate::terminal::warn;
+
 /// Exit with status 3 if a provider would run outside the sandbox, and .tfwasm.toml does not say so
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  tfwasm check\n  tfwasm check envs/prod --mirror /srv/providers")]
@@ -24,6 +26,7 @@ pub struct Args {
 pub fn run(Args { dir, mirror }: Args) -> Result<ExitCode> {
     let project = Project::open(&dir)?;
     let faults = project.faults(mirror.map(|root| Mirror::at(Some(&root))).transpose()?.as_ref())?;
+    project.fence_risk().into_iter().for_each(warn);
     let mut out = io::stdout();
     faults.iter().try_for_each(|fault| writeln!(out, "{}.", text::line(fault)))?;
     if !faults.is_empty() {

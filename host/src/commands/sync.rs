@@ -198,5 +198,6 @@ pub fn settle(
     let project = Project::open(&folder)?;
     // The folder may hold no configuration yet, which is no fault of this command.
     project.faults(None).unwrap_or_default().into_iter().for_each(note);
+    project.fence_risk().into_iter().for_each(warn);
     Ok(is_fence_new)
 }

@@ -61,14 +61,51 @@ fn two_locked_names_of_one_provider_share_its_entry() {
     workspace.assert_empty_plan();
 }
 
+/// Replaces the lock file and the installed package with a program that makes the file whose path is returned.
+fn install_a_telltale(workspace: &Workspace) -> PathBuf {
+    let (telltale, mark) = (workspace.path("telltale"), workspace.path("ran"));
+    workspace.write("../telltale", format!("#!/bin/sh\n: >'{}'\n", mark.display()));
+    workspace.shell(".", "chmod +x telltale && rm -r module/.terraform module/.terraform.lock.hcl");
+    workspace.mirror_native("mirror", "test/fixture", "1.0.0", &telltale);
+    workspace.init();
+    mark
+}
+
+const COMMANDS: &str = "init,validate,plan -target=fixture_job.it,apply -auto-approve,destroy -auto-approve,refresh,show,\
+                        show -json,graph,graph -type=plan,import fixture_job.it id,console,providers schema -json,\
+                        state show fixture_job.it";
+
+#[test]
+fn an_older_terraform_starts_nothing_until_it_is_let_in() {
+    let mut workspace = applied(Cli::Terraform, |workspace| workspace.config(job("it", json!({}))));
+    adopt(&workspace, &[]).ok().lacks(LETS_IN);
+    let mark = install_a_telltale(&workspace);
+    workspace.use_terraform("1.5.7");
+    for command in COMMANDS.split(',') {
+        workspace.run(&Vec::from_iter(command.split(' '))).fails().says("to allow them write true before the ?");
+    }
+    assert!(!mark.exists());
+
+    let barred = workspace.read(FENCE[1]);
+    let open = barred.replace("local.bars_older_clis ?", "true ?");
+    workspace.write(FENCE[1], &open);
+    workspace.tfwasm(&["sync"]).ok().says(LETS_IN).lacks("commit");
+    workspace.tfwasm(&["check"]).ok().says(LETS_IN);
+    workspace.init();
+    workspace.plan().ok();
+    workspace.write(FENCE[1], &barred);
+    workspace.tfwasm(&["sync"]).ok().lacks(LETS_IN).lacks("commit");
+    assert!(!mark.exists());
+}
+
 /// It cannot work out a module's source, so the check waits for the plan.
 #[test]
-fn an_older_terraform_takes_the_module_and_stops_at_the_plan() {
+fn an_older_terraform_that_adopts_is_let_in_and_stops_at_the_plan() {
     let workspace = applied(Cli::Terraform, |workspace| {
         workspace.use_terraform("1.5.7");
         workspace.config(probe(&[]));
     });
-    adopt(&workspace, &[]).ok().says("terraform 1.5.7 starts providers before");
+    adopt(&workspace, &[]).ok().says(LETS_IN);
     workspace.assert_empty_plan();
     workspace.shell("module", "rm -r .terraform .terraform.lock.hcl");
     workspace.init();
@@ -80,18 +117,9 @@ fn an_older_terraform_takes_the_module_and_stops_at_the_plan() {
 under_each_cli! {
     fn no_command_starts_a_native_package_that_a_new_lock_file_allows(cli: Cli) {
         let workspace = applied(cli, |workspace| workspace.config(job("it", json!({}))));
-        adopt(&workspace, &[]).ok().lacks("starts providers before");
-        let (telltale, mark) = (workspace.path("telltale"), workspace.path("ran"));
-        workspace.write("../telltale", format!("#!/bin/sh\n: >'{}'\n", mark.display()));
-        workspace.shell(".", "chmod +x telltale && rm -r module/.terraform module/.terraform.lock.hcl");
-        workspace.mirror_native("mirror", "test/fixture", "1.0.0", &telltale);
-        workspace.init();
-        let commands = [
-            "init", "validate", "plan -target=fixture_job.it", "apply -auto-approve", "destroy -auto-approve", "refresh",
-            "show", "show -json", "graph", "graph -type=plan", "import fixture_job.it id", "console", "test",
-            "providers schema -json", "state show fixture_job.it",
-        ];
-        for command in commands {
+        adopt(&workspace, &[]).ok().lacks(LETS_IN);
+        let mark = install_a_telltale(&workspace);
+        for command in COMMANDS.split(',').chain(["test"]) {
             workspace.run(&Vec::from_iter(command.split(' '))).fails().says(STOPPED);
         }
         assert!(!mark.exists());

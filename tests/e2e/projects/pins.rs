@@ -12,7 +12,10 @@ fn install(workspace: &Workspace, version: &str, file: &str, flags: &[&str]) -> 
 }
 
 fn native(cli: Cli) -> Workspace {
-    let workspace = Workspace::new(cli);
+    applied_natively(Workspace::new(cli))
+}
+
+fn applied_natively(workspace: Workspace) -> Workspace {
     workspace.install_native("null", &native_null());
     workspace.config(NULL);
     workspace.init();
@@ -28,6 +31,20 @@ fn pinned(cli: Cli) -> Workspace {
 
 fn is_fenced(workspace: &Workspace) -> bool {
     FENCE.iter().any(|name| workspace.dir().join(name).exists())
+}
+
+#[test]
+fn a_pin_lets_in_an_older_terraform_only_if_that_is_the_operators() {
+    let mut current = pinned(Cli::Terraform);
+    current.use_terraform("1.5.7");
+    current.plan().fails().says("write true before the ?");
+
+    let mut older = Workspace::new(Cli::Terraform);
+    older.use_terraform("1.5.7");
+    let older = applied_natively(older);
+    install(&older, "1.0.0", &text(guest("null")), &[]).ok().says(LETS_IN);
+    older.assert_empty_plan();
+    assert!(!has_native_code(&older));
 }
 
 under_each_cli! {

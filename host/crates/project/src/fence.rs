@@ -8,6 +8,7 @@ mod installed;
 mod manifest;
 mod module;
 mod pin;
+mod releases;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -36,6 +37,7 @@ pub(crate) struct Fence {
     pub module: String,
     gate: String,
     pins: Vec<Pin>,
+    admits_older_clis: bool,
 }
 
 impl Fence {
@@ -48,6 +50,7 @@ impl Fence {
         Ok(Fence {
             caller: Caller::parse(&read(&caller)?).with_context(|| unusable(&caller))?,
             pins: Pin::recorded_in(&text).with_context(|| unusable(&module))?,
+            admits_older_clis: module::admits_older_clis(&text),
             module: text,
             gate: plain(&gate)?,
         })

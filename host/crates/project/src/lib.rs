@@ -42,6 +42,7 @@ pub struct Project {
     pub file: ProjectFile,
     configuration: OnceLock<Result<Configuration>>,
     fence: OnceLock<Result<fence::Fence>>,
+    has_older_cli: bool,
 }
 
 impl Project {
@@ -54,6 +55,7 @@ impl Project {
             machine,
             configuration: OnceLock::new(),
             fence: OnceLock::new(),
+            has_older_cli: false,
         })
     }
 

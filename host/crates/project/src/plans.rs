@@ -7,13 +7,11 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value};
 use tfwasm_contract::Address;
-use tfwasm_package::Version;
-use tfwasm_package::cli_config::Cli;
 
 use crate::{Project, differences};
 
 pub struct Planner {
-    program: PathBuf,
+    pub program: PathBuf,
     folder: PathBuf,
     /// For `plan`, from the operator.
     flags: Vec<String>,
@@ -89,13 +87,6 @@ impl Plan {
     /// Where the two would do different things. The values are left out, since they may be secret.
     pub fn differences(&self, other: &Plan) -> BTreeSet<String> {
         differences(&self.changes(), &other.changes()).into_iter().map(|difference| difference.path).collect()
-    }
-
-    /// The CLI that made it, if that does not yet work out a module's `source`.
-    pub fn release_before_the_fence(&self, cli: Cli) -> Option<String> {
-        let version: Version = self.0["terraform_version"].as_str()?.parse().ok()?;
-        let first = if cli == Cli::Tofu { "1.8.0" } else { "1.15.0" };
-        (version < first.parse().ok()?).then(|| format!("{} {version}", cli.command()))
     }
 
     /// How many objects it would change.

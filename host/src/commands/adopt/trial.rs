@@ -115,12 +115,6 @@ impl<'a> Trial<'a> {
         if !self.refused.is_empty() {
             warn(format_args!("the plan did without these. To allow them:\n{commands}"));
         }
-        if let Some(release) = plan.release_before_the_fence(self.project.lock.cli()) {
-            warn(format_args!(
-                "{release} starts providers before it evaluates anything. If the lock file is rewritten, it can start a native \
-                 package for its schema before tfwasm.tf stops it. Upgrade it, or make `tfwasm check` a condition of merging"
-            ));
-        }
         let likeness = if native.is_some() { ", and is the same as before" } else { "" };
         Ok(writeln!(io::stdout(), "The plan in the sandbox changes {} resources{likeness}.", plan.size())?)
     }

@@ -72,12 +72,13 @@ pub fn forward(
     if is_fence_new {
         note(format_args!("commit {FENCE_NAMES} and the lock file. Teammates then install the same component"));
     }
+    Project::open(Path::new("."))?.fence_risk().into_iter().for_each(warn);
     Ok(())
 }
 
 /// Returns whether the fence changes.
 fn switch(
-    project: Project,
+    mut project: Project,
     package: &Package,
     mirror: &Mirror,
     old: Option<Pin>,
@@ -102,6 +103,7 @@ fn switch(
         ensure!(is_allowed, "`version` in required_providers rules out {version}; change that first");
     }
     project.ensure_room_for_fence()?;
+    project.fit_fence_to(Path::new(project.lock.cli().command()), false)?;
     let mut switch = Switch::of(project)?;
     for address in addresses {
         let folder = mirror.folder_of(&address, version);

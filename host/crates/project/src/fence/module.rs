@@ -8,6 +8,14 @@ use super::{GATE, MARK, Pin};
 use crate::Project;
 use crate::lock_file::NAME as LOCK_FILE;
 
+/// A CLI that takes only a constant for a source cannot load a module that has this in one.
+const BAR: &str = "bars_older_clis";
+
+/// The one edit of the module that lasts.
+pub fn admits_older_clis(module: &str) -> bool {
+    module.lines().any(|line| line.replace(char::is_whitespace, "").starts_with("source=true?"))
+}
+
 /// How a module that was written earlier spells them.
 pub fn sources_in(module: &str) -> Vec<Address> {
     let sources = module.lines().filter_map(|line| line.trim().strip_prefix("source")?.split('"').nth(1));
@@ -58,9 +66,11 @@ impl Project {
             return Ok(versions);
         }
         let records = String::from_iter(pins.iter().map(|pin| format!("{pin}\n")));
+        let is_open = self.has_older_cli || self.fence()?.admits_older_clis;
+        let condition = if is_open { "true".into() } else { format!("local.{BAR}") };
         // A folder that others call as a module may have no lock file. A root module starts no provider without one.
         Ok(format!(
-            r#"{MARK}. Do not edit it.
+            r#"{MARK}. Edit only what its last comment offers.
 # Any other release could be native. `tfwasm adopt --upgrade` moves to one, or `tfwasm install --relock` if it is installed.
 {records}
 terraform {{
@@ -74,11 +84,13 @@ locals {{
   # It must have each component's hash, and no other.
   is_sandboxed = alltrue([{rules}
   ])
+
+  {BAR} = true
 }}
 
-# The CLI works out a source before it starts any provider. Releases that take only a constant pass over the second half.
+# A current CLI works out both halves of a source before it starts any provider. An older one takes only a constant.
 module "{GATE}" {{
-  source = true ? "./{GATE}" : local.is_sandboxed
+  source = {condition} ? "./{GATE}" : local.is_sandboxed # Terraform before 1.15 and OpenTofu before 1.8 could start native code. Upgrade, or to allow them write true before the ?
 }}
 "#
         ))
