@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::PathBuf;
 
 use rustix::process::Signal;
+use serde_json::{Value, json};
 use support::{Cli, Client, Plugin, Workspace, under_each_cli};
 
 use super::faults::create;
@@ -88,6 +89,24 @@ fn a_changed_byte_in_any_entry_is_noticed_and_mended() {
     }
     // A copy, as a CI job restores it, is read through and kept.
     workspace.shell(".", "cp -R cache copy; rm -r cache; mv copy cache");
+    assert!(!exercise(start(&workspace)).contains(COMPILING));
+}
+
+#[test]
+fn what_must_come_from_the_disk_is_checked_though_its_file_looks_untouched() {
+    let workspace = cold(Cli::Terraform);
+    exercise(start(&workspace));
+    let code = entries(&workspace).into_iter().find(|it| it.extension().is_some_and(|it| it == "cwasm")).unwrap();
+    // A hole is in no memory, on any file system.
+    let (file, seal) = (fs::File::options().write(true).open(&code).unwrap(), code.with_added_extension("seal"));
+    let size = file.metadata().unwrap().len();
+    let now = file.set_len(0).and_then(|()| file.set_len(size)).and_then(|()| file.metadata()).unwrap();
+    let mut sealed: Value = serde_json::from_slice(&fs::read(&seal).unwrap()).unwrap();
+    let stamp = json!([now.ino(), size, now.ctime(), now.ctime_nsec()]);
+    assert_eq!([&sealed["stamp"][0], &sealed["stamp"][1]], [&stamp[0], &stamp[1]]);
+    sealed["stamp"] = stamp;
+    fs::write(&seal, sealed.to_string()).unwrap();
+    assert!(exercise(start(&workspace)).contains("was damaged"));
     assert!(!exercise(start(&workspace)).contains(COMPILING));
 }
 

@@ -17,10 +17,11 @@ use tfwasm_machine::locations;
 
 use crate::lock;
 use crate::log::{self, Level};
+use crate::residency::is_in_memory;
 
 const DEFAULT_SIZE: ByteSize = ByteSize::gib(4);
 
-/// A disk can lose a bit and leave no sign. Eviction goes by the same time.
+/// Another program may have read an entry back from the disk. Eviction goes by the same time.
 const VERIFY_AFTER: Duration = Duration::from_secs(24 * 3600);
 
 /// The ending of the file beside an entry that holds its [`Seal`].
@@ -109,10 +110,12 @@ impl Cache {
 
     /// The path of an entry that is whole. Entries are replaced whole and never changed in place.
     ///
-    /// It is read through only if its file was touched since that was last done, or a day has passed.
+    /// It is read through if its file was touched since that was last done, or a day has passed, or any of it must come
+    /// from the disk, which can lose a bit and leave no sign. So a warm start reads nothing.
     pub fn find(&self, key: &str) -> Option<PathBuf> {
         let (path, (seal, age)) = (self.dir.join(key), self.seal_of(key)?);
-        let is_untouched = seal.stamp == stamp(&fs::metadata(&path).ok()?) && age < VERIFY_AFTER;
+        let (file, metadata) = File::open(&path).and_then(|file| file.metadata().map(|it| (file, it))).ok()?;
+        let is_untouched = seal.stamp == stamp(&metadata) && age < VERIFY_AFTER && is_in_memory(&file, metadata.len());
         (is_untouched || self.is_whole(key, &seal)).then_some(path)
     }
 

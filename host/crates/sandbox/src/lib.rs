@@ -17,6 +17,7 @@ mod monitor;
 mod output;
 mod permit;
 mod report;
+mod residency;
 mod runnable;
 mod secrets;
 mod snapshots;
