@@ -1,5 +1,6 @@
 //! The `tfwasm` binary: the command line, and the wiring between the crates. `docs/architecture.md` describes them.
 
+mod audience;
 mod commands;
 mod plugin;
 mod signals;

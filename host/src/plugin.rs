@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use tfwasm_machine::{Machine, load_policy};
+use tfwasm_machine::{Machine, Process, load_policy};
 use tfwasm_package::Launcher;
 use tfwasm_server::Assembly;
 
@@ -13,6 +13,7 @@ pub fn run(manifest: PathBuf) -> Result<()> {
         return relayed;
     }
     tfwasm_server::run_managed(Box::new(move || {
-        Assembly::of_package(&Launcher::read(&manifest)?, load_policy()?, Machine::here()?)
+        let assembly = Assembly::of_package(&Launcher::read(&manifest)?, load_policy()?, Machine::here()?)?;
+        Ok(crate::audience::of_cli(assembly, || Process::this().parent()))
     }))
 }

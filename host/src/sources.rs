@@ -104,7 +104,8 @@ pub fn check(sources: &[Source]) -> Result<Arc<Provider>> {
                 terminal::counter(format_args!("Compiling {name} ({size})"), component.source().function_count()?);
             component.compiled_with(count).await?;
         }
-        Assembly::ungranted(&"tfwasm/unchecked".parse()?, components, Machine::here()?).assemble().await
+        let assembly = Assembly::ungranted(&"tfwasm/unchecked".parse()?, components, Machine::here()?);
+        crate::audience::of_nobody(assembly).assemble().await
     });
     Cache::take_complaints().into_iter().for_each(terminal::warn);
     for doubted in provider.iter().flat_map(|it| it.components()).filter(|it| it.has_doubtful_schema()) {

@@ -104,7 +104,11 @@ fn serve(
     let server = tfwasm_server::Unmanaged::bind()?;
     let (launcher, policy, machine) = (launcher.clone(), policy.clone(), tfwasm_machine::Machine::at(working_dir)?);
     let untrusted = untrusted.to_vec();
-    let load = move |_| Ok(tfwasm_server::Assembly::of_package(&launcher, policy, machine)?.distrusting(untrusted));
+    let load = move |_| {
+        let assembly = tfwasm_server::Assembly::of_package(&launcher, policy, machine)?.distrusting(untrusted);
+        // This process is not confined, so it parses nothing of the stranger's.
+        Ok(crate::audience::of_nobody(assembly))
+    };
     Ok(tfwasm_confine::Service {
         socket: server.socket().into(),
         running: Box::pin(async move { server.serve(load).await }),

@@ -63,7 +63,8 @@ pub fn run(mut args: Args) -> Result<()> {
         let (address, working_dir) = (args.address.clone(), args.working_dir.clone());
         let for_cli = move |cli: Peer| {
             let working_dir = working_dir.map_or_else(|| cli.working_dir(), Ok)?;
-            load(&address, sources.borrow().clone(), Machine::at(&working_dir)?)
+            let assembly = load(&address, sources.borrow().clone(), Machine::at(&working_dir)?)?;
+            Ok(crate::audience::of_cli(assembly, move || cli.process()))
         };
         tokio::select! {
             never = server.serve(for_cli) => match never {},

@@ -78,6 +78,26 @@ under_each_cli! {
         run.lacks(DENIED);
     }
 
+    fn a_scan_is_told_of_what_the_code_or_the_provider_block_names(cli: Cli) {
+        let mut workspace = component(cli, "framework");
+        ["APP_COLOUR", "UNRELATED"].iter().for_each(|name| workspace.set_env(name, "red"));
+        attempt(&workspace, &["pick"]).0.lacks(DENIED);
+        workspace.set_env("CHOSEN_SHADE", "dark");
+        let (run, results) = attempt(&workspace, &["pick"]);
+        assert_eq!((advice(&run), results), (vec!["--env CHOSEN_SHADE"], vec!["".into()]));
+        workspace.obey(&run);
+        workspace.write("other.tf", "provider \"fixture\" {\n  endpoint = \"APP_\"\n}");
+        let (run, results) = attempt(&workspace, &["pick"]);
+        assert_eq!((advice(&run), results), (vec!["--env APP_COLOUR"], vec!["dark".into()]));
+    }
+
+    fn a_later_call_that_uses_the_list_is_told_of_too(cli: Cli) {
+        let mut workspace = component(cli, "framework");
+        workspace.set_env("DB_NAME", "main");
+        workspace.write("other.tf", "provider \"fixture\" {\n  endpoint = \"steps:pick\"\n}");
+        assert_eq!(advice(&attempt(&workspace, &["echo|DB_"]).0), ["--env DB_NAME"]);
+    }
+
     #[ignore_under_tofu = "a repeat"]
     fn a_providers_own_changes_the_host_name_and_local_time_are_as_native(cli: Cli) {
         let steps = ["zone", "hostname", "getenv|A", "setenv|A|2", "getenv|A", "unsetenv|A", "getenv|A", "setenv|HIDDEN|3", "getenv|HIDDEN", "getenv|A_B=x"];
@@ -108,11 +128,31 @@ under_each_cli! {
         workspace.grant("fixture", &["--env", "FIXTURE_REGION_FILE"]);
         workspace.plan().fails().says("\"region\" is required");
         workspace.write("region", "south");
-        workspace.write("other.tf", "provider \"fixture\" {\n  endpoint = \"\"\n}");
         workspace.obey(&workspace.plan().fails().says("--read region"));
         workspace.plan().ok().says("south");
         std::fs::remove_file(workspace.dir().join("region")).unwrap();
         workspace.plan().fails().says("\"region\" is required");
+    }
+
+    fn a_file_that_the_start_is_refused_warns_or_fails_a_run_that_could_show_no_warning(cli: Cli) {
+        const DOUBTED: &str = "The schema may be wrong";
+        let mut workspace = component(cli, "sdkv2");
+        workspace.config(r#"resource "fixture_legacy_region" "it" { region = "west" }"#);
+        workspace.set_env("FIXTURE_REGION_FILE", "region");
+        workspace.grant("fixture", &["--env", "FIXTURE_REGION_FILE"]);
+        let schema = ["providers", "schema", "-json", "-no-color"];
+        let without = workspace.run(&schema).ok().stdout;
+
+        workspace.write("region", "south");
+        workspace.plan().ok().says("--read region").lacks(DOUBTED);
+        workspace.run(&[&["-chdir=."], &schema[..]].concat()).fails().says(DOUBTED);
+        let confined = workspace.tfwasm(&["exec", "--env", "FIXTURE_REGION_FILE", "--", cli.program(), "plan", "-no-color"]);
+        confined.fails().says(DOUBTED);
+        let doubted = workspace.run(&schema).fails().says(DOUBTED).says("--hide-file region");
+        workspace.grant("fixture", &["--hide-file", "region"]);
+        assert_eq!(workspace.run(&schema).ok().stdout, without);
+        workspace.obey(&doubted);
+        assert_ne!(workspace.run(&schema).ok().stdout, without);
     }
 
     fn a_schema_call_that_is_refused_a_file_fails_until_that_is_hidden_or_granted(cli: Cli) {

@@ -1,5 +1,6 @@
 //! A component's bytes, and the checks that come before compiling them.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -68,6 +69,19 @@ impl Source {
             }
         }
         Ok(total)
+    }
+
+    /// Each run of capitals, digits and underscores in its data, one to a line. Any variable that it names is in one.
+    pub fn capitals(&self) -> Result<Vec<u8>> {
+        let (bytes, mut runs) = (self.bytes()?, BTreeSet::new());
+        for payload in Parser::new(0).parse_all(&bytes) {
+            let Payload::DataSection(segments) = payload? else { continue };
+            for segment in segments {
+                let all = segment?.data.split(|byte| !matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
+                runs.extend(all.filter(|run| run.len() > 2 && run.iter().any(u8::is_ascii_uppercase)));
+            }
+        }
+        Ok(Vec::from_iter(runs).join(&b'\n'))
     }
 
     /// The requests that its build added.

@@ -1,9 +1,10 @@
 //! A provider's grants, resolved against this process's variables and a working directory.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -24,6 +25,10 @@ pub struct Permit {
     pub(crate) grants: Grants,
     pub(crate) machine: Machine,
     pub(crate) incidental: Incidental,
+    /// The latest of the `provider` block.
+    pub(crate) configuration: Mutex<Option<Value>>,
+    /// Those that are set, and would stop the run.
+    pub(crate) hidden_variables: OnceLock<BTreeSet<String>>,
     pub(crate) secrets: Arc<Secrets>,
     pub(crate) proxies: Arc<Proxies>,
     pub(crate) audit: Option<AuditLog>,
@@ -59,6 +64,8 @@ impl Permit {
             address: address.clone(),
             grants,
             incidental: Incidental::new(&machine),
+            configuration: Mutex::default(),
+            hidden_variables: OnceLock::new(),
             machine,
             secrets,
             proxies: Arc::new(Proxies::read(|name| env::var(name).ok())),
@@ -111,6 +118,8 @@ impl Permit {
             grants: self.grants.variables_only(),
             machine: self.machine.clone(),
             incidental: Incidental::new(&self.machine),
+            configuration: Mutex::default(),
+            hidden_variables: OnceLock::new(),
             secrets: self.secrets.clone(),
             proxies: self.proxies.clone(),
             audit: None,
@@ -122,32 +131,37 @@ impl Permit {
         }
     }
 
-    /// For asking again with all that it may reach, if that could be some of what it was `refused`, or if
-    /// the operator may have to be told of it.
-    pub fn for_describing_fully(&self, refused: Refused) -> Result<Option<Permit>> {
+    /// Whether it may reach some of what it was `refused`, or the operator may have to be told of that.
+    pub fn must_describe_fully(&self, refused: Refused) -> bool {
         let could_help = |grant: &Grant| match &grant.rule {
             Rule::Read(_) | Rule::Write(_) => refused.file,
             // Clients look at a socket before they connect.
             Rule::Unix(_) if refused.file => true,
             rule => refused.other && rule.is_access() && !rule.kind().is(Trait::Inert),
         };
-        let is_watched = self.grants.is_watched() && (refused.file || refused.other);
-        if !(refused.in_a_call || is_watched || self.grants.iter().any(could_help)) {
-            return Ok(None);
-        }
-        Ok(Some(Permit {
+        refused.in_a_call || self.grants.is_watched() && refused.is_any() || self.grants.iter().any(could_help)
+    }
+
+    /// For asking again, with all that it may reach.
+    pub fn for_describing_fully(&self) -> Result<Permit> {
+        Ok(Permit {
             grants: self.grants.clone(),
             audit: AuditLog::open()?,
             tally: self.tally.clone(),
             watch: self.watch.clone(),
             untrusted: self.untrusted.clone(),
             ..self.for_describing()
-        }))
+        })
     }
 
     /// Takes note of a configuration or a state that a guest is about to be given. The files that it names matter.
     pub fn notice_request(&self, value: &Value) {
         self.incidental.note_named(value, &self.machine);
+    }
+
+    pub fn notice_configuration(&self, value: &Value) {
+        self.notice_request(value);
+        *crate::lock(&self.configuration) = Some(value.clone());
     }
 
     /// Whether `origin` may have been given a secret that is set.
@@ -170,4 +184,10 @@ pub struct Refused {
     pub(crate) other: bool,
     /// And not as it started, which each instance does again and tells of.
     pub in_a_call: bool,
+}
+
+impl Refused {
+    pub fn is_any(self) -> bool {
+        self.file || self.other
+    }
 }

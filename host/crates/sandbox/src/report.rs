@@ -30,18 +30,19 @@ impl Report {
     /// Takes note of an object that the call returned.
     pub fn notice_result(&mut self, value: &Value) {
         let Some((Call { monitor, id, .. }, effects)) = &mut self.0 else { return };
-        let missing = effects.has_scanned.then(|| missing_from_list_in(value, monitor.permit())).flatten();
-        for denial in lost_files_in(value, monitor.permit()).into_iter().chain(missing) {
-            effects.denials.push(denial.clone());
-            monitor.deny_to(*id, denial);
-        }
+        let lost = lost_files_in(value, monitor.permit());
+        // A guest may keep the list for later calls, as Rust's C library does. That is too unsure to fail a function.
+        let has_list = monitor.lookups().read.is_scanned;
+        let missing = has_list.then(|| missing_from_list_in(value, monitor.permit())).flatten();
+        effects.denials.extend(lost.iter().chain(missing.iter().filter(|_| effects.has_scanned)).cloned());
+        lost.into_iter().chain(missing).for_each(|denial| monitor.deny_to(*id, denial));
     }
 
     /// Why the guest is not to be believed if it makes this claim.
     pub fn doubt(&self, claim: Claim) -> Option<Fault> {
         let (call, effects) = self.0.as_ref()?;
         let diagnostic = match &effects.against(claim)[..] {
-            _ if effects.is_stopped && claim != Claim::Schema => call.monitor.describe_stop(),
+            _ if effects.is_stopped && !claim.is_of_the_schema() => call.monitor.describe_stop(),
             [] => return None,
             denials => call.monitor.describe_doubt(claim, denials),
         };

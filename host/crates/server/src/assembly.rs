@@ -5,12 +5,17 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use tfwasm_contract::Address;
+use tfwasm_contract::wit::GetSchemaResponse;
 use tfwasm_machine::Machine;
 use tfwasm_package::Launcher;
 use tfwasm_policy::{Facts, Grants, Policy};
 use tfwasm_sandbox::{Permit, Runnable, Tally, Watch};
 
 use crate::Provider;
+use crate::mux::Member;
+
+/// Says whether the operator is sure to see a warning from the first call of a provider with that schema.
+pub type IsHeard = Box<dyn Fn(&Address, &Machine, &GetSchemaResponse) -> bool + Send + Sync>;
 
 /// All that a provider is made of. Each constructor stands for one reason to trust its components.
 pub struct Assembly {
@@ -22,6 +27,7 @@ pub struct Assembly {
     untrusted: Vec<PathBuf>,
     tally: Option<Arc<Tally>>,
     watch: Option<Arc<Watch>>,
+    is_heard: Option<IsHeard>,
 }
 
 impl Assembly {
@@ -63,7 +69,16 @@ impl Assembly {
     /// Components that get nothing, whatever the policy says.
     pub fn ungranted(address: &Address, components: Vec<Runnable>, machine: Machine) -> Assembly {
         let (address, grants) = (address.clone(), Grants::nothing());
-        Assembly { address, components, grants, machine, untrusted: Vec::new(), tally: None, watch: None }
+        Assembly {
+            address,
+            components,
+            grants,
+            machine,
+            untrusted: Vec::new(),
+            tally: None,
+            watch: None,
+            is_heard: None,
+        }
     }
 
     /// For a configuration whose author could have put anything at these real paths.
@@ -71,9 +86,22 @@ impl Assembly {
         Assembly { untrusted, ..self }
     }
 
+    /// Otherwise, what a component is refused as it starts fails its schema, which may rest on it.
+    pub fn heard_if(self, is_heard: IsHeard) -> Assembly {
+        Assembly { is_heard: Some(is_heard), ..self }
+    }
+
     /// Describes the components, compiling those that the cache lacks, and checks that they fit together.
     pub async fn assemble(self) -> Result<Arc<Provider>> {
-        let permit = Permit::new(&self.address, self.grants, self.machine, self.tally)?;
-        Provider::load(self.components, permit.distrusting(self.untrusted).watched_by(self.watch)).await
+        let permit = Permit::new(&self.address, self.grants, self.machine.clone(), self.tally)?;
+        let permit = permit.distrusting(self.untrusted).watched_by(self.watch);
+        let is_unheard = |provider: &Provider| {
+            self.is_heard.as_ref().is_some_and(|is_heard| !is_heard(&self.address, &self.machine, &provider.schema()))
+        };
+        let mut provider = Provider::load(self.components, permit).await?;
+        if provider.components().iter().any(Member::was_refused) && is_unheard(&provider) {
+            provider.doubt_starts().await?;
+        }
+        Ok(Arc::new(provider))
     }
 }

@@ -5,6 +5,7 @@ mod configuration;
 mod constraints;
 mod declarations;
 mod files;
+mod fit;
 mod hcl;
 mod installed;
 mod module;
@@ -24,6 +25,7 @@ use anyhow::{Context, Result, anyhow};
 
 pub use configuration::{Configuration, own_call_in};
 pub use files::Rewrite;
+pub use fit::is_used_and_fits;
 pub use module::OWN_MODULE;
 use tfwasm_contract::{Address, Source, text};
 use tfwasm_package::{Installed, Version};

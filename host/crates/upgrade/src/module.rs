@@ -65,7 +65,7 @@ pub fn read_tree(root: &Path) -> Result<Vec<Module>> {
 }
 
 impl Module {
-    fn read(folder: &Path) -> Result<Module> {
+    pub fn read(folder: &Path) -> Result<Module> {
         let mut module = Module::default();
         for path in files_in(folder)? {
             if has_suffix(&path, &[".tf", ".tofu"]) {

@@ -1,7 +1,17 @@
 //! What a type's current schema says about a path.
 
 use serde_json::Value as Json;
-use tfwasm_contract::wit::{AttributeType, Nesting, Schema};
+use tfwasm_contract::wit::{AttributeType, BlockKind, BlockType, GetSchemaResponse, Nesting, Schema};
+
+pub fn schema_of<'a>(schemas: &'a GetSchemaResponse, block_type: &BlockType) -> Option<&'a Schema> {
+    let table = match block_type.kind {
+        BlockKind::Resource => &schemas.resources,
+        BlockKind::DataSource => &schemas.data_sources,
+        BlockKind::EphemeralResource => &schemas.ephemeral_resources,
+        BlockKind::Provider => return schemas.provider.as_ref(),
+    };
+    table.iter().find(|(name, _)| *name == block_type.name).map(|(_, schema)| schema)
+}
 
 /// Holds nothing for a type that the provider no longer has.
 #[derive(Clone, Copy)]

@@ -1,11 +1,10 @@
 //! A provider's components that upgrade configuration.
 
 use anyhow::{Context, Result, bail};
-use tfwasm_contract::wit::{
-    BlockKind, BlockType, GetSchemaResponse, Schema, UpgradeBlockRequest, UpgradeBlockResponse,
-};
+use tfwasm_contract::wit::{BlockType, GetSchemaResponse, Schema, UpgradeBlockRequest, UpgradeBlockResponse};
 
 use super::block::{Draft, Types};
+use super::shapes::schema_of;
 
 const MAX_ROUNDS: usize = 8;
 
@@ -53,13 +52,7 @@ impl<G: Guest> Upgrader<G> {
 
 impl<G> Types for Upgrader<G> {
     fn schema(&self, block_type: &BlockType) -> Option<&Schema> {
-        let table = match block_type.kind {
-            BlockKind::Resource => &self.schema.resources,
-            BlockKind::DataSource => &self.schema.data_sources,
-            BlockKind::EphemeralResource => &self.schema.ephemeral_resources,
-            BlockKind::Provider => return self.schema.provider.as_ref(),
-        };
-        table.iter().find(|(name, _)| *name == block_type.name).map(|(_, schema)| schema)
+        schema_of(&self.schema, block_type)
     }
 
     fn accepts_moves(&self, name: &str) -> bool {

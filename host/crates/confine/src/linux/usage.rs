@@ -15,6 +15,7 @@ use std::{fs, io};
 
 use bytesize::ByteSize;
 use rustix::process::{Pid, Signal, kill_process};
+use tfwasm_machine::Process;
 use walkdir::WalkDir;
 
 use crate::Limits;
@@ -112,11 +113,8 @@ fn kill(mut family: HashSet<u32>) {
 fn descendants(known: &HashSet<u32>) -> HashSet<u32> {
     let pids =
         fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|it| it.file_name().to_str()?.parse().ok());
-    let parent_of = |pid: u32| {
-        let status = fs::read(format!("/proc/{pid}/stat")).ok()?;
-        String::from_utf8_lossy(&status).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse::<u32>().ok()
-    };
-    let (all, mut family) = (Vec::from_iter(pids.filter_map(|pid| Some((pid, parent_of(pid)?)))), HashSet::new());
+    let (all, mut family) =
+        (Vec::from_iter(pids.filter_map(|pid| Some((pid, Process(pid).parent()?.0)))), HashSet::new());
     loop {
         let count = family.len();
         for (pid, parent) in &all {

@@ -62,6 +62,14 @@ pub enum Claim {
     Answer,
     /// The same for the schema, whose warnings the CLIs drop.
     Schema,
+    /// A schema that no call may follow, to warn of what was refused as the guest started.
+    SchemaAlone,
+}
+
+impl Claim {
+    pub(crate) fn is_of_the_schema(self) -> bool {
+        matches!(self, Claim::Schema | Claim::SchemaAlone)
+    }
 }
 
 #[derive(Default)]
@@ -244,7 +252,7 @@ impl Effects {
         let others = self.denials.iter().filter(|denial| match claim {
             Claim::Gone => false,
             Claim::Answer => true,
-            Claim::Schema => !is_of_variables(denial),
+            Claim::Schema | Claim::SchemaAlone => !is_of_variables(denial),
         });
         let mut all = if claim == Claim::Schema { Vec::new() } else { self.misleading.clone() };
         self.missed().iter().chain(others).for_each(|denial| note(&mut all, denial));

@@ -113,7 +113,9 @@ impl Monitor {
                 "\n\nIf it is really gone, `state rm` forgets it.",
             ),
             Claim::Answer => ("The result may be wrong", "gave a result", "that is not used", ""),
-            Claim::Schema => ("The schema may be wrong", "gave its schema", "that is not used", ""),
+            Claim::Schema | Claim::SchemaAlone => {
+                ("The schema may be wrong", "gave its schema", "that is not used", "")
+            }
         };
         let attempts: Vec<_> = denials.iter().map(|denial| self.quote(&denial.attempt)).collect();
         let mut detail = format!(

@@ -40,7 +40,7 @@ impl Member {
             match cached(&key("read.variables")).and_then(|read| cached(&schema_key(&read))) {
                 Some(description) => description,
                 None => {
-                    let description = describe(&runnable, &permit, false).await?;
+                    let description = describe(&runnable, &permit, None).await?;
                     if let Ok(cache) = Cache::get() {
                         cache.store(&schema_key(&description.variables_read), &postcard::to_stdvec(&description)?);
                         cache.store(&key("read.variables"), &postcard::to_stdvec(&description.variables_read)?);
@@ -49,10 +49,23 @@ impl Member {
                 }
             };
         // What a file or a server says can change, so that schema is never cached.
-        if let Some(permit) = whole.for_describing_fully(description.refused)? {
-            description = describe(&runnable, &Arc::new(permit), true).await?;
+        if whole.must_describe_fully(description.refused) {
+            description = describe(&runnable, &Arc::new(whole.for_describing_fully()?), Some(Claim::Schema)).await?;
         }
         Ok(Member { runnable, description })
+    }
+
+    /// What it looked for need not exist.
+    pub(crate) fn was_refused(&self) -> bool {
+        self.description.refused.is_any()
+    }
+
+    /// Fails its schema if it is refused something as it starts.
+    pub(super) async fn doubt_start(&mut self, whole: &Permit) -> Result<()> {
+        let again =
+            describe(&self.runnable, &Arc::new(whole.for_describing_fully()?), Some(Claim::SchemaAlone)).await?;
+        self.description.schema.diagnostics = again.schema.diagnostics;
+        Ok(())
     }
 
     pub(super) fn variables_read(&self) -> &VariablesRead {
@@ -102,8 +115,9 @@ fn cached<T: DeserializeOwned>(key: &str) -> Option<T> {
     postcard::from_bytes(&Cache::get().ok()?.read(key)?).ok()
 }
 
-/// A denial is of use only if it `has_grants`.
-async fn describe(runnable: &Runnable, permit: &Arc<Permit>, has_grants: bool) -> Result<Description> {
+/// There is a `claim` if it has the provider's grants. Without those a denial is of no use.
+async fn describe(runnable: &Runnable, permit: &Arc<Permit>, claim: Option<Claim>) -> Result<Description> {
+    let has_grants = claim.is_some();
     let (name, compiled) = (&runnable.source().name, runnable.compiled().await?);
     let instance = Instance::start(runnable, permit).await?;
     // Counting short sleeps leaves out the time for which this process is suspended.
@@ -134,7 +148,7 @@ async fn describe(runnable: &Runnable, permit: &Arc<Permit>, has_grants: bool) -
     }
     schema_check::check(&mut schema, &compiled.exports)
         .with_context(|| format!("component {name:?} has an invalid schema, which its author must fix"))?;
-    let (doubt, mut refused) = (called.report.doubt(Claim::Schema), instance.refused());
+    let (doubt, mut refused) = (called.report.doubt(claim.unwrap_or(Claim::Schema)), instance.refused());
     refused.in_a_call |= doubt.is_some();
     if let Some(Fault { diagnostic, .. }) = doubt.filter(|_| has_grants) {
         permit.note_told([diagnostic.clone()]);

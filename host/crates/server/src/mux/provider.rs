@@ -31,7 +31,7 @@ pub(super) struct Route {
 }
 
 impl Provider {
-    pub(crate) async fn load(runnables: Vec<Runnable>, permit: Permit) -> Result<Arc<Provider>> {
+    pub(crate) async fn load(runnables: Vec<Runnable>, permit: Permit) -> Result<Provider> {
         let components = try_join_all(runnables.into_iter().map(|it| Member::load(it, &permit))).await?;
         check_shared_block(&components, "provider", |schema| &schema.provider)?;
         check_shared_block(&components, "provider_meta", |schema| &schema.provider_meta)?;
@@ -46,7 +46,12 @@ impl Provider {
                     .and_modify(|route| route.identity = Some(index));
             }
         }
-        Ok(Arc::new(Provider { components, permit: Arc::new(permit), routes }))
+        Ok(Provider { components, permit: Arc::new(permit), routes })
+    }
+
+    pub(crate) async fn doubt_starts(&mut self) -> Result<()> {
+        let refused = self.components.iter_mut().filter(|it| it.was_refused());
+        try_join_all(refused.map(|it| it.doubt_start(&self.permit))).await.map(drop)
     }
 
     pub fn components(&self) -> &[Member] {

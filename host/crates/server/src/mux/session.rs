@@ -97,7 +97,7 @@ impl Session {
     }
 
     pub async fn configure_provider(&self, request: wit::ConfigureProviderRequest) -> Outcome<DiagnosticsResponse> {
-        self.provider.permit.notice_request(&request.config);
+        self.provider.permit.notice_configuration(&request.config);
         let mut calls = Vec::new();
         for (supervisor, config) in self.configs(&request.config) {
             calls.push(self.configure(supervisor, wit::ConfigureProviderRequest { config, ..request.clone() }));

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use tfwasm_machine::Process;
 
 use super::listener::Stream;
 
@@ -19,6 +20,10 @@ impl Peer {
     #[cfg(not(unix))]
     pub(super) fn of(_: &Stream) -> Peer {
         Peer { pid: None }
+    }
+
+    pub fn process(&self) -> Option<Process> {
+        self.pid?.try_into().ok().map(Process)
     }
 
     /// Where the CLI runs, after its `-chdir`. A provider that it started itself would run there too.

@@ -1,6 +1,7 @@
 //! Whole upgrades, with a function in place of the component.
 
 mod edits;
+mod fit;
 mod random;
 mod references;
 mod refusals;

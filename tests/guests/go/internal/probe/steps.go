@@ -103,6 +103,13 @@ func do(ctx context.Context, verb string, args []string) (string, error) {
 	case "scan":
 		isLeftOut := func(entry string) bool { return !strings.HasPrefix(entry, path) }
 		return strings.Join(slices.DeleteFunc(os.Environ(), isLeftOut), " "), nil
+	case "pick":
+		all := map[string]string{}
+		for _, entry := range os.Environ() {
+			name, value, _ := strings.Cut(entry, "=")
+			all[name] = value
+		}
+		return all["CHOSEN_SHADE"], nil
 	case "hostname":
 		return os.Hostname()
 	case "echo":

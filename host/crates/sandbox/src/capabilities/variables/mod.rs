@@ -1,19 +1,20 @@
 //! Environment variables: `--env` and `--hide-env`.
 
 mod calls;
+mod missed;
 
 use std::env;
 use std::ffi::OsString;
 use std::path::Path;
 
-use memchr::memmem;
 use tfwasm_contract::Digest;
-use tfwasm_contract::wit::Value;
 use tfwasm_policy::{Facts, Grant, Proxy, Refusal, RuleKind, Sight, Usage, looks_meant_for};
 use wasmtime_wasi::WasiCtxBuilder;
 
+use self::missed::NamedInCode;
+pub(crate) use self::missed::missing_from_list_in;
 use super::files::SCRATCH;
-use super::{Broker, Import, Shared, texts_in};
+use super::{Broker, Import, Shared};
 use crate::monitor::{Denial, Monitor};
 use crate::{Permit, VariablesRead};
 
@@ -24,7 +25,10 @@ const STAND_IN: &[u8] = b"1";
 /// A scan has these besides the granted ones, because a guest on WASI alone can only scan.
 const ALWAYS_SCANNED: [&str; 2] = ["HOME", "TMPDIR"];
 
-pub(crate) struct Variables(Monitor);
+pub(crate) struct Variables {
+    monitor: Monitor,
+    named_in_code: NamedInCode,
+}
 
 impl Broker for Variables {
     const IMPORTS: &[Import] = &[
@@ -34,7 +38,7 @@ impl Broker for Variables {
     ];
 
     fn new(shared: &Shared, _: &mut WasiCtxBuilder) -> Variables {
-        Variables(shared.monitor.clone())
+        Variables { monitor: shared.monitor.clone(), named_in_code: NamedInCode::of(&shared.runnable) }
     }
 }
 
@@ -44,70 +48,37 @@ impl Variables {
         if name.contains('=') {
             return None;
         }
-        self.0.lookups().read.add(name);
-        report_if_hidden(&self.0, name);
+        self.monitor.lookups().read.add(name);
+        report_if_hidden(&self.monitor, name);
         let is_beyond_the_host = |proxy: &&Proxy| proxy.at.is_none() && proxy.authorization.is_some();
-        if self.0.permit().proxies.iter().filter(is_beyond_the_host).any(|proxy| proxy.variable == name)
-            && sight(self.0.permit(), name) == Sight::Harmless
+        if self.monitor.permit().proxies.iter().filter(is_beyond_the_host).any(|proxy| proxy.variable == name)
+            && sight(self.monitor.permit(), name) == Sight::Harmless
         {
-            self.0.deny(denial(name, format!("read the password in {name}, which tfwasm adds only for an HTTP proxy")));
+            self.monitor
+                .deny(denial(name, format!("read the password in {name}, which tfwasm adds only for an HTTP proxy")));
         }
-        value(self.0.permit(), name).inspect(|value| self.note_paths(name, value))
+        value(self.monitor.permit(), name).inspect(|value| self.note_paths(name, value))
     }
 
     fn note_paths(&self, name: &str, value: &[u8]) {
-        let permit = self.0.permit();
+        let permit = self.monitor.permit();
         if matches!(sight(permit, name), Sight::Granted | Sight::Watched) {
             permit.incidental.note_variable(name, value, &permit.machine);
         }
     }
 
     fn scan(&self) -> Vec<(String, Vec<u8>)> {
-        let (monitor, permit) = (&self.0, self.0.permit());
+        let (monitor, permit) = (&self.monitor, self.monitor.permit());
         monitor.note_scan();
         let is_meant = |name: &String| looks_meant_for(permit.address(), name);
         set_names()
             .filter(|name| is_meant(name) && sight(permit, name) == Sight::Watched)
             .for_each(|name| report_if_hidden(monitor, &name));
-        if let Some(denial) = missed_by_scan(permit, |name| is_meant(name) || permit.grants.has_kin_of(name)) {
+        if let Some(denial) = missed::by_scan(permit, &self.named_in_code) {
             monitor.deny(denial);
         }
         scanned(permit).into_iter().inspect(|(name, value)| self.note_paths(name, value)).collect()
     }
-}
-
-fn missed_by_scan(permit: &Permit, may_be_sought: impl Fn(&String) -> bool) -> Option<Denial> {
-    let mut missed =
-        Vec::from_iter(set_names().filter(may_be_sought).filter(|name| sight(permit, name) == Sight::StopsTheRun));
-    missed.sort();
-    let reason = "these look meant for it and are not granted. --hide-env in place of --env ends this warning";
-    let needs = missed.iter().filter_map(|name| Grant::parse(RuleKind::Env, name).ok()).collect();
-    let denial = Denial::new(format!("the variables {}", missed.join(", ")), "read all variables", reason);
-    (!missed.is_empty()).then_some(Denial { needs, ..denial })
-}
-
-/// For the result of a call that scanned. It may hold the whole list, or the filter by which it chose, such as `^APP_`.
-pub(crate) fn missing_from_list_in(result: &Value, permit: &Permit) -> Option<Denial> {
-    let is_mentioned = |name: &String| {
-        let family = &name[..name.find('_').map_or(name.len(), |end| end + 1)];
-        family.len() > 2 && texts_in(result).any(|text| mentions(text, family))
-    };
-    let is_whole = || texts_in(result).any(|text| text == b"TMPDIR" || memmem::find(text, b"TMPDIR=").is_some());
-    if permit.grants.chooses_variables() || !is_whole() {
-        return missed_by_scan(permit, is_mentioned);
-    }
-    // To name them all would be to suggest granting every secret.
-    missed_by_scan(permit, |_| true)?;
-    let attempt = "return all variables (choose them with --env, as in --env 'APP_*')";
-    Some(Denial::new("all variables", attempt, "it is granted none"))
-}
-
-/// Not within another name, as `LS_` is in `TLS_AES_128`.
-fn mentions(text: &[u8], family: &str) -> bool {
-    let is_of_a_name = |byte: Option<&u8>| matches!(byte, Some(b'A'..=b'Z' | b'0'..=b'9' | b'_'));
-    memmem::find_iter(text, family).any(|at| {
-        !is_of_a_name(text[..at].last()) && (family.ends_with('_') || !is_of_a_name(text.get(at + family.len())))
-    })
 }
 
 fn sight(Permit { grants, secrets, .. }: &Permit, name: &str) -> Sight {
