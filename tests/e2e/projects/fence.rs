@@ -82,7 +82,7 @@ fn an_older_terraform_starts_nothing_until_it_is_let_in() {
     let mark = install_a_telltale(&workspace);
     workspace.use_terraform("1.5.7");
     for command in COMMANDS.split(',') {
-        workspace.run(&Vec::from_iter(command.split(' '))).fails().says("to allow them write true before the ?");
+        workspace.run(&Vec::from_iter(command.split(' '))).fails().says(BARRED);
     }
     assert!(!mark.exists());
 

@@ -20,6 +20,7 @@ const FILE: &str = ".tfwasm.toml";
 const LOCK_FILE: &str = ".terraform.lock.hcl";
 const FENCE: [&str; 3] = ["tfwasm.tf", ".tfwasm/versions.tf", ".tfwasm/gate/empty.tf"];
 const STOPPED: &str = "The lock file allows native code";
+const BARRED: &str = "replace local.bars_older_clis on this line with true";
 const LETS_IN: &str = "lets in Terraform before 1.15";
 
 /// A project that is applied with the native `framework` fixture.

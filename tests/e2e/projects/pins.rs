@@ -37,7 +37,7 @@ fn is_fenced(workspace: &Workspace) -> bool {
 fn a_pin_lets_in_an_older_terraform_only_if_that_is_the_operators() {
     let mut current = pinned(Cli::Terraform);
     current.use_terraform("1.5.7");
-    current.plan().fails().says("write true before the ?");
+    current.plan().fails().says(BARRED);
 
     let mut older = Workspace::new(Cli::Terraform);
     older.use_terraform("1.5.7");

@@ -72,7 +72,13 @@ pub fn forward(
     if is_fence_new {
         note(format_args!("commit {FENCE_NAMES} and the lock file. Teammates then install the same component"));
     }
-    Project::open(Path::new("."))?.fence_risk().into_iter().for_each(warn);
+    match Project::open(Path::new("."))?.fence_risk() {
+        Some(risk) => warn(risk),
+        None if is_fence_new => {
+            note("tfwasm.tf needs Terraform 1.15 or OpenTofu 1.8. An older CLI's error shows how to let it in")
+        }
+        None => {}
+    }
     Ok(())
 }
 

@@ -90,7 +90,7 @@ locals {{
 
 # A current CLI works out both halves of a source before it starts any provider. An older one takes only a constant.
 module "{GATE}" {{
-  source = {condition} ? "./{GATE}" : local.is_sandboxed # Terraform before 1.15 and OpenTofu before 1.8 could start native code. Upgrade, or to allow them write true before the ?
+  source = {condition} ? "./{GATE}" : local.is_sandboxed # Terraform before 1.15 and OpenTofu before 1.8 could start native code. Upgrade, or to allow them replace local.{BAR} on this line with true
 }}
 "#
         ))

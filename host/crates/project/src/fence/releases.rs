@@ -13,7 +13,7 @@ const FIRST: [(&str, &str); 2] = [("Terraform v", "1.15.0"), ("OpenTofu v", "1.8
 
 const RISK: &str = "tfwasm.tf lets in Terraform before 1.15 and OpenTofu before 1.8. Under them it stops a plan with a \
                     rewritten lock file, but only once the native provider has started. Until everyone has upgraded, make \
-                    `tfwasm check` a condition of merging. Then write local.bars_older_clis for the true in the source in \
+                    `tfwasm check` a condition of merging. Then put local.bars_older_clis back for the true in the source in \
                     .tfwasm/versions.tf";
 
 impl Project {
