@@ -39,7 +39,8 @@ under_each_cli! {
         ];
         show_files(&workspace, &paths);
         assert_eq!(workspace.plan().ok().count(SECRET), paths.len());
-        workspace.exec_with(&["--env", "DEPLOY_KEY"], &["plan"]).ok().lacks(SECRET);
+        let planned = workspace.exec_with(&["--env", "DEPLOY_KEY"], &["plan"]).ok().lacks(SECRET);
+        planned.says(&format!("--allow-read {}", text(&workspace.path("home/secret")))).says("if no CI token").says("Nothing in /proc");
     }
 
     fn a_refused_file_can_be_allowed(cli: Cli) {

@@ -16,13 +16,14 @@ const MAX_SHOWN: usize = 10;
 /// The CLIs, git and the C library look at these on every run, and do without.
 const ROUTINE: &str = "/proc/self/cgroup /proc/self/mountinfo /proc/self/mounts /proc/self/maps /proc/self/exe \
     /proc/self/auxv /proc/mounts /proc/filesystems /proc/sys /proc/stat /proc/meminfo /proc/cpuinfo /sys /dev/tty \
-    /etc/passwd /etc/group /etc/locale.alias /etc/gitattributes /run/nscd /run/systemd";
+    /etc/passwd /etc/group /etc/locale.alias /etc/gitattributes /etc/mdns.allow /etc/apache2/mime.types \
+    /etc/apache/mime.types /etc/httpd/conf/mime.types /run/nscd /run/systemd";
 const ROUTINE_IN_HOME: [&str; 4] = [".terraform.d", ".config/git", ".config/opentofu", ".netrc"];
 
 /// Every path is a real one, but for the `path` that was asked for.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Refusal {
-    /// The CLI was told that nothing is there, and may have carried on.
+    /// A read by the CLI, which may have carried on with another result, as under `try`.
     Look(PathBuf),
     Read(PathBuf),
     Write(PathBuf),
@@ -85,13 +86,13 @@ impl Refusal {
             |flag: &str, path: &Path| format!("To allow it, add {flag} {}", text::shell_word(&path.to_string_lossy()));
         let own_git = allowance.places.checkout.join(".git");
         let (action, path, advice) = match self {
-            Refusal::Read(path) | Refusal::Write(path) if path.starts_with(PROC) => {
+            Refusal::Look(path) | Refusal::Read(path) | Refusal::Write(path) if path.starts_with(PROC) => {
                 ("open", path, "Nothing in /proc can be allowed. To pass a variable, add --env TF_VAR_name".into())
             }
-            Refusal::Read(path) if *path == allowance.private.settings() => {
+            Refusal::Look(path) | Refusal::Read(path) if *path == allowance.private.settings() => {
                 ("read", path, "It holds the CLI's credentials, which configuration may use but not read.".into())
             }
-            Refusal::Read(path) if path.starts_with(&own_git) => {
+            Refusal::Look(path) | Refusal::Read(path) if path.starts_with(&own_git) => {
                 ("read", path, format!("{} (if no CI token is kept there)", flag("--allow-read", &own_git)))
             }
             // Git gives up on a repository at its first file.

@@ -139,9 +139,9 @@ impl Supervisor {
         }
         let real = caller.resolve(start.map(|start| arguments[start]), &path, last_link)?.real;
         // The configuration speaks through the CLI, and gets one answer whether or not the file is there.
-        if !writes && self.settings_are_closed && !self.files.may_know_of(&real) && caller.program()? == self.files.cli
-        {
-            self.refuse(if only_looks { Refusal::Look(real) } else { Refusal::Read(real) });
+        let is_configured = self.settings_are_closed && !writes;
+        if is_configured && !self.files.may_know_of(&real) && caller.program()? == self.files.cli {
+            self.refuse(Refusal::Look(real));
             return Err(io::Error::from_raw_os_error(libc::ENOENT));
         }
         if only_looks {
@@ -162,7 +162,8 @@ impl Supervisor {
         }
         // Programs look for many optional files, and take only "not found" for a no.
         real.symlink_metadata()?;
-        Err(self.refuse(Refusal::Read(real)))
+        let is_the_clis = is_configured && caller.program()? == self.files.cli;
+        Err(self.refuse(if is_the_clis { Refusal::Look(real) } else { Refusal::Read(real) }))
     }
 
     fn check_start(&mut self, caller: &Caller, arguments: [u64; 6]) -> io::Result<()> {
