@@ -8,7 +8,7 @@ use tfwasm_server::Assembly;
 pub fn of_cli(assembly: Assembly, cli: impl Fn() -> Option<Process> + Send + Sync + 'static) -> Assembly {
     assembly.heard_if(Box::new(move |address, machine, schemas| {
         cli().and_then(Process::arguments).is_some_and(|arguments| !asks_only_for_schemas(&arguments))
-            && tfwasm_upgrade::is_used_and_fits(&machine.module_folders(), address, schemas)
+            && tfwasm_upgrade::fits_the_schema(&machine.module_folders(), address, schemas)
     }))
 }
 

@@ -19,6 +19,10 @@ func Register(main func()) {
 		spaceOutCollections()
 		go task.ForEveryCall(func() {
 			main()
+			if served != nil {
+				close(finished)
+				return
+			}
 			fmt.Fprintln(os.Stderr, "main returned without serving a provider: it must call the Serve of an SDK or of go-plugin")
 			os.Exit(1)
 		})
@@ -35,10 +39,13 @@ func Register(main func()) {
 }
 
 var (
-	serving = make(chan struct{})
-	served  *provider
-	address string
-	primed  sync.Once
+	serving  = make(chan struct{})
+	ending   = make(chan struct{})
+	finished = make(chan struct{})
+	end      = sync.OnceFunc(func() { close(ending) })
+	served   *provider
+	address  string
+	primed   sync.Once
 )
 
 // Serve stands in for tf5server.Serve and tf6server.Serve. Like them, it does not return while it serves.
@@ -49,8 +56,12 @@ func Serve(name string, server any) error {
 	logs.Capture() // again, since SDKv2 redirects package log on its way here
 	served, address = newProvider(server), name
 	close(serving)
-	select {}
+	<-ending
+	return nil
 }
+
+//go:wasmimport tfwasm:host/calls@0.1.0 is-ending
+func isEnding() bool
 
 func handle(function string, result any, params []any) error {
 	p := served
@@ -66,6 +77,11 @@ func handle(function string, result any, params []any) error {
 	case *wit.GetSchemaResponse:
 		return p.getSchema(ctx, result)
 	case *wit.StopProviderResponse:
+		if isEnding() {
+			end()
+			<-finished
+			return nil
+		}
 		defer p.stop()
 		return p.unary(ctx, function, nil, result)
 	}

@@ -15,7 +15,9 @@ func ServePlugin(plugins map[int]any, register func(plugin any) (any, error)) {
 	if err == nil {
 		err = Serve("provider", server)
 	}
-	log.Fatal("[ERROR] cannot serve the provider: ", err)
+	if err != nil {
+		log.Fatal("[ERROR] cannot serve the provider: ", err)
+	}
 }
 
 func serverOf(plugin any, register func(any) (any, error)) (any, error) {

@@ -157,10 +157,11 @@ under_each_cli! {
         let (workspace, server) = (component(cli, "framework"), Api::start());
         workspace.write("../home/.cache/kept", "");
         workspace.grant("fixture", &["--http", &server.origin()]);
-        let asks = json!({"file": "$CACHE/kept", "read": [format!("http|GET|{}", server.origin())]});
-        workspace.config(job("kept", json!({"file": "$CACHE/kept"})) + &job("asks", asks));
+        let ask = format!("http|GET|{}", server.origin());
+        let reading = |name: &str, steps: &[&str]| job(name, json!({"file": "$CACHE/kept", "read": steps}));
+        workspace.config(reading("kept", &[]) + &reading("asks", &["read|~/.cache/kept", &ask]) + &reading("asked", &[&ask]));
         workspace.apply().ok();
-        let denied = workspace.plan().fails().says("fixture_job.kept,").lacks("fixture_job.asks,");
+        let denied = workspace.plan().fails().says("fixture_job.kept,").says("fixture_job.asked,").lacks("fixture_job.asks,");
         workspace.obey(&denied.says(KEPT).says("--read '~/.cache/kept'"));
         workspace.assert_empty_plan();
     }

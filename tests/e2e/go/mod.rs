@@ -3,6 +3,7 @@
 mod acceptance;
 pub mod api;
 mod build;
+mod differences;
 mod files;
 mod grants;
 mod interrupts;

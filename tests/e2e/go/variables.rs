@@ -91,6 +91,16 @@ under_each_cli! {
         assert_eq!((advice(&run), results), (vec!["--env APP_COLOUR"], vec!["dark".into()]));
     }
 
+    fn a_scan_is_told_of_the_clis_own_variables_that_its_filter_names(cli: Cli) {
+        let mut workspace = component(cli, "framework");
+        ["TF_VAR_size", "TF_BUILD", "XDG_DATA_HOME"].iter().for_each(|name| workspace.set_env(name, "/1"));
+        attempt(&workspace, &["scan|NOTHING"]).0.lacks(DENIED);
+        assert_eq!(advice(&attempt(&workspace, &["scan|TF_VAR_"]).0), ["--env TF_VAR_size"]);
+        attempt(&workspace, &["scan|XDG_OTHER"]).0.lacks(DENIED);
+        workspace.write("other.tf", "provider \"fixture\" {\n  endpoint = \"XDG_\"\n}");
+        attempt(&workspace, &["scan|NOTHING"]).0.says("--env XDG_DATA_HOME");
+    }
+
     fn a_later_call_that_uses_the_list_is_told_of_too(cli: Cli) {
         let mut workspace = component(cli, "framework");
         workspace.set_env("DB_NAME", "main");
@@ -153,6 +163,11 @@ under_each_cli! {
         assert_eq!(workspace.run(&schema).ok().stdout, without);
         workspace.obey(&doubted);
         assert_ne!(workspace.run(&schema).ok().stdout, without);
+
+        workspace.set_env("FIXTURE_REGION_FILE", "/proc/version");
+        workspace.run(&schema).fails().says(DOUBTED).says("--hide-file /proc");
+        workspace.grant("fixture", &["--hide-file", "/proc"]);
+        assert_eq!(workspace.run(&schema).ok().stdout, without);
     }
 
     fn a_schema_call_that_is_refused_a_file_fails_until_that_is_hidden_or_granted(cli: Cli) {

@@ -128,7 +128,7 @@ func hostSetUmask(mask uint32) uint32
 
 //go:wasmimport tfwasm:host/files@0.1.0 note-impossible
 //go:noescape
-func hostNoteImpossible(call string)
+func hostNoteImpossible(call string, isChange bool)
 
 //go:wasmimport tfwasm:host/files@0.1.0 user
 func hostUser() uint32

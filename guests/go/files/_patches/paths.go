@@ -133,19 +133,23 @@ func keepOwner(s spot, user, group uintptr, follow bool) Errno {
 	if keeps(user, st.Uid) && keeps(group, st.Gid) {
 		return 0
 	}
-	hostNoteImpossible("chown")
+	return Impossible("chown", true)
+}
+
+// Impossible has the operator told of a call that is left out, since a provider may ignore the error.
+func Impossible(call string, isChange bool) Errno {
+	hostNoteImpossible(call, isChange)
 	return ENOSYS
 }
 
-// impossible has the operator told of a change that is left out, since a provider may ignore the error.
 func impossible(trap uintptr) Errno {
 	switch trap {
 	case SYS_MKNOD, SYS_MKNODAT:
-		hostNoteImpossible("mknod")
+		return Impossible("mknod", true)
 	case SYS_SETXATTR, SYS_LSETXATTR, SYS_FSETXATTR:
-		hostNoteImpossible("setxattr")
+		return Impossible("setxattr", true)
 	case SYS_REMOVEXATTR, SYS_LREMOVEXATTR, SYS_FREMOVEXATTR:
-		hostNoteImpossible("removexattr")
+		return Impossible("removexattr", true)
 	}
 	return ENOSYS
 }

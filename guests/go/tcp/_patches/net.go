@@ -98,6 +98,14 @@ func adopt(fd *netFD, stream hostStream, local, remote Addr, err error) error {
 
 var errOnlyTCP = errors.New("the sandbox offers only TCP and Unix streams")
 
+// Go would say that the machine has none.
+func interfaceTable(int) ([]Interface, error) {
+	return nil, syscall.Impossible("net.Interfaces", false)
+}
+func interfaceAddrTable(*Interface) ([]Addr, error) {
+	return nil, syscall.Impossible("net.InterfaceAddrs", false)
+}
+
 // noSocket lets a dialer's Control judge the address, and set options.
 type noSocket struct{}
 

@@ -71,17 +71,24 @@ impl Source {
         Ok(total)
     }
 
-    /// Each run of capitals, digits and underscores in its data, one to a line. Any variable that it names is in one.
+    /// Each run of capitals, digits and underscores in its data, between line feeds. The variables that it names are in those.
     pub fn capitals(&self) -> Result<Vec<u8>> {
+        // The largest providers have a few thousand.
+        const MAX_RUNS: usize = 100_000;
+        const MAX_RUN: usize = 1024;
         let (bytes, mut runs) = (self.bytes()?, BTreeSet::new());
         for payload in Parser::new(0).parse_all(&bytes) {
             let Payload::DataSection(segments) = payload? else { continue };
             for segment in segments {
                 let all = segment?.data.split(|byte| !matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
-                runs.extend(all.filter(|run| run.len() > 2 && run.iter().any(u8::is_ascii_uppercase)));
+                let mut all =
+                    all.filter(|run| (3..=MAX_RUN).contains(&run.len()) && run.iter().any(u8::is_ascii_uppercase));
+                while let Some(run) = all.next().filter(|_| runs.len() < MAX_RUNS) {
+                    runs.insert(run);
+                }
             }
         }
-        Ok(Vec::from_iter(runs).join(&b'\n'))
+        Ok(runs.into_iter().flat_map(|run| [b"\n", run]).flatten().chain(b"\n").copied().collect())
     }
 
     /// The requests that its build added.

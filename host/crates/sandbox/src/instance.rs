@@ -15,6 +15,7 @@ use wasmtime_wasi::WasiCtx;
 use crate::abi::Crossing;
 use crate::capabilities::Brokers;
 use crate::exports::Export;
+use crate::exports::StopProvider;
 use crate::limits::{self, Stopwatch};
 use crate::log::{self, Level};
 use crate::monitor::{CallId, Monitor};
@@ -63,10 +64,14 @@ impl Job {
     }
 }
 
+/// As long as the CLIs give a native provider to exit.
+const TIME_TO_FINISH: Duration = Duration::from_secs(2);
+
 /// Dropping it ends the guest and frees its memory.
 pub struct Instance {
     pub(super) monitor: Monitor,
     jobs: mpsc::UnboundedSender<(Job, CallId)>,
+    has_a_main: bool,
     task: tokio::task::AbortHandle,
     ended: Shared<BoxFuture<'static, Fault>>,
 }
@@ -75,7 +80,7 @@ impl Instance {
     pub async fn start(runnable: &Runnable, permit: &Arc<Permit>) -> anyhow::Result<Self> {
         let (source, linked) = (runnable.source(), runnable.compiled().await?.linked.clone());
         let output = Output::new(&source.name, permit);
-        let monitor = Monitor::start(permit, &source.name, source.digest)?;
+        let monitor = Monitor::start(permit, runnable)?;
         let stopwatch = Arc::<Stopwatch>::default();
         let snapshot = Snapshot::of(runnable, permit).await;
         let guest = Guest { snapshot, ..new_guest(runnable, &monitor, &output, &stopwatch) };
@@ -88,7 +93,7 @@ impl Instance {
         let work = memory.pay_for_stacks(run(store, linked, queue, stopwatch.clone()));
         let task = tokio::spawn(async move { stopwatch.limit(limit, work).await? });
         let abort = task.abort_handle();
-        let (name, permit) = (source.name.clone(), permit.clone());
+        let (name, permit, watched) = (source.name.clone(), permit.clone(), monitor.clone());
         let ended = task.map(move |outcome| {
             let error = match outcome {
                 Ok(Err(error)) => error,
@@ -96,12 +101,20 @@ impl Instance {
                 Err(panic) => format_err!("{panic}"),
             };
             let fault = Fault::ended(&name, permit.address(), &error, &output.last_words());
+            // Many a `main` ends in an exit.
+            let level = if watched.is_ending() { Level::Debug } else { Level::Error };
             for line in permit.redact(fault.to_string()).lines().filter(|line| !line.is_empty()) {
-                log::host(Level::Error, line);
+                log::host(level, line);
             }
             fault
         });
-        Ok(Instance { monitor, jobs, task: abort, ended: ended.boxed().shared() })
+        Ok(Instance {
+            monitor,
+            jobs,
+            has_a_main: runnable.imports_host("calls"),
+            task: abort,
+            ended: ended.boxed().shared(),
+        })
     }
 
     /// Why the instance has ended, if it has.
@@ -122,6 +135,14 @@ impl Instance {
             Err(_) => Err(self.ended.clone().await),
         };
         Called { outcome, report: Report::of(call) }
+    }
+
+    /// Lets a guest with a `main` of its own run the rest of it.
+    pub async fn finish(&self) {
+        if self.has_a_main {
+            self.monitor.note_ending();
+            _ = tokio::time::timeout(TIME_TO_FINISH, self.call::<StopProvider>((), ())).await;
+        }
     }
 
     pub fn refused(&self) -> Refused {

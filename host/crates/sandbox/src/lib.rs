@@ -16,6 +16,7 @@ pub mod log;
 mod monitor;
 mod output;
 mod permit;
+mod platform;
 mod report;
 mod residency;
 mod runnable;

@@ -1,9 +1,9 @@
 //! A provider's grants, resolved against this process's variables and a working directory.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::env;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::Result;
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use tfwasm_contract::wit::{Diagnostic, Value};
 use tfwasm_contract::{Address, Digest};
 use tfwasm_machine::Machine;
-use tfwasm_policy::{Destination, Grant, Grants, Proxies, Rule, Trait};
+use tfwasm_policy::{Destination, Grant, Grants, Proxies, Rule, Sight, Trait};
 
 use crate::Watch;
 use crate::audit_log::AuditLog;
@@ -27,8 +27,10 @@ pub struct Permit {
     pub(crate) incidental: Incidental,
     /// The latest of the `provider` block.
     pub(crate) configuration: Mutex<Option<Value>>,
-    /// Those that are set, and would stop the run.
-    pub(crate) hidden_variables: OnceLock<BTreeSet<String>>,
+    /// Those that are set, and that a scan leaves out.
+    pub(crate) hidden_variables: OnceLock<BTreeMap<String, Sight>>,
+    /// A request has held Go's name for the system, so a result may too.
+    pub(crate) was_given_the_platform: AtomicBool,
     pub(crate) secrets: Arc<Secrets>,
     pub(crate) proxies: Arc<Proxies>,
     pub(crate) audit: Option<AuditLog>,
@@ -66,6 +68,7 @@ impl Permit {
             incidental: Incidental::new(&machine),
             configuration: Mutex::default(),
             hidden_variables: OnceLock::new(),
+            was_given_the_platform: AtomicBool::new(false),
             machine,
             secrets,
             proxies: Arc::new(Proxies::read(|name| env::var(name).ok())),
@@ -120,6 +123,7 @@ impl Permit {
             incidental: Incidental::new(&self.machine),
             configuration: Mutex::default(),
             hidden_variables: OnceLock::new(),
+            was_given_the_platform: AtomicBool::new(false),
             secrets: self.secrets.clone(),
             proxies: self.proxies.clone(),
             audit: None,
@@ -157,6 +161,7 @@ impl Permit {
     /// Takes note of a configuration or a state that a guest is about to be given. The files that it names matter.
     pub fn notice_request(&self, value: &Value) {
         self.incidental.note_named(value, &self.machine);
+        self.was_given_the_platform.fetch_or(crate::platform::names_the_platform(value), Ordering::Relaxed);
     }
 
     pub fn notice_configuration(&self, value: &Value) {
@@ -180,6 +185,8 @@ impl Permit {
 pub struct Refused {
     /// Whether or not it exists.
     pub(crate) file: bool,
+    /// Something in `/proc` or `/sys`, which no grant allows.
+    pub(crate) of_the_kernel: bool,
     /// Such as a server or a program.
     pub(crate) other: bool,
     /// And not as it started, which each instance does again and tells of.
@@ -188,6 +195,6 @@ pub struct Refused {
 
 impl Refused {
     pub fn is_any(self) -> bool {
-        self.file || self.other
+        self.file || self.of_the_kernel || self.other
     }
 }

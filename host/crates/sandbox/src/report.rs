@@ -1,11 +1,18 @@
 //! What the sandbox has to add to a guest's reply.
 
+use std::path::Path;
+use std::sync::Weak;
+
 use tfwasm_contract::wit::{Diagnostic, Value};
 
 use crate::Fault;
-use crate::capabilities::files::{lost_files_in, lost_write};
+use crate::capabilities::files::{SCRATCH, lost_files_in, lost_scratch, lost_write};
 use crate::capabilities::variables::{missing_from_list_in, notice_error, notice_failure};
 use crate::monitor::{Call, Claim, Effects, Role};
+use crate::platform::platform_in;
+
+pub(crate) const OUTLIVES_NOTHING: &str = "That is killed when this provider ends, which may be before the CLI does. If \
+    something else needs it, as with a tunnel, start it yourself before the run.";
 
 /// Empty for a call that reached no instance.
 #[derive(Default)]
@@ -14,26 +21,30 @@ pub struct Report(Option<(Call, Effects)>);
 impl Report {
     pub(crate) fn of(call: Call) -> Report {
         let effects = call.end();
-        // One that fills a cache has worked the missing entry out.
-        if effects.only_cached().is_empty() {
-            effects.missed().iter().for_each(|denial| call.monitor.deny_to(call.id, denial.clone()));
+        effects.missed_for_good().iter().for_each(|denial| call.monitor.deny_to(call.id, denial.clone()));
+        for program in effects.programs.iter().filter_map(Weak::upgrade) {
+            call.monitor.pinned_to(call.id).warn(&format!("{program} is still running"), OUTLIVES_NOTHING.into());
         }
         if call.role == Role::Applies {
             // Those files are the object, then.
             for path in effects.only_cached() {
                 call.monitor.deny_to(call.id, lost_write(path, &call.monitor.permit().machine));
             }
+            if let Some(name) = effects.only_left_in_scratch().and_then(Path::file_name) {
+                call.monitor.deny_to(call.id, lost_scratch(format!("leave {} in {SCRATCH}", name.display())));
+            }
         }
         Report(Some((call, effects)))
     }
 
-    /// Takes note of an object that the call returned.
-    pub fn notice_result(&mut self, value: &Value) {
+    /// Takes note of an object that the call returned. It holds its arguments, unless they are given `beside` it.
+    pub fn notice_result(&mut self, value: &Value, beside: &[Value]) {
         let Some((Call { monitor, id, .. }, effects)) = &mut self.0 else { return };
-        let lost = lost_files_in(value, monitor.permit());
+        let mut lost = lost_files_in(value, monitor.permit());
+        lost.extend(monitor.is_of_go().then(|| platform_in(value, monitor.permit())).flatten());
         // A guest may keep the list for later calls, as Rust's C library does. That is too unsure to fail a function.
         let has_list = monitor.lookups().read.is_scanned;
-        let missing = has_list.then(|| missing_from_list_in(value, monitor.permit())).flatten();
+        let missing = has_list.then(|| missing_from_list_in(value, beside, monitor.permit())).flatten();
         effects.denials.extend(lost.iter().chain(missing.iter().filter(|_| effects.has_scanned)).cloned());
         lost.into_iter().chain(missing).for_each(|denial| monitor.deny_to(*id, denial));
     }

@@ -41,6 +41,10 @@ impl Runnable {
         self.compiled.get().is_some_and(|it| it.imports.contains(&wit::host_interface_name(interface)))
     }
 
+    pub(crate) fn is_go(&self) -> bool {
+        self.imports_host("calls") || self.is_plain_go()
+    }
+
     /// Whether it is Go on WASI alone, which drops file modes and runs any call's goroutines in any task.
     pub(crate) fn is_plain_go(&self) -> bool {
         let Some(Compiled { exports, is_plain_go, .. }) = self.compiled.get() else { return false };

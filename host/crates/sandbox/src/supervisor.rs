@@ -74,6 +74,12 @@ impl Supervisor {
         Some(response.ok()?.outcome.ok()?.error).filter(|error| !error.is_empty())
     }
 
+    pub async fn finish(&self) {
+        if let Some(instance) = self.current() {
+            instance.finish().await;
+        }
+    }
+
     fn current(&self) -> Option<Arc<Instance>> {
         crate::lock(&self.current).clone()
     }

@@ -70,6 +70,7 @@ fn call_of_task(store: &mut StoreContextMut<Guest>) -> CallId {
 pub(crate) fn add_to_linker(linker: &mut Linker<Guest>) -> Result<()> {
     let mut calls = linker.instance(&wit::host_interface_name("calls"))?;
     calls.func_wrap("current", |mut store, ()| Ok((call_of_task(&mut store),)))?;
+    calls.func_wrap("is-ending", |store, ()| Ok((store.data().threads.monitor.is_ending(),)))?;
     calls.func_wrap("switch-to", |mut store, (call, alarm): (CallId, WasmList<u8>)| {
         ensure!(alarm.len() <= MAX_ALARM_BYTES, "its alarm is longer than {MAX_ALARM_BYTES} bytes");
         let alarm = Alarm(alarm.as_le_slice(&store).into());

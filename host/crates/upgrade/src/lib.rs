@@ -25,7 +25,7 @@ use anyhow::{Context, Result, anyhow};
 
 pub use configuration::{Configuration, own_call_in};
 pub use files::Rewrite;
-pub use fit::is_used_and_fits;
+pub use fit::fits_the_schema;
 pub use module::OWN_MODULE;
 use tfwasm_contract::{Address, Source, text};
 use tfwasm_package::{Installed, Version};

@@ -1,4 +1,4 @@
-// A provider on terraform-plugin-framework, with the main that its template gives.
+// A provider on terraform-plugin-framework, with the main that its template gives, and a clean-up.
 package main
 
 import (
@@ -10,11 +10,13 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 
 	"example.com/terraform-provider-fixture/internal/modern"
+	"example.com/terraform-provider-fixture/internal/probe"
 )
 
 func main() {
 	debug := flag.Bool("debug", false, "wait for a debugger")
 	flag.Parse()
+	defer probe.Finish()
 	options := providerserver.ServeOpts{Address: "registry.terraform.io/test/fixture", Debug: *debug}
 	if err := providerserver.Serve(context.Background(), func() provider.Provider { return modern.New() }, options); err != nil {
 		log.Fatal(err)

@@ -2,6 +2,8 @@
 package main
 
 import (
+	"os"
+
 	"github.com/hashicorp/go-plugin"
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
@@ -16,6 +18,7 @@ type wrapper struct {
 }
 
 func main() {
+	defer func() { _ = os.WriteFile("farewell", []byte("saved"), 0o600) }()
 	inner := &tf6server.GRPCProviderPlugin{GRPCProvider: providerserver.NewProtocol6(null.Provider{})}
 	plugin.Serve(&plugin.ServeConfig{
 		HandshakeConfig: plugin.HandshakeConfig{

@@ -139,7 +139,7 @@ where
 }
 
 /// The strings of a value, with its keys.
-fn texts_in(value: &Value) -> impl Iterator<Item = &[u8]> {
+pub(crate) fn texts_in(value: &Value) -> impl Iterator<Item = &[u8]> {
     let mut reader = Reader(if let Value::Msgpack(bytes) = value { bytes } else { &[] });
     std::iter::from_fn(move || reader.token().ok())
         .filter_map(|token| if let Token::Str(text) = token { Some(text) } else { None })

@@ -13,7 +13,11 @@ impl Monitor {
         self.write_audit(|| Event {
             event: "grants".into(),
             grants: Some(self.grants().iter().map(Entry::from).collect()),
-            needs: self.unlisted().chain([Rule::Component(self.0.digest).into()]).map(|it| Entry::from(&it)).collect(),
+            needs: self
+                .unlisted()
+                .chain([Rule::Component(self.0.runnable.source().digest).into()])
+                .map(|it| Entry::from(&it))
+                .collect(),
             ..Event::default()
         })
     }
@@ -55,8 +59,8 @@ impl Monitor {
             time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
             pid: std::process::id(),
             provider: self.permit().address().clone(),
-            component: self.0.component.clone(),
-            digest: self.0.digest,
+            component: self.0.runnable.source().name.clone(),
+            digest: self.0.runnable.source().digest,
             phase: if self.phase() == Phase::Apply { "apply" } else { "plan" }.into(),
             event: event(),
         };

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use tfwasm_policy::Rule;
 use tfwasm_policy::audit::Event;
 
-use super::{Denial, Monitor, lock};
+use super::effects::{MAX_NOTED, note};
+use super::{Denial, Effects, Monitor, lock};
 
 pub(crate) type CallId = u32;
 
@@ -16,7 +17,6 @@ pub(crate) const EVERY_CALL: CallId = 0;
 /// Stands for one of the running calls, when the guest cannot say which.
 pub(crate) const SOME_CALL: CallId = CallId::MAX;
 
-const MAX_NOTED: usize = 8;
 const MAX_SUSPECTS: usize = 64;
 
 /// What a call is for, as far as refusals are concerned.
@@ -31,45 +31,6 @@ pub enum Role {
     /// It reads a managed resource.
     Refreshes,
     Other,
-}
-
-/// What the sandbox did to one call.
-#[derive(Clone, Default)]
-pub(crate) struct Effects {
-    /// What it was refused, though the operator may have been told of that through another call.
-    pub denials: Vec<Denial>,
-    /// It looked up a hidden variable, or may be working by another call's lookup of one.
-    pub is_stopped: bool,
-    /// It has listed the variables.
-    pub has_scanned: bool,
-    is_refresh: bool,
-    /// It has tried a request, or been allowed a write.
-    has_acted: bool,
-    /// The refusals that could make it take an object for gone.
-    misleading: Vec<Denial>,
-    /// The files of the operator's caches that it looked for, and was not shown.
-    missed: Vec<Denial>,
-    /// What it wrote in those caches, which went to scratch: files, or the folders that several share.
-    cached: Vec<PathBuf>,
-}
-
-/// What a reply says that a refusal could have made untrue.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Claim {
-    /// That an object no longer exists.
-    Gone,
-    /// A function's result, which has no place for a warning.
-    Answer,
-    /// The same for the schema, whose warnings the CLIs drop.
-    Schema,
-    /// A schema that no call may follow, to warn of what was refused as the guest started.
-    SchemaAlone,
-}
-
-impl Claim {
-    pub(crate) fn is_of_the_schema(self) -> bool {
-        matches!(self, Claim::Schema | Claim::SchemaAlone)
-    }
 }
 
 #[derive(Default)]
@@ -142,22 +103,31 @@ impl Monitor {
 
     pub(super) fn note_denied(&self, call: CallId, denial: &Denial) {
         lock(&self.0.calls).running.entry(call).and_modify(|effects| note(&mut effects.denials, denial));
+        // One that nothing could end must not fail a run.
+        if call == EVERY_CALL && (denial.waiver.is_some() || !denial.needs.is_empty()) {
+            self.affect(call, |effects| note(&mut effects.at_start, denial));
+        }
     }
 
     /// It need not exist, since it may the next time.
     pub fn note_refused_file(&self, can_be_granted: bool) {
         let (in_a_call, mut refused) = (self.is_running(self.acting_for()), self.refused());
         refused.file |= can_be_granted;
+        refused.of_the_kernel |= !can_be_granted;
         refused.in_a_call |= in_a_call;
     }
 
     pub fn note_missed(&self, denial: &Denial) {
-        lock(&self.0.calls).running.entry(self.acting_for()).and_modify(|effects| note(&mut effects.missed, denial));
+        self.change_callers(|effects| {
+            if effects.excused.iter().all(|it| it.subject != denial.subject) {
+                note(&mut effects.missed, denial);
+            }
+        });
     }
 
     pub fn note_scan(&self) {
         self.lookups().read.is_scanned = true;
-        lock(&self.0.calls).running.entry(self.acting_for()).and_modify(|effects| effects.has_scanned = true);
+        self.change_callers(|effects| effects.has_scanned = true);
     }
 
     pub fn note_cached(&self, path: &Path, cache: &Path) {
@@ -171,6 +141,27 @@ impl Monitor {
         }
     }
 
+    /// `miss` is what a look at that file would have left, which its making undoes.
+    pub fn note_in_scratch(&self, on_host: PathBuf, miss: &Denial) {
+        self.change_callers(|Effects { in_scratch, missed, .. }| {
+            missed.retain(|it| it.attempt != miss.attempt);
+            if in_scratch.len() < MAX_NOTED && !in_scratch.contains(&on_host) {
+                in_scratch.push(on_host);
+            }
+        });
+    }
+
+    pub fn note_program(&self, name: &Arc<str>) {
+        self.change_callers(|Effects { programs, .. }| {
+            programs.retain(|program| program.strong_count() > 0);
+            programs.push(Arc::downgrade(name));
+        });
+    }
+
+    fn change_callers(&self, change: impl FnOnce(&mut Effects)) {
+        lock(&self.0.calls).running.entry(self.acting_for()).and_modify(change);
+    }
+
     /// Asked before each write and request. A provider may keep what one call looked up for all, as when the first
     /// makes its client. So after a hidden variable, only the other calls that are under way may finish.
     pub fn is_stopped(&self) -> bool {
@@ -178,6 +169,7 @@ impl Monitor {
         let Some(effects) = running.get_mut(&self.acting_for()) else { return *is_halted };
         effects.is_stopped |= *is_halted && !effects.has_acted;
         effects.has_acted = true;
+        effects.missed.drain(..).for_each(|denial| note(&mut effects.excused, &denial));
         effects.is_stopped
     }
 
@@ -231,38 +223,6 @@ impl Monitor {
         if [EVERY_CALL, calls.configured_by].contains(&call) || calls.last == 0 {
             change(&mut calls.lasting);
         }
-    }
-}
-
-impl Effects {
-    /// Its writes to caches, if they are all that the call did.
-    pub fn only_cached(&self) -> &[PathBuf] {
-        if self.has_acted { &[] } else { &self.cached }
-    }
-
-    /// One that misses a cache and then asks a server has that server's word.
-    pub fn missed(&self) -> &[Denial] {
-        if self.has_acted { &[] } else { &self.missed }
-    }
-
-    /// The refusals that `claim` may rest on.
-    pub fn against(&self, claim: Claim) -> Vec<Denial> {
-        // What starting was refused, and the schema's variables, are held against each instance that serves.
-        let is_of_variables = |denial: &Denial| denial.needs.iter().any(|grant| matches!(grant.rule, Rule::Env(_)));
-        let others = self.denials.iter().filter(|denial| match claim {
-            Claim::Gone => false,
-            Claim::Answer => true,
-            Claim::Schema | Claim::SchemaAlone => !is_of_variables(denial),
-        });
-        let mut all = if claim == Claim::Schema { Vec::new() } else { self.misleading.clone() };
-        self.missed().iter().chain(others).for_each(|denial| note(&mut all, denial));
-        all
-    }
-}
-
-fn note(noted: &mut Vec<Denial>, denial: &Denial) {
-    if noted.len() < MAX_NOTED && noted.iter().all(|it| it.subject != denial.subject) {
-        noted.push(denial.clone());
     }
 }
 

@@ -71,7 +71,8 @@ impl Monitor {
         certain: bool,
     ) -> Diagnostic {
         let address = self.permit().address();
-        let (component, attempt, reason) = (self.quote(&self.0.component), self.quote(&attempt), self.quote(&reason));
+        let (component, attempt, reason) =
+            (self.quote(&self.0.runnable.source().name), self.quote(&attempt), self.quote(&reason));
         let tried = if certain { "tried" } else { "may have failed because it tried" };
         let mut detail = format!("Component {component} of {address} {tried} to {attempt}, but {reason}.");
         let (has_needs, occasion) = (!needs.is_empty(), "to have it told that nothing is there");
@@ -120,9 +121,12 @@ impl Monitor {
         let attempts: Vec<_> = denials.iter().map(|denial| self.quote(&denial.attempt)).collect();
         let mut detail = format!(
             "Component {} {claimed}, but the sandbox had not let it {}. So {outcome}.",
-            self.quote(&self.0.component),
+            self.quote(&self.0.runnable.source().name),
             attempts.join(", or ")
         );
+        for denial in denials.iter().filter(|denial| denial.needs.is_empty() && denial.waiver.is_none()) {
+            detail += &format!("\n\nAs for {}: {}.", self.quote(&denial.subject), self.quote(&denial.reason));
+        }
         let has_needs = denials.iter().any(|denial| !denial.needs.is_empty());
         let waivers: Vec<_> =
             denials.iter().map(|denial| denial.waiver.clone()).collect::<Option<_>>().unwrap_or_default();

@@ -4,6 +4,7 @@ mod audit;
 mod calls;
 mod denial;
 mod descriptors;
+mod effects;
 mod lookups;
 mod reports;
 
@@ -11,17 +12,18 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::Result;
-use tfwasm_contract::Digest;
 use tfwasm_policy::{Grant, Grants, Phase, Rule};
 
 use self::calls::Calls;
-pub(crate) use self::calls::{Call, CallId, EVERY_CALL, Effects, SOME_CALL};
-pub use self::calls::{Claim, Role};
+pub use self::calls::Role;
+pub(crate) use self::calls::{Call, CallId, EVERY_CALL, SOME_CALL};
 pub(crate) use self::denial::Denial;
+pub use self::effects::Claim;
+pub(crate) use self::effects::Effects;
 use self::lookups::Lookups;
 pub use self::lookups::VariablesRead;
 use self::reports::Reports;
-use crate::{Permit, Refused, lock};
+use crate::{Permit, Refused, Runnable, lock};
 
 /// It speaks for the call that it is pinned to, or else for the one that the running guest code works for.
 #[derive(Clone)]
@@ -29,9 +31,9 @@ pub(crate) struct Monitor(Arc<Watched>, Option<CallId>);
 
 struct Watched {
     permit: Arc<Permit>,
-    component: String,
-    digest: Digest,
+    runnable: Runnable,
     applying: AtomicBool,
+    is_ending: AtomicBool,
     refused: Mutex<Refused>,
     /// The call that the running guest code works for.
     acting_for: AtomicU32,
@@ -41,13 +43,13 @@ struct Watched {
 }
 
 impl Monitor {
-    pub fn start(permit: &Arc<Permit>, component: &str, digest: Digest) -> Result<Monitor> {
-        let (applying, refused, acting_for, calls, lookups, reports) = Default::default();
+    pub fn start(permit: &Arc<Permit>, runnable: &Runnable) -> Result<Monitor> {
+        let (applying, is_ending, refused, acting_for, calls, lookups, reports) = Default::default();
         let watched = Arc::new(Watched {
             permit: permit.clone(),
-            component: component.into(),
-            digest,
+            runnable: runnable.clone(),
             applying,
+            is_ending,
             refused,
             acting_for,
             calls,
@@ -69,6 +71,18 @@ impl Monitor {
 
     pub fn phase(&self) -> Phase {
         if self.0.applying.load(Ordering::Relaxed) { Phase::Apply } else { Phase::Plan }
+    }
+
+    pub fn is_of_go(&self) -> bool {
+        self.0.runnable.is_go()
+    }
+
+    pub fn note_ending(&self) {
+        self.0.is_ending.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_ending(&self) -> bool {
+        self.0.is_ending.load(Ordering::Relaxed)
     }
 
     pub fn refused(&self) -> MutexGuard<'_, Refused> {

@@ -155,11 +155,15 @@ async fn describe(runnable: &Runnable, permit: &Arc<Permit>, claim: Option<Claim
         // It fails only a CLI's request for the schema, so that the component can be installed and then granted.
         schema.diagnostics.push(Diagnostic { detail: text::for_a_schema_error(&diagnostic.detail), ..diagnostic });
     }
+    let variables_read = instance.variables_read();
+    if has_grants {
+        instance.finish().await;
+    }
     Ok(Description {
         schema,
         imports: compiled.imports.clone(),
         exports: compiled.exports.clone(),
-        variables_read: instance.variables_read(),
+        variables_read,
         refused,
     })
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures::future::join_all;
+use tfwasm_contract::TypeKind;
 use tfwasm_contract::wit::{self, Diagnostic, DiagnosticsResponse, Value};
 use tfwasm_sandbox::exports::{ConfigureProvider, ConfigureStateStore, ValidateProviderConfig};
 use tfwasm_sandbox::{Called, Fault, Supervisor};
@@ -38,8 +39,10 @@ impl Session {
             Step::Answer(outcome) => return outcome,
         };
         R::objects(&request).into_iter().for_each(|object| self.provider.permit.notice_request(object));
+        let is_function = target.kind == TypeKind::Function;
+        let arguments = Vec::from_iter(R::objects(&request).into_iter().filter(|_| is_function).cloned());
         let mut called = self.supervisors[target.route.component].call::<R>(request, stream).await;
-        called.outcome.iter().filter_map(R::result).for_each(|object| called.report.notice_result(object));
+        called.outcome.iter().filter_map(R::result).for_each(|object| called.report.notice_result(object, &arguments));
 
         let mut explanation = Vec::new();
         if let Ok(response) = &mut called.outcome
@@ -129,6 +132,11 @@ impl Session {
     pub async fn stop(&self) -> String {
         let complaints = join_all(self.supervisors.iter().map(Supervisor::stop)).await.into_iter().flatten();
         complaints.map(|text| diagnostics::safe_line(text, &self.provider.permit)).collect::<Vec<_>>().join("\n")
+    }
+
+    /// For when the CLI is done with the provider.
+    pub async fn finish(&self) {
+        join_all(self.supervisors.iter().map(Supervisor::finish)).await;
     }
 
     /// A component without a provider schema could not decode its siblings' configuration.

@@ -14,7 +14,7 @@ use super::{Member, Provider};
 pub struct Target<'a> {
     provider: &'a Provider,
     pub(super) route: &'a Route,
-    kind: TypeKind,
+    pub kind: TypeKind,
 }
 
 impl<'a> Target<'a> {

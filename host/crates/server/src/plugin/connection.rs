@@ -51,7 +51,7 @@ pub async fn serve(io: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, bac
     lifecycle.is_owner.load(Relaxed)
 }
 
-fn route(request: Request, backend: &Backend, lifecycle: &Lifecycle) -> BoxFuture<'static, Response> {
+fn route(request: Request, backend: &Backend, lifecycle: &Arc<Lifecycle>) -> BoxFuture<'static, Response> {
     let uri = request.uri().clone();
     if let Some(method) = uri.path().strip_prefix("/tfplugin6.Provider/") {
         return rpc::handle(backend.clone(), method, request);
@@ -62,8 +62,13 @@ fn route(request: Request, backend: &Backend, lifecycle: &Lifecycle) -> BoxFutur
     match uri.path() {
         "/plugin.GRPCController/Shutdown" => {
             lifecycle.is_owner.store(true, Relaxed);
-            lifecycle.shutdown.notify_one();
-            grpc::unary(request, |Empty {}| async { Empty {} }.boxed()).boxed()
+            let (backend, lifecycle) = (backend.clone(), lifecycle.clone());
+            let finish = async move {
+                backend.finish().await;
+                lifecycle.shutdown.notify_one();
+                Empty {}
+            };
+            grpc::unary(request, |Empty {}| finish.boxed()).boxed()
         }
         // Guest output goes to the log, so this stream stays silent. Holding it open keeps the connection from idling out.
         "/plugin.GRPCStdio/StreamStdio" => {

@@ -38,6 +38,13 @@ impl Backend {
         tokio::spawn(self.0.clone().map(drop));
     }
 
+    /// It does not wait for a provider that is still loading.
+    pub async fn finish(self) {
+        if let Some(Ok(session)) = self.0.peek() {
+            session.finish().await;
+        }
+    }
+
     fn answer<O: Bare, F: Future<Output = Outcome<O>> + Send>(
         self,
         call: impl FnOnce(Arc<Session>) -> F + Send + 'static,

@@ -36,6 +36,15 @@ func Step(ctx context.Context, step string) (string, error) {
 	return do(ctx, words[0], append(words[1:], "", "", ""))
 }
 
+var atEnd atomic.Value
+
+// Finish does the step that was left for when Serve has returned.
+func Finish() {
+	if step, ok := atEnd.Load().(string); ok {
+		_, _ = Step(context.Background(), step)
+	}
+}
+
 func do(ctx context.Context, verb string, args []string) (string, error) {
 	path := args[0]
 	switch verb {
@@ -110,6 +119,15 @@ func do(ctx context.Context, verb string, args []string) (string, error) {
 			all[name] = value
 		}
 		return all["CHOSEN_SHADE"], nil
+	case "at-end":
+		atEnd.Store(strings.Join(args[:len(args)-3], "|"))
+	case "platform":
+		return runtime.GOOS, nil
+	case "interfaces":
+		all, err := net.Interfaces()
+		return fmt.Sprint(len(all) > 0), err
+	case "start":
+		return "", exec.Command(path, args[1]).Start()
 	case "hostname":
 		return os.Hostname()
 	case "echo":

@@ -95,7 +95,7 @@ fn without_service(host: &Host) -> Host {
 mod tests {
     use std::sync::Arc;
 
-    use tfwasm_contract::Digest;
+    use tfwasm_contract::{Digest, Source};
     use tfwasm_machine::Machine;
     use tfwasm_policy::{Grant, RuleKind};
 
@@ -108,7 +108,7 @@ mod tests {
     fn needed(origin: &str, name: &str) -> Option<String> {
         let grants = [Grant::parse(RuleKind::Http, origin).unwrap()].into_iter().collect();
         let permit = Permit::new(&"a/b".parse().unwrap(), grants, Machine::at(".".as_ref()).unwrap(), None).unwrap();
-        let monitor = Monitor::start(&Arc::new(permit), "b", Digest::of(b"")).unwrap();
+        let monitor = Monitor::start(&Arc::new(permit), &Source::pinned("b", "", Digest::of(b"")).into()).unwrap();
         let gate = Gate { monitor, resolver: Resolver::new().into() };
         Question::parse(name.into(), RecordType::TXT.into()).unwrap().admit(&gate).err()?;
         let told = gate.monitor.take_denials(0, &Default::default(), false);

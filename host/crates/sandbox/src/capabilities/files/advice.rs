@@ -234,7 +234,7 @@ fn kernel_folder(real: &Path) -> Option<&'static Path> {
 }
 
 /// Whether a name is as Go and Rust make them for temporary files, and so will be another the next time.
-fn looks_random(name: &[u8]) -> bool {
+pub(super) fn looks_random(name: &[u8]) -> bool {
     let is_date = |digits: &[u8]| digits.starts_with(b"20") && !matches!(digits.len(), 9 | 10);
     let mut numbers = name.split(|byte| !byte.is_ascii_digit());
     name.starts_with(b".tmp") && name.len() == 10 || numbers.any(|digits| digits.len() >= 6 && !is_date(digits))

@@ -1,11 +1,14 @@
-//! The caches that providers keep in the home folder. Unless they are granted, they live in scratch.
+//! The caches that providers keep in the home folder. Unless they are granted, they live in scratch, as temporary files do.
 
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
+use tfwasm_machine::locations::temp_dir;
 use tfwasm_policy::Facts;
 
+use super::advice::looks_random;
 use super::failure::Outcome;
+use super::incidental::lost_scratch;
 use super::reach::Intent;
 use super::walk::{Last, Place};
 use super::{Files, SCRATCH};
@@ -37,6 +40,22 @@ impl Files {
             // Removing a stand-in that is absent must not pass for removing the real file.
             _ if intent == Intent::Change && named.symlink_metadata().is_ok() => Ok(None),
             reached => reached.map(Some),
+        }
+    }
+
+    /// Natively the temporary folder lasts, and is shared, which matters for a file whose name is not random.
+    pub(super) fn note_use_of_scratch(&self, named: &Path, intent: Intent, exists: bool) {
+        let is_fixed =
+            |rest: &&Path| !rest.starts_with(STAND_INS) && !rest.iter().any(|it| looks_random(it.as_encoded_bytes()));
+        let Some(rest) = named.strip_prefix(SCRATCH).ok().filter(is_fixed) else { return };
+        let mut miss = lost_scratch(format!("read {}", named.display()));
+        match intent {
+            Intent::Write | Intent::Create => self.monitor.note_in_scratch(self.private.on_host(named), &miss),
+            Intent::Read | Intent::Inspect if !exists && temp_dir().join(rest).is_file() => {
+                miss.reason = format!("{} is not there: {}", temp_dir().join(rest).display(), miss.reason);
+                self.monitor.note_missed(&miss);
+            }
+            _ => {}
         }
     }
 

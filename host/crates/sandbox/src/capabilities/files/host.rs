@@ -11,7 +11,7 @@ use super::failure::Failure;
 use super::locks::{LockKind, RangeLock};
 use super::modes::bits_of;
 use crate::Guest;
-use crate::monitor::Denial;
+use crate::monitor::{Denial, SOME_CALL};
 use crate::threads::identify_caller;
 
 const MAX_WRITE_BYTES: usize = 1 << 20;
@@ -141,9 +141,11 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> Result<()> {
         Box::new(async move { Ok((broker(&mut store).write(file, bytes, offset).await.map_err(Failure::number),)) })
     })?;
     files.func_wrap("set-umask", |mut store, (mask,): (u32,)| Ok((broker(&mut store).umask.replace(mask),)))?;
-    files.func_wrap("note-impossible", |mut store, (call,): (String,)| {
+    files.func_wrap("note-impossible", |mut store, (call, is_change): (String, bool)| {
         let (call, reason) = (text::clip(&call, 32), "no grant allows that, and the provider was given an error");
-        broker(&mut store).monitor.deny(Denial::new(&call, format!("call {call}"), reason));
+        let monitor = &broker(&mut store).monitor;
+        let blamed = if is_change { monitor.acting_for() } else { SOME_CALL };
+        monitor.deny_to(blamed, Denial::new(&call, format!("call {call}"), reason));
         Ok(())
     })?;
     files.func_wrap("further-group", |_, (index,): (u32,)| {

@@ -105,12 +105,14 @@ pub(crate) fn lost_files_in(value: &Value, Permit { incidental, machine, .. }: &
     };
     let names_one =
         |text: &[u8]| memchr::memmem::find_iter(text, &within).any(|at| was_written(&text[at + within.len()..]));
-    let in_scratch = paths.into_iter().any(names_one).then(|| {
-        let reason = "no other program sees that folder, and it is gone when this run ends. To give it a real one, set \
-                      TMPDIR to a folder, and grant --env TMPDIR and --write for that folder";
-        Denial::new("a temporary folder that lasts", format!("return a path in {SCRATCH}"), reason)
-    });
+    let in_scratch = paths.into_iter().any(names_one).then(|| lost_scratch(format!("return a path in {SCRATCH}")));
     cached.map(|path| lost_write(&path, machine)).chain(in_scratch).collect()
+}
+
+pub(crate) fn lost_scratch(attempt: String) -> Denial {
+    let reason = "no other program sees that folder, and it is gone when this run ends. To give it a real one, set \
+                  TMPDIR to a folder, and grant --env TMPDIR and --write for that folder";
+    Denial::new("a temporary folder that lasts", attempt, reason)
 }
 
 /// A text does not show where a path in it ends.

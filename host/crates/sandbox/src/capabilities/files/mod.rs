@@ -31,11 +31,11 @@ use wasmtime_wasi::WasiCtxBuilder;
 
 use self::advice::Advice;
 use self::handles::Handles;
-pub(crate) use self::incidental::{Incidental, lost_files_in, lost_write};
+pub(crate) use self::incidental::{Incidental, lost_files_in, lost_scratch, lost_write};
 use self::modes::Umask;
 use self::mounts::Mounts;
 use self::private::Private;
-pub(super) use self::private::SCRATCH;
+pub(crate) use self::private::SCRATCH;
 use self::quota::Quota;
 use self::walk::Folder;
 use super::{Broker, Import, Shared};

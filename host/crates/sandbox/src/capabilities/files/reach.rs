@@ -82,6 +82,7 @@ impl Files {
             return Ok(place);
         }
         let Walked { end, links, left } = self.walk(from, path, last);
+        self.note_use_of_scratch(&named, intent, end.as_ref().is_ok_and(|place| place.status.is_some()));
         if let Err(failure) = self.check_way(&links, &left) {
             // As it would be told if the folder were absent.
             return Err(if intent.writes() { Failure::Refused } else { failure });

@@ -10,14 +10,14 @@ use wasmtime::{Result, ensure};
 use wasmtime_wasi::filesystem::Descriptor;
 use wasmtime_wasi::{WasiCtxBuilder, p3};
 
-pub(crate) use self::incidental::{Incidental, lost_files_in, lost_write};
+pub(crate) use self::incidental::{Incidental, lost_files_in, lost_scratch, lost_write};
 use super::{Broker, Import, P2, P3, Shared};
 use crate::limits::Exceeded;
 use crate::monitor::{Denial, Monitor};
 use crate::threads::identify_caller;
 use crate::{Guest, Runnable};
 
-pub(super) const SCRATCH: &str = "/.tfwasm/scratch";
+pub(crate) const SCRATCH: &str = "/.tfwasm/scratch";
 
 /// As WASI preview 1 numbers them.
 const ABSENT: u32 = 44;
@@ -84,7 +84,7 @@ fn link_host(linker: &mut Linker<Guest>) -> Result<()> {
     }
     files.func_wrap("set-umask", |_, _: (u32,)| Ok((0_u32,)))?;
     // It has been refused the file already.
-    files.func_wrap("note-impossible", |_, _: (String,)| Ok(()))?;
+    files.func_wrap("note-impossible", |_, _: (String, bool)| Ok(()))?;
     files.func_wrap("further-group", |_, _: (u32,)| Ok((-1_i64,)))?;
     // As Go has it on Windows.
     ["user", "group"].into_iter().try_for_each(|name| files.func_wrap(name, |_, ()| Ok((u32::MAX,))))

@@ -152,7 +152,7 @@ pub(crate) fn address_needs(to: &Destination, ip: IpAddr) -> Vec<Grant> {
 
 #[cfg(test)]
 mod tests {
-    use tfwasm_contract::Digest;
+    use tfwasm_contract::{Digest, Source};
     use tfwasm_machine::Machine;
     use tfwasm_policy::RuleKind;
 
@@ -164,7 +164,7 @@ mod tests {
         let grants = origins.iter().map(|origin| Grant::parse(RuleKind::Http, origin).unwrap()).collect();
         let permit =
             Arc::new(Permit::new(&"a/b".parse().unwrap(), grants, Machine::at(".".as_ref()).unwrap(), None).unwrap());
-        let monitor = Monitor::start(&permit, "b", Digest::of(b"")).unwrap();
+        let monitor = Monitor::start(&permit, &Source::pinned("b", "", Digest::of(b"")).into()).unwrap();
         let to = Destination::of_uri(&http::Uri::from_static("https://api.example.com")).unwrap();
         let left =
             reachable(&monitor, &[to], answer.iter().map(|ip| ip.parse().unwrap()).collect()).unwrap_or_default();

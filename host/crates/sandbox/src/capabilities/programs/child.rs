@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::process::Signal;
@@ -14,7 +15,9 @@ use super::calls::{Group, Output};
 use super::gate::Start;
 use super::keeper::{IDLE, LEFT};
 pub(super) use super::keepers::Keepers;
+use crate::lock;
 use crate::monitor::Monitor;
+use crate::report::OUTLIVES_NOTHING;
 use crate::secrets::Scrubber;
 
 const PIECE_BYTES: usize = 64 << 10;
@@ -22,9 +25,6 @@ const PIECE_BYTES: usize = 64 << 10;
 const PATIENCE: Duration = Duration::from_secs(5);
 /// As `waitpid` tells of a program that was killed, which is what becomes of one whose keeper is gone.
 const KILLED: u32 = 9;
-const OUTLIVES_NOTHING: &str = "That is killed when this provider ends, which may be before the CLI does. If something \
-    else needs it, as with a tunnel, start it yourself before the run.";
-
 #[rustfmt::skip]
 const LINUX_SIGNALS: [(u8, Signal); 19] = [
     (1, Signal::HUP), (2, Signal::INT), (3, Signal::QUIT), (6, Signal::ABORT), (9, Signal::KILL), (10, Signal::USR1),
@@ -43,6 +43,8 @@ pub(super) struct Child {
     outputs: [Mutex<(Option<Receiver>, Vec<u8>)>; 2],
     signals: mpsc::Sender<i32>,
     status: watch::Receiver<Option<u32>>,
+    /// Its name, until it exits or is sent a signal.
+    running: Arc<std::sync::Mutex<Option<Arc<str>>>>,
 }
 
 impl Child {
@@ -64,6 +66,10 @@ impl Child {
         let ((signals, mut to_send), (ending, status)) = (mpsc::channel(16), watch::channel(None));
         let empty_folder = start.empty_folder.take();
         let (caller, program) = (monitor.pinned(), start.order.name.to_string_lossy().into_owned());
+        let name = Arc::from(&*program);
+        monitor.note_program(&name);
+        let running = Arc::new(std::sync::Mutex::new(Some(name)));
+        let until_exit = running.clone();
         tokio::spawn(async move {
             let (mut from_keeper, mut to_keeper) = line.into_split();
             let listen = async {
@@ -71,7 +77,10 @@ impl Child {
                     match word {
                         IDLE => return keepers.take_back(keeper),
                         LEFT => caller.warn(&format!("{program} left something running"), OUTLIVES_NOTHING.into()),
-                        status => _ = ending.send_replace(Some(status)),
+                        status => {
+                            lock(&until_exit).take();
+                            ending.send_replace(Some(status));
+                        }
                     }
                 }
             };
@@ -101,6 +110,7 @@ impl Child {
             outputs,
             signals,
             status,
+            running,
         })
     }
 
@@ -152,6 +162,7 @@ impl Child {
         match signal {
             _ if whole_group && !self.leads_group => false,
             Some(signal) => {
+                lock(&self.running).take();
                 // A keeper that has gone has nobody left to signal.
                 let sent = self.signals.try_send(if whole_group { -signal } else { signal });
                 !matches!(sent, Err(mpsc::error::TrySendError::Full(_)))

@@ -7,13 +7,10 @@ use tfwasm_contract::Source;
 use tfwasm_contract::wit::Value;
 use tfwasm_policy::{Grant, RuleKind, Sight, looks_meant_for};
 
-use super::{set_names, sight};
+use super::{ALWAYS_SCANNED, set_names, sight};
 use crate::capabilities::texts_in;
 use crate::monitor::Denial;
 use crate::{Cache, Permit, Runnable, lock};
-
-/// A shorter name is part of too many others, as `MAIL` is of `EMAIL`.
-const MIN_TELLING_NAME: usize = 5;
 
 /// The variables that are set, and whose name or prefix a component holds. They are found at its first scan.
 pub(super) struct NamedInCode(Runnable, OnceLock<Vec<String>>);
@@ -26,64 +23,105 @@ impl NamedInCode {
     fn has(&self, name: &String) -> bool {
         let find = || {
             let capitals = capitals_of(self.0.source());
-            // Compilers put nothing between one string and the next.
-            let is_within =
-                |name: &str| name.len() >= MIN_TELLING_NAME && memmem::find(&capitals, name.as_bytes()).is_some();
-            set_names().filter(|name| is_within(name) || mentions(&capitals, name)).collect()
+            set_names().filter(|name| is_in_code(&capitals, name)).collect()
         };
         self.1.get_or_init(find).contains(name)
     }
 }
 
+/// Compilers put nothing between one string and the next, so only a name of several words tells wherever it is. A prefix
+/// counts where it ends a string, since libraries have whole families of names.
+fn is_in_code(capitals: &[u8], name: &str) -> bool {
+    let holds = |text: &str| memmem::find(capitals, text.as_bytes()).is_some();
+    match family_of(name) {
+        family if family == name => mentions(capitals, name),
+        family => holds(name) && name.len() > 4 || holds(&format!("\n{family}\n")),
+    }
+}
+
 fn capitals_of(source: &Source) -> Vec<u8> {
-    let (cache, key) = (Cache::get().ok(), format!("{}.capitals", source.digest.hex()));
+    let (cache, key) = (Cache::get().ok(), format!("{}-{}.capitals", source.digest.hex(), env!("CARGO_PKG_VERSION")));
     let store = |capitals: &Vec<u8>| _ = cache.map(|cache| cache.store(&key, capitals));
     cache.and_then(|cache| cache.read(&key)).or_else(|| source.capitals().ok().inspect(store)).unwrap_or_default()
 }
 
 pub(super) fn by_scan(permit: &Permit, named_in_code: &NamedInCode) -> Option<Denial> {
-    denial_of(permit, |name| {
-        looks_meant_for(permit.address(), name)
-            || permit.grants.has_kin_of(name)
-            || is_configured(permit, name)
-            || named_in_code.has(name)
+    denial_of(permit, |name, sight| match sight {
+        Sight::StopsTheRun if looks_meant_for(permit.address(), name) || permit.grants.has_kin_of(name) => true,
+        // Go's own library names these, and looks them up one by one.
+        Sight::Harmless if named_in_code.0.is_go() => is_configured(permit, name, sight),
+        _ => is_configured(permit, name, sight) || named_in_code.has(name),
     })
 }
 
 /// For a result of a guest that has scanned. It may hold the whole list, or the filter by which it chose, such as `^APP_`.
-pub(crate) fn missing_from_list_in(result: &Value, permit: &Permit) -> Option<Denial> {
+pub(crate) fn missing_from_list_in(result: &Value, arguments: &[Value], permit: &Permit) -> Option<Denial> {
     let is_whole = || texts_in(result).any(|text| text == b"TMPDIR" || memmem::find(text, b"TMPDIR=").is_some());
     if permit.grants.chooses_variables() || !is_whole() {
-        return denial_of(permit, |name| {
-            is_configured(permit, name) || texts_in(result).any(|text| mentions(text, name))
+        let texts = || arguments.iter().chain([result]).flat_map(texts_in);
+        return denial_of(permit, |name, sight| {
+            is_configured(permit, name, sight) || texts().any(|text| may_choose(text, name, sight))
         });
     }
     // To name them all would be to suggest granting every secret.
-    denial_of(permit, |_| true)?;
+    denial_of(permit, |_, _| true)?;
     let attempt = "return all variables (choose them with --env, as in --env 'APP_*')";
     Some(Denial::new("all variables", attempt, "it is granted none"))
 }
 
-fn is_configured(permit: &Permit, name: &str) -> bool {
-    lock(&permit.configuration).iter().flat_map(texts_in).any(|text| mentions(text, name))
+fn is_configured(permit: &Permit, name: &str, sight: Sight) -> bool {
+    lock(&permit.configuration).iter().flat_map(texts_in).any(|text| may_choose(text, name, sight))
 }
 
-fn denial_of(permit: &Permit, may_be_sought: impl Fn(&String) -> bool) -> Option<Denial> {
-    let is_hidden = |name: &String| sight(permit, name) == Sight::StopsTheRun;
-    let hidden = permit.hidden_variables.get_or_init(|| set_names().filter(is_hidden).collect());
-    let missed = Vec::from_iter(hidden.iter().filter(|name| may_be_sought(name)).cloned());
+fn may_choose(text: &[u8], name: &str, sight: Sight) -> bool {
+    match (sight, family_of(name)) {
+        // These are nearly always set, and their words are common, so only a bare prefix counts.
+        (Sight::Harmless, family) => family != name && text.strip_prefix(b"^").unwrap_or(text) == family.as_bytes(),
+        _ => mentions(text, name),
+    }
+}
+
+fn denial_of(permit: &Permit, may_be_sought: impl Fn(&String, Sight) -> bool) -> Option<Denial> {
+    let unscanned = || set_names().filter(|name| !ALWAYS_SCANNED.contains(&name.as_str()));
+    let is_hidden = |sight: &Sight| matches!(sight, Sight::StopsTheRun | Sight::UnsetWithWarning | Sight::Harmless);
+    let with_sight = |name: String| Some(sight(permit, &name)).filter(is_hidden).map(|sight| (name, sight));
+    let hidden = permit.hidden_variables.get_or_init(|| unscanned().filter_map(with_sight).collect());
+    let missed =
+        Vec::from_iter(hidden.iter().filter(|(name, sight)| may_be_sought(name, **sight)).map(|it| it.0.as_str()));
     let reason = "these look meant for it and are not granted. --hide-env in place of --env ends this warning";
     let needs = missed.iter().filter_map(|name| Grant::parse(RuleKind::Env, name).ok()).collect();
     let denial = Denial::new(format!("the variables {}", missed.join(", ")), "read all variables", reason);
     (!missed.is_empty()).then_some(Denial { needs, ..denial })
 }
 
-/// Whether `text` has the first word of `name`, and not within another name, as `LS_` is in `TLS_AES_128`.
+/// Its first word, or two if that is the CLI's own.
+fn family_of(name: &str) -> &str {
+    let start = if name.starts_with("TF_") { 3 } else { 0 };
+    &name[..name[start..].find('_').map_or(name.len(), |end| start + end + 1)]
+}
+
+/// Whether `text` has the family of `name`, and not within another name, as `LS_` is in `TLS_AES_128`.
 fn mentions(text: &[u8], name: &str) -> bool {
-    let family = &name[..name.find('_').map_or(name.len(), |end| end + 1)];
+    let family = family_of(name);
     let is_of_a_name = |byte: Option<&u8>| matches!(byte, Some(b'A'..=b'Z' | b'0'..=b'9' | b'_'));
     family.len() > 2
         && memmem::find_iter(text, family).any(|at| {
             !is_of_a_name(text[..at].last()) && (family.ends_with('_') || !is_of_a_name(text.get(at + family.len())))
         })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_names_a_variable_whole_or_by_a_prefix_that_stands_alone() {
+        let capitals = b"\nAPP_\nEMAIL\nENABLE_PUSH\nREGION\nTF_LOG\nTF_VAR_\nXCHOSEN_SHADEY\n";
+        for name in ["APP_COLOUR", "REGION", "CHOSEN_SHADE", "TF_VAR_size"] {
+            assert!(is_in_code(capitals, name), "{name}");
+        }
+        for name in ["MAIL", "ENABLE_TRACING", "TF_BUILD", "CHOSEN_OTHER", "PP_A", "", "_", "TF_X_", "é_é"] {
+            assert!(!is_in_code(capitals, name), "{name}");
+        }
+    }
 }
