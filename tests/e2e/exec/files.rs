@@ -43,6 +43,26 @@ under_each_cli! {
         planned.says(&format!("--allow-read {}", text(&workspace.path("home/secret")))).says("if no CI token").says("Nothing in /proc");
     }
 
+    fn what_the_cli_itself_does_without_is_told_of_if_the_configuration_asks(cli: Cli) {
+        let workspace = Workspace::new(cli);
+        for lock in ["-lock=true", "-lock=false"] {
+            show_files(&workspace, &[]);
+            workspace.exec(&["plan", lock]).ok().lacks("warning");
+            show_files(&workspace, &["~/.netrc", "~/.terraform.d/notes", "/etc/passwd", "/proc/meminfo", "/etc/hosts"]);
+            let planned = workspace.exec(&["plan", lock]).ok().says("/.netrc").says("/.terraform.d/notes");
+            planned.says("--allow-read /etc/passwd").says("open /proc/meminfo").says("an /etc/hosts of its own");
+        }
+    }
+
+    fn what_a_program_does_without_is_told_of(cli: Cli) {
+        let workspace = Workspace::new(cli);
+        workspace.write("../home/.netrc", SECRET);
+        let command = "read line <~/.netrc; echo >~/made; true";
+        workspace.config(format!("resource \"terraform_data\" \"it\" {{\n provisioner \"local-exec\" {{ command = {command:?} }}\n}}"));
+        let applied = workspace.exec_with(&["--allow-exec", "/bin/sh"], &["apply", "-auto-approve"]).ok();
+        applied.says(&format!("--allow-read {}", text(&workspace.path("home/.netrc")))).says("exec refused to write");
+    }
+
     fn a_refused_file_can_be_allowed(cli: Cli) {
         let workspace = Workspace::new(cli);
         workspace.write("../shared files/name", SECRET);

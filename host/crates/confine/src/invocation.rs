@@ -13,6 +13,7 @@ pub struct Invocation {
     pub outputs: Vec<PathBuf>,
     /// It prints a value as it is, for another program to use.
     pub is_raw: bool,
+    pub takes_no_lock: bool,
 }
 
 impl Invocation {
@@ -36,6 +37,7 @@ impl Invocation {
                 continue;
             };
             invocation.is_raw |= matches!(flag, b"raw" | b"raw=true");
+            invocation.takes_no_lock |= flag == b"lock=false";
             let mut parts = flag.splitn(2, |&byte| byte == b'=');
             let files = match parts.next() {
                 Some(b"var-file" | b"backend-config") => &mut invocation.inputs,

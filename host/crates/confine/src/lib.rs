@@ -85,6 +85,7 @@ struct Allowance<'a> {
     proxy: TcpListener,
     limits: Limits,
     fetches_modules: bool,
+    may_lock: bool,
 }
 
 /// Runs the CLI to its end. `warn` gets what the operator should know, such as each refusal and how to lift it.
@@ -135,6 +136,7 @@ pub async fn run(
             proxy,
             limits: options.limits,
             fetches_modules: invocation.fetches_modules(),
+            may_lock: !invocation.takes_no_lock,
         };
         servers.during(run_confined(command, &allowance, &mut findings)).await
     };

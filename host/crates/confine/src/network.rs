@@ -48,6 +48,10 @@ impl Network {
         self.allows(&to) || names.any(|named| self.allows(&named) && self.reaches(&named, ip))
     }
 
+    pub fn has_names(&self) -> bool {
+        !self.known.is_empty()
+    }
+
     pub fn hosts_file(&self) -> String {
         let lines = self.known.iter().map(|(host, ip)| format!("{ip} {host}\n"));
         BTreeSet::from_iter(lines.chain(["127.0.0.1 localhost\n".into()])).into_iter().collect()

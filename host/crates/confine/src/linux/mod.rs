@@ -29,7 +29,7 @@ use tokio::task::JoinSet;
 
 use self::files::Files;
 use self::programs::Programs;
-use self::refusal::Refusal;
+use self::refusal::{Asker, Refusal};
 use self::sockets::Sockets;
 use self::supervisor::Supervisor;
 use super::proxy::Proxy;
@@ -59,8 +59,13 @@ pub(super) async fn run_confined(
     serving.spawn(Arc::new(proxy).serve(allowance.proxy.try_clone()?.try_into()?));
 
     let usage = usage::Watch::start(limits, files.write.clone())?;
-    let supervisor =
-        Supervisor::new(files, programs, Sockets { network, proxy: allowance.proxy.local_addr()?, hosts }, report);
+    let supervisor = Supervisor::new(
+        files,
+        programs,
+        Sockets { network, proxy: allowance.proxy.local_addr()?, hosts },
+        allowance.may_lock,
+        report,
+    );
     // Started from here, since a thread that is under the filter would wait for its own answer.
     thread::Builder::new().spawn(move || listener.recv().map(|listener| supervisor.watch(listener)))?;
     let status = process::run(command, move || {
@@ -69,7 +74,7 @@ pub(super) async fn run_confined(
     })
     .await?;
     let excess = usage.finish();
-    let refusals = destinations.try_iter().map(Refusal::Reach).chain(refusals.try_iter());
+    let refusals = destinations.try_iter().map(|to| (Asker::Program, Refusal::Reach(to))).chain(refusals.try_iter());
     findings.extend(refusal::explain(refusals, status, allowance));
     excess.map_or(Ok(status), |why| Err(anyhow::anyhow!(why)))
 }

@@ -13,19 +13,31 @@ use tfwasm_machine::paths::PROC;
 
 const MAX_SHOWN: usize = 10;
 
-/// The CLIs, git and the C library look at these on every run, and do without.
-const ROUTINE: &str = "/proc/self/cgroup /proc/self/mountinfo /proc/self/mounts /proc/self/maps /proc/self/exe \
-    /proc/self/auxv /proc/mounts /proc/filesystems /proc/sys /proc/stat /proc/meminfo /proc/cpuinfo /sys /dev/tty \
-    /etc/passwd /etc/group /etc/locale.alias /etc/gitattributes /etc/mdns.allow /etc/apache2/mime.types \
-    /etc/apache/mime.types /etc/httpd/conf/mime.types /run/nscd /run/systemd";
-const ROUTINE_IN_HOME: [&str; 4] = [".terraform.d", ".config/git", ".config/opentofu", ".netrc"];
+/// Go's libraries and the C library's resolver may look at these at any time, and do without.
+const ROUTINE: &str = "/proc/self/cgroup /proc/self/exe /proc/self/maps /proc/sys/net/core/somaxconn /dev/tty \
+    /etc/mdns.allow /etc/apache2/mime.types /etc/apache/mime.types /etc/httpd/conf/mime.types /run/nscd /run/systemd";
+/// So do programs as they start.
+const ROUTINE_AT_START: &str = "/proc/self/mountinfo /proc/self/mounts /proc/self/auxv /proc/mounts /proc/filesystems \
+    /proc/sys /proc/stat /proc/meminfo /proc/cpuinfo /sys /etc/passwd /etc/group /etc/locale.alias /etc/gitattributes";
+/// The settings of the CLIs and of git, which `exec` replaces.
+const SETTINGS_IN_HOME: [&str; 4] = [".terraform.d", ".config/git", ".config/opentofu", ".netrc"];
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Asker {
+    /// For needs of its own.
+    Cli,
+    /// The CLI, when it may be for the configuration.
+    Configuration,
+    /// Git or a native provider, for example.
+    Program,
+}
 
 /// Every path is a real one, but for the `path` that was asked for.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Refusal {
-    /// A read by the CLI, which may have carried on with another result, as under `try`.
-    Look(PathBuf),
     Read(PathBuf),
+    /// It was given another file for `/etc/hosts`.
+    Hosts,
     Write(PathBuf),
     Start {
         path: PathBuf,
@@ -40,17 +52,23 @@ pub enum Refusal {
     Unseen,
 }
 
-/// A look, or a try at running code or at connecting, is always worth a word. Another use of a file matters only if the run failed.
-pub fn explain(refusals: impl Iterator<Item = Refusal>, status: ExitStatus, allowance: &Allowance) -> Vec<String> {
-    // 2 is a plan with changes, under -detailed-exitcode.
-    let failed = !matches!(status.code(), Some(0 | 2));
-    let is_grave = |refusal: &Refusal| {
-        matches!(refusal, Refusal::Look(_) | Refusal::Start { .. } | Refusal::Library(_) | Refusal::Reach(_))
-    };
-    let shown = refusals.filter(|refusal| (failed || is_grave(refusal)) && !refusal.is_routine(allowance));
+/// Whoever was refused may have carried on with another result, as under `try`. Git does not: it fetches the module or fails.
+pub fn explain(
+    refusals: impl Iterator<Item = (Asker, Refusal)>,
+    status: ExitStatus,
+    allowance: &Allowance,
+) -> Vec<String> {
+    let is_grave =
+        |refusal: &Refusal| matches!(refusal, Refusal::Start { .. } | Refusal::Library(_) | Refusal::Reach(_));
+    let has_fetched = |asker| asker == Asker::Program && allowance.fetches_modules && status.success();
+    let shown =
+        refusals.filter(|(asker, it)| (is_grave(it) || !has_fetched(*asker)) && !it.is_routine(*asker, allowance));
     let mut seen = HashSet::new();
-    let mut shown: Vec<_> = shown.filter(|refusal| seen.insert(refusal.clone())).collect();
-    // Resolvers also use UDP to choose among addresses.
+    let mut shown: Vec<_> = shown.map(|(_, refusal)| refusal).filter(|refusal| seen.insert(refusal.clone())).collect();
+    // Resolvers read that file, and also use UDP to choose among addresses.
+    if shown.iter().any(|refusal| matches!(refusal, Refusal::Reach(_) | Refusal::Lookup)) {
+        shown.retain(|refusal| *refusal != Refusal::Hosts);
+    }
     if shown.iter().any(|refusal| matches!(refusal, Refusal::Reach(_))) {
         shown.retain(|refusal| *refusal != Refusal::Lookup);
     }
@@ -63,20 +81,26 @@ pub fn explain(refusals: impl Iterator<Item = Refusal>, status: ExitStatus, allo
 }
 
 impl Refusal {
-    fn is_routine(&self, allowance: &Allowance) -> bool {
+    fn is_routine(&self, asker: Asker, allowance: &Allowance) -> bool {
         match self {
-            Refusal::Look(path) | Refusal::Read(path) | Refusal::Write(path) | Refusal::Connect(path) => {
-                let in_home = |home: PathBuf| ROUTINE_IN_HOME.iter().any(|name| path.starts_with(home.join(name)));
+            Refusal::Read(path) | Refusal::Write(path) | Refusal::Connect(path) => {
+                let is_in = |list: &str| list.split_whitespace().any(|routine| path.starts_with(routine));
+                let is_at_home = |name: &&str| dirs::home_dir().is_some_and(|home| path.starts_with(home.join(name)));
+                let seeks_settings =
+                    asker == Asker::Cli || allowance.fetches_modules || matches!(self, Refusal::Write(_));
                 let checkout = &allowance.places.checkout;
                 let is_around = |folder: &Path| checkout.starts_with(folder) && checkout != folder;
-                ROUTINE.split_whitespace().any(|routine| path.starts_with(routine))
-                    || dirs::home_dir().is_some_and(in_home)
-                    // The CLIs look for provisioners beside their own binary, and git for a repository around it.
+                is_in(ROUTINE)
+                    || asker != Asker::Configuration && is_in(ROUTINE_AT_START)
+                    || seeks_settings && SETTINGS_IN_HOME.iter().any(is_at_home)
+                    // The CLIs look for provisioners there and beside their own binary, and git for a repository around it.
+                    || is_at_home(&".terraform.d/plugins")
                     || allowance.cli.parent() == Some(path)
                     || path.ends_with(".git/HEAD") && path.ancestors().nth(2).is_some_and(is_around)
             }
             // A library in Terraform asks for the system's name.
             Refusal::Start { real, path } => path.ends_with("uname") && !allowance.places.is_untrusted(real),
+            Refusal::Hosts => asker != Asker::Configuration || allowance.network.has_names(),
             Refusal::Library(_) | Refusal::Reach(_) | Refusal::Lookup | Refusal::Unseen => false,
         }
     }
@@ -86,13 +110,13 @@ impl Refusal {
             |flag: &str, path: &Path| format!("To allow it, add {flag} {}", text::shell_word(&path.to_string_lossy()));
         let own_git = allowance.places.checkout.join(".git");
         let (action, path, advice) = match self {
-            Refusal::Look(path) | Refusal::Read(path) | Refusal::Write(path) if path.starts_with(PROC) => {
+            Refusal::Read(path) | Refusal::Write(path) if path.starts_with(PROC) => {
                 ("open", path, "Nothing in /proc can be allowed. To pass a variable, add --env TF_VAR_name".into())
             }
-            Refusal::Look(path) | Refusal::Read(path) if *path == allowance.private.settings() => {
+            Refusal::Read(path) if *path == allowance.private.settings() => {
                 ("read", path, "It holds the CLI's credentials, which configuration may use but not read.".into())
             }
-            Refusal::Look(path) | Refusal::Read(path) if path.starts_with(&own_git) => {
+            Refusal::Read(path) if path.starts_with(&own_git) => {
                 ("read", path, format!("{} (if no CI token is kept there)", flag("--allow-read", &own_git)))
             }
             // Git gives up on a repository at its first file.
@@ -100,7 +124,7 @@ impl Refusal {
                 let repository = path.ancestors().skip(1).find(|folder| !folder.ends_with(".git"));
                 ("read", path, flag("--allow-read", repository.unwrap_or(path)))
             }
-            Refusal::Look(path) | Refusal::Read(path) => ("read", path, flag("--allow-read", path)),
+            Refusal::Read(path) => ("read", path, flag("--allow-read", path)),
             Refusal::Write(path) => {
                 let folder = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(path);
                 ("write", path, flag("--allow-write", folder))
@@ -129,6 +153,11 @@ impl Refusal {
                     "exec refused to connect to {to}\n{}{risk}",
                     flag("--allow-net", to.to_string().as_ref())
                 );
+            }
+            Refusal::Hosts => {
+                return "exec showed the CLI an /etc/hosts of its own, with only the names of --allow-net\n\
+                        If the configuration needs yours, give it a copy under another name."
+                    .into();
             }
             Refusal::Lookup => {
                 return "exec refused to look up a name, or to use UDP\n\

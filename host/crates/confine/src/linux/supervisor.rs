@@ -15,7 +15,7 @@ use std::{io, mem};
 use super::calls::{Caller, OLDER_WITH_PATHS, Operand, Use, WITH_PATHS};
 use super::files::Files;
 use super::programs::{Programs, Start};
-use super::refusal::Refusal;
+use super::refusal::{Asker, Refusal};
 use super::sockets::Sockets;
 use tfwasm_machine::paths::{LastLink, is_beneath_any};
 
@@ -30,12 +30,22 @@ pub struct Supervisor {
     cli_has_started: bool,
     /// The settings hold credentials. The CLI reads them first, and once it has turned to the checkout, nobody may.
     settings_are_closed: bool,
-    reported: HashSet<Refusal>,
-    report: Sender<Refusal>,
+    /// The CLI looks up its user once, for the lock on the state.
+    awaits_user_lookup: bool,
+    /// The caller's.
+    thread: u32,
+    reported: HashSet<(Asker, Refusal)>,
+    report: Sender<(Asker, Refusal)>,
 }
 
 impl Supervisor {
-    pub fn new(files: Files, programs: Programs, sockets: Sockets, report: Sender<Refusal>) -> Supervisor {
+    pub fn new(
+        files: Files,
+        programs: Programs,
+        sockets: Sockets,
+        may_lock: bool,
+        report: Sender<(Asker, Refusal)>,
+    ) -> Supervisor {
         Supervisor {
             files,
             programs,
@@ -43,6 +53,8 @@ impl Supervisor {
             wants_hosts: false,
             cli_has_started: false,
             settings_are_closed: false,
+            awaits_user_lookup: may_lock,
+            thread: 0,
             reported: HashSet::new(),
             report,
         }
@@ -90,6 +102,7 @@ impl Supervisor {
     }
 
     fn check(&mut self, thread: u32, call: c_long, arguments: [u64; 6]) -> io::Result<()> {
+        self.thread = thread;
         // Until then, the caller is our own code.
         if !self.cli_has_started {
             self.cli_has_started = call == libc::SYS_execve;
@@ -134,6 +147,9 @@ impl Supervisor {
         let path = if arguments[path] == 0 { PathBuf::new() } else { caller.string(arguments[path])?.into() };
         let is_hosts = !writes && path == Path::new("/etc/hosts");
         self.wants_hosts = is_hosts && !only_looks;
+        if self.wants_hosts {
+            self.tell(self.asker(), Refusal::Hosts);
+        }
         if is_hosts || only_looks && (!self.settings_are_closed || path.as_os_str().is_empty()) {
             return Ok(());
         }
@@ -141,7 +157,8 @@ impl Supervisor {
         // The configuration speaks through the CLI, and gets one answer whether or not the file is there.
         let is_configured = self.settings_are_closed && !writes;
         if is_configured && !self.files.may_know_of(&real) && caller.program()? == self.files.cli {
-            self.refuse(Refusal::Look(real));
+            let is_own = real == Path::new("/etc/passwd") && !only_looks && mem::take(&mut self.awaits_user_lookup);
+            self.tell(if is_own { Asker::Cli } else { Asker::Configuration }, Refusal::Read(real));
             return Err(io::Error::from_raw_os_error(libc::ENOENT));
         }
         if only_looks {
@@ -162,8 +179,7 @@ impl Supervisor {
         }
         // Programs look for many optional files, and take only "not found" for a no.
         real.symlink_metadata()?;
-        let is_the_clis = is_configured && caller.program()? == self.files.cli;
-        Err(self.refuse(if is_the_clis { Refusal::Look(real) } else { Refusal::Read(real) }))
+        Err(self.refuse(Refusal::Read(real)))
     }
 
     fn check_start(&mut self, caller: &Caller, arguments: [u64; 6]) -> io::Result<()> {
@@ -204,10 +220,22 @@ impl Supervisor {
     }
 
     fn refuse(&mut self, refusal: Refusal) -> io::Error {
-        if self.reported.len() < MAX_REMEMBERED && self.reported.insert(refusal.clone()) {
-            // Nobody listens once the CLI has ended.
-            let _ = self.report.send(refusal);
-        }
+        self.tell(self.asker(), refusal);
         io::Error::from_raw_os_error(libc::EACCES)
+    }
+
+    fn asker(&self) -> Asker {
+        match Caller::open(self.thread).and_then(|caller| caller.program()).is_ok_and(|it| it == self.files.cli) {
+            true if self.settings_are_closed => Asker::Configuration,
+            true => Asker::Cli,
+            false => Asker::Program,
+        }
+    }
+
+    fn tell(&mut self, asker: Asker, refusal: Refusal) {
+        if self.reported.len() < MAX_REMEMBERED && self.reported.insert((asker, refusal.clone())) {
+            // Nobody listens once the CLI has ended.
+            let _ = self.report.send((asker, refusal));
+        }
     }
 }
