@@ -73,7 +73,7 @@ pub fn run(args: Args) -> Result<()> {
 fn write(Args { address, place, apply_only, .. }: &Args, mut grants: Vec<Grant>) -> Result<()> {
     let mut ledger = Ledger::open(place)?;
     let address = &ledger.name_of(address);
-    let held = ledger.held(address)?;
+    let (held, mut meant_for_apply) = (ledger.held(address)?, Vec::new());
     for index in 0..grants.len() {
         grants[index].rule.signing_key().map(check_key).transpose()?;
         tfwasm_sandbox::check_grant(&grants[index])?;
@@ -84,6 +84,9 @@ fn write(Args { address, place, apply_only, .. }: &Args, mut grants: Vec<Grant>)
             _ => continue,
         };
         let origin = Grant::from(Rule::Http(origin));
+        if apply_only && !matches!(grants[index].rule, Rule::TokenUrl(_)) {
+            meant_for_apply.push(origin.clone().marked(true, false));
+        }
         if !held.iter().chain(&grants).cloned().collect::<Grants>().covers(&origin.clone().marked(true, false)) {
             grants.push(origin.marked(apply_only, false));
         }
@@ -108,7 +111,15 @@ fn write(Args { address, place, apply_only, .. }: &Args, mut grants: Vec<Grant>)
         ));
     }
     warn_of_unlisted(address, &grants, !everywhere.is_empty(), &policy);
-    warn_of_idle_grants(address, &grants, &policy);
+    for lifted in
+        held.iter().filter(|held| held.apply_only && grants.iter().any(|it| it.rule == held.rule && !it.apply_only))
+    {
+        note(format_args!("this replaces {lifted}, so a plan may now make changes there"));
+    }
+    meant_for_apply.retain(|origin| !grants.contains(origin));
+    meant_for_apply.extend(grants.iter().filter(|grant| grant.apply_only).cloned());
+    warn_of_idle_marks(address, &meant_for_apply, &policy);
+    warn_of_idle_hiding(address, &grants, &policy);
     warn_of_issuers(&grants);
     Ok(())
 }
@@ -137,13 +148,18 @@ fn warn_of_unlisted(address: &Address, grants: &[Grant], are_everywhere: bool, p
     }
 }
 
-fn warn_of_idle_grants(address: &Address, grants: &[Grant], policy: &Policy) {
+fn warn_of_idle_marks(address: &Address, marked: &[Grant], policy: &Policy) {
     let held = policy.grants_trusting(address);
-    for grant in grants.iter().filter(|grant| grant.apply_only && matches!(grant.rule, Rule::Write(_))) {
-        if held.covers(&grant.rule.clone().into()) {
-            warn(format!("{grant} changes nothing, because another grant lets {address} write there at any time"));
-        }
+    for (grant, other) in marked.iter().filter_map(|grant| Some((grant, held.overriding_mark_of(&grant.rule)?))) {
+        warn(format!(
+            "{grant} changes nothing where {other} holds, which lets {address} make changes at any time. Grant that \
+             again with --apply-only, or revoke it"
+        ));
     }
+}
+
+fn warn_of_idle_hiding(address: &Address, grants: &[Grant], policy: &Policy) {
+    let held = policy.grants_trusting(address);
     for grant in grants {
         let opposites = match &grant.rule {
             Rule::HideEnv(names) => vec![Rule::Env(names.clone())],

@@ -74,6 +74,22 @@ fn a_secret_brings_its_origin_but_never_widens_it() {
 }
 
 #[test]
+fn a_mark_that_does_not_hold_or_is_lifted_is_told_of() {
+    const IDLE: &str = "changes nothing where --http https://a.example holds";
+    let workspace = Workspace::new(Cli::Terraform);
+    workspace.grant("access", &["--http", "https://a.example", "--http", "https://*.b.example", "--write", "out"]);
+    workspace.grant("access", &["--secret", "A=https://a.example", "--apply-only"]).says(IDLE);
+    workspace.grant("access", &["--plan-post", "https://a.example/login"]).says(IDLE);
+    workspace.grant("access", &["--http", "https://a.example", "--apply-only", "--in", "."]).says(IDLE);
+    workspace.grant("access", &["--http", "https://*.example", "--apply-only"]).says(IDLE);
+    workspace.grant("access", &["--write", "out/part", "--apply-only"]).says("where --write out holds");
+    for origin in ["https://a.example", "https://x.b.example"] {
+        workspace.grant("access", &["--http", origin, "--apply-only"]).lacks("changes nothing");
+    }
+    workspace.grant("access", &["--http", "https://x.b.example"]).says("a plan may now make changes");
+}
+
+#[test]
 fn simultaneous_grants_are_all_kept() {
     let workspace = Workspace::new(Cli::Terraform);
     std::thread::scope(|scope| {
