@@ -33,6 +33,11 @@ under_each_cli! {
             before.map_or_else(|_| fs::remove_file(workspace.dir().join(name)).unwrap(), |text| workspace.write(name, text));
         }
 
+        workspace.write("tests/setup/main.tf", r#"resource "random_id" "it" {}"#);
+        workspace.write("tests/it.tftest.hcl", "run \"it\" {\n module { source = \"./tests/setup\" }\n}");
+        workspace.tfwasm(&["check"]).exits(3).says("hashicorp/random is used");
+        workspace.shell("module", "rm -r tests");
+
         workspace.write(LOCK_FILE, lock.replace("hashes = [", &format!("hashes = [({native_hash:?}),")));
         workspace.tfwasm(&["check"]).fails().says("plain strings");
 

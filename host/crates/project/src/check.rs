@@ -27,7 +27,7 @@ impl Project {
                 unlocked.push(pin);
             }
         }
-        for address in &used {
+        for address in &self.configuration()?.providers_with_tests(self.folder())? {
             if !is_locked(address) && self.pin_of(address)?.is_none_or(|pin| !unlocked.contains(&pin)) {
                 faults.push(format!(
                     "{address} is used but not in {LOCK_FILE}, so `init` would take a native release. Run `{} init` and `tfwasm adopt`",

@@ -25,6 +25,15 @@ impl Configuration {
         installed::required(&self.0).into_keys().filter(|address| !built_in.contains(&&*address.to_string())).collect()
     }
 
+    /// Those, and the providers of the local modules that its tests run. `folder` is the root's.
+    pub fn providers_with_tests(&self, folder: &Path) -> Result<BTreeSet<Address>> {
+        let mut all = BTreeSet::from_iter(self.providers());
+        for source in BTreeSet::from_iter(self.0[0].run_by_tests()?) {
+            all.extend(Configuration::read(&folder.join(source))?.providers());
+        }
+        Ok(all)
+    }
+
     pub fn allows(&self, address: &Address, version: &Version) -> Result<bool> {
         installed::allows(&self.0, address, version)
     }

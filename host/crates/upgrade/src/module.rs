@@ -150,11 +150,23 @@ impl Module {
 
     /// Other modules are downloaded, and are not this user's to edit.
     fn local_calls(&self) -> Vec<(String, String)> {
-        let is_local = |source: &&str| {
-            *source != OWN_MODULE && ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start))
-        };
         self.calls().filter_map(|(_, name, source)| Some((name.into(), source.filter(is_local)?.into()))).collect()
     }
+
+    /// The sources of the local modules that its tests run.
+    pub fn run_by_tests(&self) -> Result<Vec<String>> {
+        let mut sources = Vec::new();
+        for file in &self.test_files {
+            let body = hcl::parse(&file.text).map_err(|error| file.syntax_error(error))?;
+            let calls = body.get_blocks("run").flat_map(|run| run.body.get_blocks("module"));
+            sources.extend(calls.filter_map(source_of).filter(is_local).map(|source| source.replace('\\', "/")));
+        }
+        Ok(sources)
+    }
+}
+
+fn is_local(source: &&str) -> bool {
+    *source != OWN_MODULE && ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start))
 }
 
 pub fn source_of(call: &Block) -> Option<&str> {
