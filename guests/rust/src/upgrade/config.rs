@@ -87,6 +87,8 @@ impl Conversion<'_> {
             (Form::WasSingle, ..) => drop(terms.add(|terms| Term::Sequence(vec![terms.argument(self.name)]))),
             (Form::Converted { convert, .. }, _, Some(old)) => match convert(old.clone()) {
                 Ok(new) if !self.in_place || self.is_old(&old, &new) => drop(terms.value(&new)),
+                // As with a change of unit, it could be either.
+                Ok(new) if new != old => return None,
                 _ if self.in_place => {}
                 _ => return None,
             },

@@ -67,6 +67,21 @@ fn a_value_that_keeps_its_name_is_converted_once_or_left_to_the_user() {
 }
 
 #[test]
+fn a_change_of_unit_under_the_same_name_is_left_to_the_user() {
+    #[derive(Model)]
+    struct Job {
+        #[upgrade(version = 1, convert = |minutes: i64| minutes * 60)]
+        timeout: Option<i64>,
+    }
+    let upgrade = |value: &str| {
+        let nodes = [Node::Block(vec![("timeout".into(), 1)]), Node::Number(value.into())];
+        let response = config::upgrade(Job::SCHEMA, &nodes);
+        (response.edits.len(), response.notes.len())
+    };
+    assert_eq!([upgrade("5"), upgrade("0")], [(0, 1), (0, 0)]);
+}
+
+#[test]
 fn a_conversion_waits_until_its_block_has_its_new_name() {
     let with = |name: &str| {
         let blocks = Node::Block(vec![(name.into(), 1), (name.into(), 2)]);
