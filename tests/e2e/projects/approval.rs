@@ -104,14 +104,35 @@ under_each_cli! {
         workspace.write("backend.tf", format!("terraform {{\n backend \"http\" {{ address = {:?} }}\n}}", backend.origin()));
         ["TF_HTTP_USERNAME", "TF_HTTP_PASSWORD"].iter().for_each(|name| workspace.set_env(name, "for the state"));
         workspace.config(probe(&["read|one", "read|two"]));
-        let manual = fs::read_to_string(repository().join("docs/untrusted-plans.md")).unwrap();
-        workspace.write("../plan.sh", manual.split("```sh\n").find(|code| code.starts_with("#!")).unwrap().split("```").next().unwrap());
         workspace.shell("module", "rm terraform.tfstate*; git init -q; echo .terraform >.gitignore; git add .; git commit -qm base; git tag base");
         workspace.grant("fixture", &["--read", "two", "--project"]);
         workspace.shell("module", "git commit -qam change; git tag change; git clone -q . ../checkout; rm -r ~/.local");
-        workspace.set_env("CLI", cli.program());
+        write_recipe(&mut workspace, cli);
         workspace.shell(".", "sh plan.sh checkout base change").says("--read two").lacks("--read one --project").says("terraform_data.kept: Refreshing");
     }
+
+    fn the_recipe_for_pull_requests_plans_against_the_workspaces_state_or_fails(cli: Cli) {
+        let mut workspace = adopted(cli);
+        workspace.write("kept.tf", r#"resource "terraform_data" "kept" {}"#);
+        workspace.set_env("TF_WORKSPACE", "prod");
+        workspace.apply().ok();
+        workspace.write("backend.tf", format!("terraform {{\n backend \"local\" {{ workspace_dir = {:?} }}\n}}", workspace.path("states")));
+        workspace.shell("module", "mv terraform.tfstate.d ../states; git init -q; echo .terraform >.gitignore; git add .; git commit -qm base; git tag base");
+        workspace.shell("module", "git rm -q kept.tf; git commit -qm change; git tag change");
+        workspace.write("zz_override.tf", "terraform {\n backend \"local\" { workspace_dir = \"other\" }\n}");
+        workspace.write("other/prod/keep", "");
+        workspace.shell("module", "git add .; git commit -qm hiding; git tag hiding; git clone -q . ../checkout; git clone -q . ../second");
+        write_recipe(&mut workspace, cli);
+        workspace.shell(".", "sh plan.sh checkout base change").says("1 to destroy");
+        workspace.shell(".", "! sh plan.sh second base hiding").says("overrides the backend").lacks("No changes");
+    }
+}
+
+fn write_recipe(workspace: &mut Workspace, cli: Cli) {
+    let manual = fs::read_to_string(repository().join("docs/untrusted-plans.md")).unwrap();
+    let script = manual.split("```sh\n").find(|code| code.starts_with("#!")).unwrap().split("```").next().unwrap();
+    workspace.write("../plan.sh", script);
+    workspace.set_env("CLI", cli.program());
 }
 
 #[test]
