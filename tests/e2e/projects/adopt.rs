@@ -186,7 +186,7 @@ under_each_cli! {
         assert_eq!(snapshot(&workspace), before);
         workspace.config(output("read|/proc/sys/kernel/random/uuid") + "variable \"needed\" {}");
         adopt(&workspace, &[]).fails().says("Flags for the plan go after --");
-        adopt(&workspace, &["--", "-var=needed=1"]).ok().says("changes 0 resources");
+        adopt(&workspace, &["--", "-var=needed=1"]).ok().says("changes 0 resources, and is otherwise").says("not compared: output.it.after");
     }
 
     fn a_kill_leaves_the_project_as_it_was(cli: Cli) {

@@ -105,7 +105,7 @@ impl<'a> Trial<'a> {
         let commands =
             self.refused.iter().map(|(address, grant)| format!("tfwasm grant {address} {grant} --project {folder}"));
         let commands = shortened(&Vec::from_iter(commands));
-        let plan = match plan.and_then(|plan| self.compare(&plan, native.as_ref()).map(|()| plan)) {
+        let (uncompared, plan) = match plan.and_then(|plan| Ok((self.compare(&plan, native.as_ref())?, plan))) {
             Err(error) if !self.refused.is_empty() => bail!(
                 "{error:#}\n\nThe providers were refused what does more than read, which takes an answer on a terminal. \
                  Or run these first, or leave a provider out with --native:\n{commands}"
@@ -115,24 +115,28 @@ impl<'a> Trial<'a> {
         if !self.refused.is_empty() {
             warn(format_args!("the plan did without these. To allow them:\n{commands}"));
         }
-        let likeness = if native.is_some() { ", and is the same as before" } else { "" };
+        if !uncompared.is_empty() {
+            warn(format_args!(
+                "two native plans differ in these too, so they were not compared:\n{}",
+                shortened(&uncompared)
+            ));
+        }
+        let likeness = match (native, uncompared.is_empty()) {
+            (None, _) => "",
+            (Some(_), true) => ", and is the same as before",
+            (Some(_), false) => ", and is otherwise the same as before",
+        };
         Ok(writeln!(io::stdout(), "The plan in the sandbox changes {} resources{likeness}.", plan.size())?)
     }
 
-    fn compare(&self, plan: &Plan, native: Option<&Plan>) -> Result<()> {
-        let Some(native) = native else { return Ok(()) };
-        let mut found = native.differences(plan);
-        if !found.is_empty() {
-            // Such as a time, or a server's request ID.
-            let unsteady: BTreeSet<_> = native.differences(&self.native_plan()?);
-            found.retain(|path| !unsteady.contains(path));
-        }
-        ensure!(
-            found.is_empty(),
-            "the plan in the sandbox differs from the native one, at:\n{}",
-            shortened(&Vec::from_iter(found))
-        );
-        Ok(())
+    /// Returns the differences that two native plans have too, such as a time or a server's request ID.
+    fn compare(&self, plan: &Plan, native: Option<&Plan>) -> Result<Vec<String>> {
+        let Some(native) = native else { return Ok(Vec::new()) };
+        let found = native.differences(plan);
+        let unsteady = if found.is_empty() { BTreeSet::new() } else { native.differences(&self.native_plan()?) };
+        let (excused, found): (Vec<_>, Vec<_>) = found.into_iter().partition(|path| unsteady.contains(path));
+        ensure!(found.is_empty(), "the plan in the sandbox differs from the native one, at:\n{}", shortened(&found));
+        Ok(excused)
     }
 }
 
