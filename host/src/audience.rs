@@ -1,19 +1,39 @@
-//! Whether a CLI's run will show a provider's warnings. The CLIs drop those of a schema, so it takes another call.
+//! How what the sandbox has to say reaches the operator. The CLIs drop a schema's warnings, and take none after their last call.
 
+use std::io::{self, Write};
+
+use tfwasm_contract::text;
 use tfwasm_machine::Process;
 use tfwasm_policy::Facts;
 use tfwasm_server::Assembly;
 
 /// `cli` is asked for only if there may be something to tell.
-pub fn of_cli(assembly: Assembly, cli: impl Fn() -> Option<Process> + Send + Sync + 'static) -> Assembly {
-    assembly.heard_if(Box::new(move |address, machine, schemas| {
+pub fn of_cli(assembly: Assembly, cli: impl Fn() -> Option<Process> + Clone + Send + Sync + 'static) -> Assembly {
+    let same_cli = cli.clone();
+    let assembly = assembly.heard_if(Box::new(move |address, machine, schemas| {
         cli().and_then(Process::arguments).is_some_and(|arguments| !asks_only_for_schemas(&arguments))
             && tfwasm_upgrade::fits_the_schema(&machine.module_folders(), address, schemas)
+    }));
+    assembly.printing_with(Box::new(move |label, message| {
+        // Whoever reads that may have joined the two streams.
+        let prints_json = |cli: &Process| cli.arguments().is_none_or(|all| all.iter().any(|it| it.ends_with("-json")));
+        let errors = same_cli().filter(|cli| !prints_json(cli)).and_then(Process::standard_error);
+        errors.is_some_and(|errors| print(errors, label, message))
     }))
 }
 
 pub fn of_nobody(assembly: Assembly) -> Assembly {
     assembly.heard_if(Box::new(|_, _, _| false))
+}
+
+/// For a CLI whose output passes through this process.
+pub fn of_exec(assembly: Assembly) -> Assembly {
+    of_nobody(assembly).printing_with(Box::new(|label, message| print(io::stderr(), label, message)))
+}
+
+fn print(mut errors: impl Write, label: &str, message: &str) -> bool {
+    let indented = text::defuse(message).replace("\n\n", "\n").replace('\n', "\n  ");
+    errors.write_all(format!("tfwasm: {label}: {indented}\n").as_bytes()).is_ok()
 }
 
 fn asks_only_for_schemas(arguments: &[String]) -> bool {

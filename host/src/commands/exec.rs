@@ -107,7 +107,7 @@ fn serve(
     let load = move |_| {
         let assembly = tfwasm_server::Assembly::of_package(&launcher, policy, machine)?.distrusting(untrusted);
         // This process is not confined, so it parses nothing of the stranger's.
-        Ok(crate::audience::of_nobody(assembly))
+        Ok(crate::audience::of_exec(assembly))
     };
     Ok(tfwasm_confine::Service {
         socket: server.socket().into(),

@@ -64,7 +64,8 @@ pub fn run(mut args: Args) -> Result<()> {
         let for_cli = move |cli: Peer| {
             let working_dir = working_dir.map_or_else(|| cli.working_dir(), Ok)?;
             let assembly = load(&address, sources.borrow().clone(), Machine::at(&working_dir)?)?;
-            Ok(crate::audience::of_cli(assembly, move || cli.process()))
+            let cli = cli.process();
+            Ok(crate::audience::of_cli(assembly, move || cli))
         };
         tokio::select! {
             never = server.serve(for_cli) => match never {},

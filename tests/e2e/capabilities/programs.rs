@@ -16,6 +16,13 @@ under_each_cli! {
         run.lacks(DENIED);
     }
 
+    fn cleared_variables_are_noted(cli: Cli) {
+        let workspace = workspace(cli);
+        workspace.grant("access", &["--run", "true"]);
+        workspace.attempt(&["run '' true"]).0.lacks("a list of variables");
+        workspace.attempt(&["run-bare true"]).0.says("a list of variables");
+    }
+
     fn ctrl_c_ends_the_program(cli: Cli) {
         let workspace = workspace(cli);
         // The terminal's own signal would end it before the CLI had asked the provider to stop.

@@ -9,6 +9,7 @@ mod grants;
 mod interrupts;
 mod library;
 mod network;
+mod notes;
 mod old_sdks;
 mod optimiser;
 mod parity;

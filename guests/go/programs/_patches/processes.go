@@ -27,7 +27,7 @@ func forkExec(program string, arguments []string, attr *ProcAttr) (int, error) {
 	if given.Dir = FromCwd(given.Dir); given.Dir == "" {
 		given.Dir = cwd
 	}
-	given.Env = append(unsetNames(), given.Env...)
+	given.Env = asChanges(given.Env)
 	group, isPlain := groupOf(given.Sys)
 	pid, child, err := hostStart(program, arguments[min(1, len(arguments)):], given, group, isPlain, hasInput(given.Files))
 	if err == nil {

@@ -84,9 +84,31 @@ func Environ() (all []string) {
 	return append(all, stockEnviron()...)
 }
 
+// Stands in a program's list for the variables that only the host has.
+const theRest = "TFWASM_INHERITED=1"
+
 // OwnEnviron returns only what the provider has set, which is no scan.
 func OwnEnviron() []string {
-	return stockEnviron()
+	if cleared {
+		return stockEnviron()
+	}
+	return append(stockEnviron(), theRest)
+}
+
+// asChanges turns a program's list into the form that the host takes.
+func asChanges(list []string) []string {
+	changes, isWhole := unsetNames(), true
+	for _, entry := range list {
+		if entry == theRest {
+			isWhole = false
+		} else {
+			changes = append(changes, entry)
+		}
+	}
+	if isWhole {
+		return append(changes, "*")
+	}
+	return changes
 }
 
 func unsetNames() (names []string) {

@@ -25,11 +25,13 @@ pub(crate) async fn run(command: &Command, input: &[u8]) -> Result<Finished> {
     let entry = |(name, value): (&OsStr, Option<&OsStr>)| {
         Vec::from_iter([name].into_iter().chain(value).map(bytes)).join(&b'=')
     };
+    // Stable Rust has no other way to ask.
+    let is_cleared = format!("{command:#?}").lines().any(|line| line.trim() == "clear: true,");
     let started = programs::start(programs::Command {
         program: bytes(command.get_program()),
         arguments: command.get_args().map(bytes).collect(),
         folder: bytes(std::path::absolute(command.get_current_dir().unwrap_or(".".as_ref()))?.as_os_str()),
-        variables: command.get_envs().map(entry).collect(),
+        variables: command.get_envs().map(entry).chain(is_cleared.then(|| "*".into())).collect(),
         has_input: !input.is_empty(),
         joins_output: false,
         group: programs::Group::Shared,

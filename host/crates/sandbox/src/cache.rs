@@ -187,6 +187,10 @@ impl Cache {
         stored.is_ok()
     }
 
+    pub fn remove(&self, key: &str) {
+        ["", SEAL].iter().for_each(|ending| _ = fs::remove_file(self.dir.join(format!("{key}{ending}"))));
+    }
+
     fn write_seal(&self, key: &str, seal: &Seal) -> io::Result<()> {
         self.write(&format!("{key}{SEAL}"), &serde_json::to_vec(seal)?).map(drop)
     }

@@ -14,8 +14,8 @@ use wasmtime_wasi::WasiCtx;
 
 use crate::abi::Crossing;
 use crate::capabilities::Brokers;
-use crate::exports::Export;
-use crate::exports::StopProvider;
+use crate::capabilities::variables::notice_end;
+use crate::exports::{Export, StopProvider};
 use crate::limits::{self, Stopwatch};
 use crate::log::{self, Level};
 use crate::monitor::{CallId, Monitor};
@@ -71,7 +71,6 @@ const TIME_TO_FINISH: Duration = Duration::from_secs(2);
 pub struct Instance {
     pub(super) monitor: Monitor,
     jobs: mpsc::UnboundedSender<(Job, CallId)>,
-    has_a_main: bool,
     task: tokio::task::AbortHandle,
     ended: Shared<BoxFuture<'static, Fault>>,
 }
@@ -83,7 +82,7 @@ impl Instance {
         let monitor = Monitor::start(permit, runnable)?;
         let stopwatch = Arc::<Stopwatch>::default();
         let snapshot = Snapshot::of(runnable, permit).await;
-        let guest = Guest { snapshot, ..new_guest(runnable, &monitor, &output, &stopwatch) };
+        let guest = Guest { snapshot, ..new_guest(&monitor, &output, &stopwatch) };
         let memory = guest.memory.clone();
         let store = new_store(guest, stopwatch.clone())?;
 
@@ -108,13 +107,7 @@ impl Instance {
             }
             fault
         });
-        Ok(Instance {
-            monitor,
-            jobs,
-            has_a_main: runnable.imports_host("calls"),
-            task: abort,
-            ended: ended.boxed().shared(),
-        })
+        Ok(Instance { monitor, jobs, task: abort, ended: ended.boxed().shared() })
     }
 
     /// Why the instance has ended, if it has.
@@ -139,10 +132,16 @@ impl Instance {
 
     /// Lets a guest with a `main` of its own run the rest of it.
     pub async fn finish(&self) {
-        if self.has_a_main {
+        if self.monitor.runnable().imports_host("calls") {
             self.monitor.note_ending();
+            let hidden = self.monitor.lookups().hidden.len();
             _ = tokio::time::timeout(TIME_TO_FINISH, self.call::<StopProvider>((), ())).await;
+            if self.monitor.lookups().hidden.len() > hidden {
+                let stop = self.monitor.describe_stop();
+                self.monitor.add_to_next_reply([wit::Diagnostic::warning(stop.summary, stop.detail)]);
+            }
         }
+        notice_end(&self.monitor);
     }
 
     pub fn refused(&self) -> Refused {
@@ -158,20 +157,21 @@ impl Instance {
 impl Drop for Instance {
     fn drop(&mut self) {
         self.task.abort();
+        self.monitor.deliver_unsent();
     }
 }
 
-fn new_guest(runnable: &Runnable, monitor: &Monitor, output: &Arc<Output>, stopwatch: &Arc<Stopwatch>) -> Guest {
+fn new_guest(monitor: &Monitor, output: &Arc<Output>, stopwatch: &Arc<Stopwatch>) -> Guest {
     let mut wasi = WasiCtx::builder();
     wasi.stdout(output.stream(Channel::Stdout))
         .stderr(output.stream(Channel::Stderr))
         .arg(format!("terraform-provider-{}", monitor.permit().address().type_name()))
         .max_random_size(limits::RANDOM_BYTES);
-    let brokers = Brokers::new(runnable, monitor, &mut wasi);
+    let brokers = Brokers::new(monitor, &mut wasi);
     let mut table = ResourceTable::new();
     table.set_max_capacity(limits::HANDLES);
     let memory = limits::Memory::new(monitor.grants().memory());
-    let threads = Threads::new(runnable, monitor, stopwatch);
+    let threads = Threads::new(monitor, stopwatch);
     Guest { table, wasi: wasi.build(), brokers, output: output.clone(), memory, threads, snapshot: None }
 }
 

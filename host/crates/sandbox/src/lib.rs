@@ -2,6 +2,7 @@
 #![cfg_attr(windows, allow(dead_code, unused_imports, reason = "what serves files and programs has no caller there"))]
 
 mod abi;
+mod asides;
 mod audit_log;
 mod cache;
 mod capabilities;
@@ -16,7 +17,6 @@ pub mod log;
 mod monitor;
 mod output;
 mod permit;
-mod platform;
 mod report;
 mod residency;
 mod runnable;
@@ -24,6 +24,7 @@ mod secrets;
 mod snapshots;
 #[cfg(unix)]
 mod stacks;
+mod stand_ins;
 mod streams;
 mod supervisor;
 mod threads;
@@ -35,6 +36,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use wasmtime::component::ResourceTable;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
+pub use self::asides::Print;
 pub use self::cache::Cache;
 #[cfg(unix)]
 pub use self::capabilities::programs::keep_if_asked;
@@ -45,7 +47,7 @@ pub use self::fault::Fault;
 pub use self::instance::Instance;
 pub use self::monitor::{Claim, VariablesRead};
 pub use self::permit::{Permit, Refused, Tally, check_grant};
-pub use self::report::Report;
+pub use self::report::{Given, Report};
 pub use self::runnable::Runnable;
 pub use self::streams::{ChunkSource, Sink};
 pub use self::supervisor::{Called, Supervisor};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::Result;
@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 use tfwasm_contract::wit::{Diagnostic, Value};
 use tfwasm_contract::{Address, Digest};
 use tfwasm_machine::Machine;
-use tfwasm_policy::{Destination, Grant, Grants, Proxies, Rule, Sight, Trait};
+use tfwasm_policy::{Destination, Facts, Grant, Grants, Proxies, Rule, Sight, Trait};
 
 use crate::Watch;
+use crate::asides::{Asides, Print};
 use crate::audit_log::AuditLog;
 use crate::capabilities::files::Incidental;
 use crate::capabilities::network::check_pem_file;
@@ -29,11 +30,10 @@ pub struct Permit {
     pub(crate) configuration: Mutex<Option<Value>>,
     /// Those that are set, and that a scan leaves out.
     pub(crate) hidden_variables: OnceLock<BTreeMap<String, Sight>>,
-    /// A request has held Go's name for the system, so a result may too.
-    pub(crate) was_given_the_platform: AtomicBool,
     pub(crate) secrets: Arc<Secrets>,
     pub(crate) proxies: Arc<Proxies>,
     pub(crate) audit: Option<AuditLog>,
+    pub(crate) asides: Option<Asides>,
     pub(crate) tally: Option<Arc<Tally>>,
     pub(crate) watch: Option<Arc<Watch>>,
     /// Under `tfwasm exec`, the real paths at which a stranger could have put something.
@@ -62,23 +62,34 @@ pub fn check_grant(grant: &Grant) -> Result<()> {
 impl Permit {
     pub fn new(address: &Address, grants: Grants, machine: Machine, tally: Option<Arc<Tally>>) -> Result<Permit> {
         let secrets = Arc::new(Secrets::read(&grants, |name| env::var(name).ok())?);
-        Ok(Permit {
+        let proxies = Arc::new(Proxies::read(|name| env::var(name).ok()));
+        Ok(Permit { audit: AuditLog::open()?, tally, ..Permit::unwatched(address, grants, machine, secrets, proxies) })
+    }
+
+    fn unwatched(
+        address: &Address,
+        grants: Grants,
+        machine: Machine,
+        secrets: Arc<Secrets>,
+        proxies: Arc<Proxies>,
+    ) -> Permit {
+        Permit {
             address: address.clone(),
             grants,
             incidental: Incidental::new(&machine),
             configuration: Mutex::default(),
             hidden_variables: OnceLock::new(),
-            was_given_the_platform: AtomicBool::new(false),
             machine,
             secrets,
-            proxies: Arc::new(Proxies::read(|name| env::var(name).ok())),
-            audit: AuditLog::open()?,
-            tally,
+            proxies,
+            audit: None,
+            asides: None,
+            tally: None,
             watch: None,
             untrusted: Vec::new(),
             disk_used: AtomicU64::new(0),
             is_describing: false,
-        })
+        }
     }
 
     pub fn distrusting(self, untrusted: Vec<PathBuf>) -> Permit {
@@ -87,6 +98,10 @@ impl Permit {
 
     pub fn watched_by(self, watch: Option<Arc<Watch>>) -> Permit {
         Permit { watch, ..self }
+    }
+
+    pub fn printing_with(self, print: Option<Print>) -> Permit {
+        Permit { asides: print.map(|print| Asides::new(&self.address, self.machine.working_dir(), print)), ..self }
     }
 
     /// Says why a project's `grant` no longer holds.
@@ -116,23 +131,10 @@ impl Permit {
 
     /// For asking a component for its schema: the same variables, with no files and no network.
     pub fn for_describing(&self) -> Permit {
-        Permit {
-            address: self.address.clone(),
-            grants: self.grants.variables_only(),
-            machine: self.machine.clone(),
-            incidental: Incidental::new(&self.machine),
-            configuration: Mutex::default(),
-            hidden_variables: OnceLock::new(),
-            was_given_the_platform: AtomicBool::new(false),
-            secrets: self.secrets.clone(),
-            proxies: self.proxies.clone(),
-            audit: None,
-            tally: None,
-            watch: None,
-            untrusted: Vec::new(),
-            disk_used: AtomicU64::new(0),
-            is_describing: true,
-        }
+        let Permit { address, grants, machine, secrets, proxies, .. } = self;
+        let same =
+            Permit::unwatched(address, grants.variables_only(), machine.clone(), secrets.clone(), proxies.clone());
+        Permit { is_describing: true, ..same }
     }
 
     /// Whether it may reach some of what it was `refused`, or the operator may have to be told of that.
@@ -158,14 +160,8 @@ impl Permit {
         })
     }
 
-    /// Takes note of a configuration or a state that a guest is about to be given. The files that it names matter.
-    pub fn notice_request(&self, value: &Value) {
-        self.incidental.note_named(value, &self.machine);
-        self.was_given_the_platform.fetch_or(crate::platform::names_the_platform(value), Ordering::Relaxed);
-    }
-
     pub fn notice_configuration(&self, value: &Value) {
-        self.notice_request(value);
+        self.incidental.note_named(value, &self.machine);
         *crate::lock(&self.configuration) = Some(value.clone());
     }
 

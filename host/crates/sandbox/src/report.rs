@@ -5,14 +5,32 @@ use std::sync::Weak;
 
 use tfwasm_contract::wit::{Diagnostic, Value};
 
-use crate::Fault;
 use crate::capabilities::files::{SCRATCH, lost_files_in, lost_scratch, lost_write};
-use crate::capabilities::variables::{missing_from_list_in, notice_error, notice_failure};
+use crate::capabilities::variables::{missing_from_list_in, notice_error, notice_failure, notice_probed};
 use crate::monitor::{Call, Claim, Effects, Role};
-use crate::platform::platform_in;
+use crate::stand_ins::{self, StandIn};
+use crate::{Fault, Permit};
 
 pub(crate) const OUTLIVES_NOTHING: &str = "That is killed when this provider ends, which may be before the CLI does. If \
     something else needs it, as with a tunnel, start it yourself before the run.";
+
+/// What a request held, for judging the result by.
+pub struct Given {
+    stand_ins: Vec<StandIn>,
+    /// A function's. Any other result holds its own.
+    arguments: Vec<Value>,
+}
+
+impl Given {
+    /// Takes note of the configurations, states or arguments that a guest is about to get. The files that they name matter.
+    pub fn notice(objects: Vec<&Value>, are_arguments: bool, permit: &Permit) -> Given {
+        objects.iter().for_each(|object| permit.incidental.note_named(object, &permit.machine));
+        Given {
+            stand_ins: objects.iter().flat_map(|object| stand_ins::found_in(object, permit)).collect(),
+            arguments: objects.into_iter().filter(|_| are_arguments).cloned().collect(),
+        }
+    }
+}
 
 /// Empty for a call that reached no instance.
 #[derive(Default)]
@@ -37,14 +55,15 @@ impl Report {
         Report(Some((call, effects)))
     }
 
-    /// Takes note of an object that the call returned. It holds its arguments, unless they are given `beside` it.
-    pub fn notice_result(&mut self, value: &Value, beside: &[Value]) {
+    /// Takes note of an object that the call returned.
+    pub fn notice_result(&mut self, value: &Value, Given { stand_ins, arguments }: &Given) {
         let Some((Call { monitor, id, .. }, effects)) = &mut self.0 else { return };
         let mut lost = lost_files_in(value, monitor.permit());
-        lost.extend(monitor.is_of_go().then(|| platform_in(value, monitor.permit())).flatten());
+        lost.extend(stand_ins::judge(value, stand_ins, &monitor.pinned_to(*id)));
+        notice_probed(monitor, &effects.probed, value, arguments);
         // A guest may keep the list for later calls, as Rust's C library does. That is too unsure to fail a function.
         let has_list = monitor.lookups().read.is_scanned;
-        let missing = has_list.then(|| missing_from_list_in(value, beside, monitor.permit())).flatten();
+        let missing = has_list.then(|| missing_from_list_in(value, arguments, monitor.permit())).flatten();
         effects.denials.extend(lost.iter().chain(missing.iter().filter(|_| effects.has_scanned)).cloned());
         lost.into_iter().chain(missing).for_each(|denial| monitor.deny_to(*id, denial));
     }

@@ -8,9 +8,9 @@ use tfwasm_contract::wit;
 use wasmtime::component::{GuestTaskId, Linker, WasmList};
 use wasmtime::{AsContextMut, Result, StoreContextMut, ensure};
 
+use crate::Guest;
 use crate::limits::Stopwatch;
 use crate::monitor::{CallId, EVERY_CALL, Monitor, SOME_CALL};
-use crate::{Guest, Runnable};
 
 const MAX_ALARM_BYTES: usize = 64;
 
@@ -18,7 +18,6 @@ const MAX_ALARM_BYTES: usize = 64;
 const TURNS_TO_GIVE_WAY: usize = 4;
 
 pub(crate) struct Threads {
-    runnable: Runnable,
     pub monitor: Monitor,
     stopwatch: Arc<Stopwatch>,
     /// wasmtime reuses the ids of tasks that have ended, so this stays as small as its table.
@@ -33,9 +32,8 @@ struct Alarm(NonNull<[u8]>);
 unsafe impl Send for Alarm {}
 
 impl Threads {
-    pub fn new(runnable: &Runnable, monitor: &Monitor, stopwatch: &Arc<Stopwatch>) -> Threads {
-        let (runnable, monitor, stopwatch) = (runnable.clone(), monitor.clone(), stopwatch.clone());
-        Threads { runnable, monitor, stopwatch, calls: HashMap::new(), alarm: None }
+    pub fn new(monitor: &Monitor, stopwatch: &Arc<Stopwatch>) -> Threads {
+        Threads { monitor: monitor.clone(), stopwatch: stopwatch.clone(), calls: HashMap::new(), alarm: None }
     }
 
     pub fn started(&mut self, task: GuestTaskId, call: CallId) {
@@ -57,7 +55,8 @@ impl Threads {
 pub(crate) fn identify_caller(mut store: impl AsContextMut<Data = Guest>) {
     let mut store = store.as_context_mut();
     if store.data().threads.alarm.is_none() {
-        let call = if store.data().threads.runnable.is_plain_go() { SOME_CALL } else { call_of_task(&mut store) };
+        let call =
+            if store.data().threads.monitor.runnable().is_plain_go() { SOME_CALL } else { call_of_task(&mut store) };
         store.data().threads.monitor.act_for(call);
     }
 }

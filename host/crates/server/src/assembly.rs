@@ -9,7 +9,7 @@ use tfwasm_contract::wit::GetSchemaResponse;
 use tfwasm_machine::Machine;
 use tfwasm_package::Launcher;
 use tfwasm_policy::{Facts, Grants, Policy};
-use tfwasm_sandbox::{Permit, Runnable, Tally, Watch};
+use tfwasm_sandbox::{Permit, Print, Runnable, Tally, Watch};
 
 use crate::Provider;
 use crate::mux::Member;
@@ -28,6 +28,7 @@ pub struct Assembly {
     tally: Option<Arc<Tally>>,
     watch: Option<Arc<Watch>>,
     is_heard: Option<IsHeard>,
+    print: Option<Print>,
 }
 
 impl Assembly {
@@ -78,6 +79,7 @@ impl Assembly {
             tally: None,
             watch: None,
             is_heard: None,
+            print: None,
         }
     }
 
@@ -91,10 +93,15 @@ impl Assembly {
         Assembly { is_heard: Some(is_heard), ..self }
     }
 
+    /// Otherwise it gives no notes, and what no reply carries is only logged.
+    pub fn printing_with(self, print: Print) -> Assembly {
+        Assembly { print: Some(print), ..self }
+    }
+
     /// Describes the components, compiling those that the cache lacks, and checks that they fit together.
     pub async fn assemble(self) -> Result<Arc<Provider>> {
         let permit = Permit::new(&self.address, self.grants, self.machine.clone(), self.tally)?;
-        let permit = permit.distrusting(self.untrusted).watched_by(self.watch);
+        let permit = permit.distrusting(self.untrusted).watched_by(self.watch).printing_with(self.print);
         let is_unheard = |provider: &Provider| {
             self.is_heard.as_ref().is_some_and(|is_heard| !is_heard(&self.address, &self.machine, &provider.schema()))
         };

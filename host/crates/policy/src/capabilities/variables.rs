@@ -31,16 +31,18 @@ const HARMLESS: &str = "HOME USER LOGNAME TZ CI XDG_CACHE_HOME XDG_CONFIG_HOME X
     XDG_RUNTIME_DIR XDG_CONFIG_DIRS XDG_DATA_DIRS \
     GODEBUG TF_APPEND_USER_AGENT HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy";
 
-/// What runtimes and terminal libraries probe, what the host acts on in the provider's place, and the CLIs' settings.
-const PROBED: &str = "PATH PWD SHELL TMPDIR TMP TEMP LANG LANGUAGE LC_* XDG_* \
-    TERM TERM_* COLORTERM COLORFGBG COLUMNS LINES NO_COLOR FORCE_COLOR CLICOLOR* TMUX WT_SESSION \
-    GOPROTODEBUG GOGC GOMEMLIMIT GOMAXPROCS GOTRACEBACK GOROOT GOPATH GOFLAGS GOCOVERDIR GOLANG_* \
+/// What runtimes, terminal libraries and loggers probe, and what the host acts on in the provider's place.
+const PROBED: &str = "PWD TMPDIR TERM TERM_PROGRAM TERM_PROGRAM_VERSION COLORTERM COLORFGBG COLUMNS LINES NO_COLOR \
+    FORCE_COLOR CLICOLOR CLICOLOR_FORCE TMUX WT_SESSION RUST_BACKTRACE RUST_LIB_BACKTRACE RUST_LOG RUST_LOG_STYLE \
+    GOPROTODEBUG GOGC GOMEMLIMIT GOMAXPROCS GOTRACEBACK GOROOT GOPATH GOCOVERDIR GOLANG_PROTOBUF_REGISTRATION_CONFLICT \
     GRPC_GO_* GRPC_EXPERIMENTAL_* GRPC_ALTS_* GRPC_BINARY_LOG_FILTER GRPC_ENFORCE_ALPN_ENABLED GRPC_RING_HASH_CAP \
-    RUST_* LOCALDOMAIN RES_OPTIONS HOSTALIASES REQUEST_METHOD DEBUG_HTTP2_* \
-    SSL_CERT_FILE SSL_CERT_DIR \
-    CHECKPOINT_DISABLE TF_ACC TF_ACC_* TF_CLI_ARGS* TF_DISABLE_PLUGIN_TLS \
-    TF_INPUT TF_IN_AUTOMATION TF_LOG TF_LOG_* TF_PLUGIN_* TF_PROVIDER_DOWNLOAD_RETRY TF_REGISTRY_* \
-    TF_STATE_PERSIST_INTERVAL TF_TEMP_LOG_PATH";
+    LOCALDOMAIN RES_OPTIONS HOSTALIASES DEBUG_HTTP2_* SSL_CERT_FILE SSL_CERT_DIR \
+    TF_DISABLE_PLUGIN_TLS TF_LOG TF_LOG_PATH TF_LOG_CORE TF_LOG_PROVIDER* TF_LOG_SDK* TF_TEMP_LOG_PATH";
+
+/// The rest of what shells and the CLIs set. A provider seldom depends on these, but it may.
+const NOTED: &str = "PATH SHELL TMP TEMP LANG LANGUAGE LC_* XDG_* TERM_* RUST_* GOFLAGS GOLANG_* REQUEST_METHOD \
+    CHECKPOINT_DISABLE TF_ACC TF_ACC_* TF_CLI_ARGS* TF_INPUT TF_IN_AUTOMATION TF_LOG_* TF_PLUGIN_* \
+    TF_PROVIDER_DOWNLOAD_RETRY TF_REGISTRY_* TF_STATE_PERSIST_INTERVAL";
 
 /// These never stop a run either, but some providers take their settings from them, and the host does not.
 const WARNED_OF: &str = "CURL_CA_BUNDLE REQUESTS_CA_BUNDLE ZONEINFO GRPC_* \
@@ -58,7 +60,11 @@ pub enum Sight {
     Harmless,
     /// It is shown to a watched plan, whose proposal will name it.
     Watched,
+    /// As the operator has chosen, or because no grant could name it.
     Unset,
+    /// Unset, with a note only if the call that looked it up names it.
+    Probed,
+    UnsetWithNote,
     UnsetWithWarning,
     StopsTheRun,
 }
@@ -93,8 +99,9 @@ impl Grants {
             Some(true) => Sight::Granted,
             Some(false) => Sight::Unset,
             None if is_in(HARMLESS) => Sight::Harmless,
-            // No grant could name these.
-            None if is_in(PROBED) || check_name(name).is_err() => Sight::Unset,
+            None if check_name(name).is_err() => Sight::Unset,
+            None if is_in(PROBED) => Sight::Probed,
+            None if is_in(NOTED) => Sight::UnsetWithNote,
             None if self.is_watched && !self.secret_names.contains(name) => Sight::Watched,
             None if is_in(WARNED_OF) => Sight::UnsetWithWarning,
             None => Sight::StopsTheRun,

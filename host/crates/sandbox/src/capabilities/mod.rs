@@ -21,8 +21,8 @@ use wasmtime::component::Linker;
 use wasmtime_wasi::{TrappableError, WasiCtxBuilder, p2, p3};
 
 use self::network::Resolver;
+use crate::Guest;
 use crate::monitor::Monitor;
-use crate::{Guest, Runnable};
 
 /// The exact versions that wasmtime defines, under which single functions are replaced.
 pub(crate) const P2: &str = "0.2.12";
@@ -52,7 +52,6 @@ use records;
 
 /// What one instance's brokers have in common.
 struct Shared {
-    runnable: Runnable,
     monitor: Monitor,
     resolver: Arc<Resolver>,
 }
@@ -65,9 +64,9 @@ macro_rules! capabilities {
         }
 
         impl Brokers {
-            pub fn new(runnable: &Runnable, monitor: &Monitor, wasi: &mut WasiCtxBuilder) -> Brokers {
+            pub fn new(monitor: &Monitor, wasi: &mut WasiCtxBuilder) -> Brokers {
                 let resolver = Arc::new(Resolver::new());
-                let shared = Shared { runnable: runnable.clone(), monitor: monitor.clone(), resolver };
+                let shared = Shared { monitor: monitor.clone(), resolver };
                 Brokers { $($field: Broker::new(&shared, wasi),)* }
             }
         }

@@ -131,20 +131,29 @@ impl Monitor {
     }
 
     pub fn note_cached(&self, path: &Path, cache: &Path) {
-        let Calls { running, .. } = &mut *lock(&self.0.calls);
-        let Some(Effects { cached, .. }) = running.get_mut(&self.acting_for()) else { return };
-        let mut folders = path.ancestors().take_while(|folder| *folder != cache);
-        match folders.find_map(|folder| Some((folder, cached.iter().position(|it| it.starts_with(folder))?))) {
-            Some((shared, at)) => cached[at] = shared.into(),
-            None if cached.len() < MAX_NOTED => cached.push(path.into()),
-            None => {}
-        }
+        self.change_callers(|Effects { cached, .. }| {
+            let mut folders = path.ancestors().take_while(|folder| *folder != cache);
+            match folders.find_map(|folder| Some((folder, cached.iter().position(|it| it.starts_with(folder))?))) {
+                Some((shared, at)) => cached[at] = shared.into(),
+                None if cached.len() < MAX_NOTED => cached.push(path.into()),
+                None => {}
+            }
+        });
     }
 
-    /// `miss` is what a look at that file would have left, which its making undoes.
-    pub fn note_in_scratch(&self, on_host: PathBuf, miss: &Denial) {
+    /// Only names that are set come here, which bounds the list.
+    pub fn note_probed(&self, name: &str) {
+        self.change_callers(|Effects { probed, .. }| {
+            if !probed.iter().any(|it| it == name) {
+                probed.push(name.into());
+            }
+        });
+    }
+
+    /// `miss` is the attempt of a look at that file, which its making undoes.
+    pub fn note_in_scratch(&self, on_host: PathBuf, miss: &str) {
         self.change_callers(|Effects { in_scratch, missed, .. }| {
-            missed.retain(|it| it.attempt != miss.attempt);
+            missed.retain(|it| it.attempt != miss);
             if in_scratch.len() < MAX_NOTED && !in_scratch.contains(&on_host) {
                 in_scratch.push(on_host);
             }

@@ -17,6 +17,8 @@ pub(crate) struct Effects {
     pub is_stopped: bool,
     /// It has listed the variables.
     pub has_scanned: bool,
+    /// The variables that it took for unset, and that only runtimes are expected to look up.
+    pub probed: Vec<String>,
     pub(super) is_refresh: bool,
     /// It has tried a request, or been allowed a write.
     pub(super) has_acted: bool,

@@ -25,7 +25,7 @@ pub struct VariablesRead {
 pub(crate) struct Lookups {
     pub read: VariablesRead,
     /// Those that are set, and stop the run.
-    hidden: BTreeSet<String>,
+    pub hidden: BTreeSet<String>,
 }
 
 impl VariablesRead {

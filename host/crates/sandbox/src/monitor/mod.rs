@@ -6,6 +6,7 @@ mod denial;
 mod descriptors;
 mod effects;
 mod lookups;
+mod notes;
 mod reports;
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
@@ -58,6 +59,7 @@ impl Monitor {
         });
         let monitor = Monitor(watched, None);
         monitor.audit_start()?;
+        monitor.add_to_next_reply(permit.asides.iter().flat_map(|asides| asides.take_unsent()));
         Ok(monitor)
     }
 
@@ -73,8 +75,8 @@ impl Monitor {
         if self.0.applying.load(Ordering::Relaxed) { Phase::Apply } else { Phase::Plan }
     }
 
-    pub fn is_of_go(&self) -> bool {
-        self.0.runnable.is_go()
+    pub fn runnable(&self) -> &Runnable {
+        &self.0.runnable
     }
 
     pub fn note_ending(&self) {

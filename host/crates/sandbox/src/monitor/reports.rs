@@ -17,7 +17,9 @@ const MAX_WAITING_HINTS: usize = 3;
 pub(super) struct Reports {
     /// The summary of everything shown or waiting as a denial, so that nothing is shown twice.
     seen: HashSet<String>,
-    denials: Vec<(CallId, Diagnostic)>,
+    pub denials: Vec<(CallId, Diagnostic)>,
+    /// Notes that could not be printed, and what an earlier process left unsent.
+    pub asides: Vec<Diagnostic>,
     /// The latest things that may explain a failure, and are noise without one.
     hints: VecDeque<Diagnostic>,
     told_of_unlisted: bool,
@@ -28,8 +30,8 @@ impl Monitor {
     /// errors if it failed, and hints stand in for them if it was refused nothing.
     pub fn take_denials(&self, call: CallId, effects: &Effects, call_failed: bool) -> Vec<Diagnostic> {
         let mut reports = self.reports();
+        let (mut diagnostics, mut left_over) = (Vec::new(), mem::take(&mut reports.asides));
         let taken = reports.denials.extract_if(.., |(owner, _)| *owner == call || !self.is_running(*owner));
-        let (mut diagnostics, mut left_over) = (Vec::new(), Vec::new());
         for (owner, diagnostic) in taken {
             if [call, EVERY_CALL, SOME_CALL].contains(&owner) { &mut diagnostics } else { &mut left_over }
                 .push(diagnostic);
@@ -114,7 +116,7 @@ impl Monitor {
         reports.hints.push_back(hint);
     }
 
-    fn reports(&self) -> MutexGuard<'_, Reports> {
+    pub(super) fn reports(&self) -> MutexGuard<'_, Reports> {
         lock(&self.0.reports)
     }
 }

@@ -6,7 +6,7 @@ use futures::future::join_all;
 use tfwasm_contract::TypeKind;
 use tfwasm_contract::wit::{self, Diagnostic, DiagnosticsResponse, Value};
 use tfwasm_sandbox::exports::{ConfigureProvider, ConfigureStateStore, ValidateProviderConfig};
-use tfwasm_sandbox::{Called, Fault, Supervisor};
+use tfwasm_sandbox::{Called, Fault, Given, Supervisor};
 
 use super::diagnostics::{self, Reply};
 use super::rules::{Routed, Step};
@@ -38,11 +38,10 @@ impl Session {
             Step::Forward(asked) => asked,
             Step::Answer(outcome) => return outcome,
         };
-        R::objects(&request).into_iter().for_each(|object| self.provider.permit.notice_request(object));
-        let is_function = target.kind == TypeKind::Function;
-        let arguments = Vec::from_iter(R::objects(&request).into_iter().filter(|_| is_function).cloned());
+        let objects = Vec::from_iter(R::objects(&request));
+        let given = Given::notice(objects, target.kind == TypeKind::Function, &self.provider.permit);
         let mut called = self.supervisors[target.route.component].call::<R>(request, stream).await;
-        called.outcome.iter().filter_map(R::result).for_each(|object| called.report.notice_result(object, &arguments));
+        called.outcome.iter().filter_map(R::result).for_each(|object| called.report.notice_result(object, &given));
 
         let mut explanation = Vec::new();
         if let Ok(response) = &mut called.outcome

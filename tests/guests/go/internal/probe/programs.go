@@ -31,6 +31,8 @@ func run(ctx context.Context, options string, line []string) (string, error) {
 			command.Dir = value
 		case "set":
 			command.Env = append(command.Environ(), value)
+		case "only":
+			command.Env = strings.Fields(value)
 		case "group":
 			command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 			command.Cancel = func() error {

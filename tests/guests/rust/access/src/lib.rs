@@ -132,6 +132,10 @@ async fn run(ctx: &Context, words: &[&str]) -> Outcome {
             let Finished { code, stdout, stderr } = finished.map_err(|error| format!("{error:?}"))?;
             Ok(format!("{code:?} {} {}", String::from_utf8(stdout)?.trim(), String::from_utf8(stderr)?.trim()))
         }
+        ["run-bare", program] => {
+            let finished = ctx.run(std::process::Command::new(program).env_clear(), "").await;
+            Ok(format!("{:?}", finished.map_err(|error| format!("{error:?}"))?.code))
+        }
         ["stdin"] => Ok(std::io::read_to_string(std::io::stdin())?),
         ["random", count] => Ok(wasip3::random::random::get_random_bytes(count.parse()?).len().to_string()),
         ["hoard", "handles"] => Ok(hoard(|| Some(Fields::new()))),

@@ -52,7 +52,10 @@ impl Files {
         let needs: Vec<_> = denial.needs.iter().map(|grant| grant.clone().marked(applying, grant.force)).collect();
         let event = Event::access(if intent.writes() { "write" } else { "read" }, real.display(), false, &needs);
         match intent {
-            _ if self.cache_holding(named).is_some() && !is_plain && !was_meant => {
+            _ if let Some(cache) = self.cache_holding(named).filter(|_| !is_plain && !was_meant) => {
+                if exists {
+                    self.note_empty_cache(named, &cache);
+                }
                 self.monitor.note_missed(&denial);
                 self.monitor.hint(denial);
             }

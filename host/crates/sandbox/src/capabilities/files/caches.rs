@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
 use tfwasm_machine::locations::temp_dir;
-use tfwasm_policy::Facts;
+use tfwasm_policy::{Facts, Grants};
 
 use super::advice::looks_random;
 use super::failure::Outcome;
-use super::incidental::lost_scratch;
+use super::incidental::{A_LASTING_ONE, lost_scratch, lost_write};
 use super::reach::Intent;
 use super::walk::{Last, Place};
 use super::{Files, SCRATCH};
@@ -32,6 +32,7 @@ impl Files {
         }
         if matches!(intent, Intent::Write | Intent::Create) {
             self.monitor.note_cached(named, &cache);
+            self.note_empty_cache(named, &cache);
         }
         let root = self.root()?;
         match self.reach(&root, &Path::new(SCRATCH).join(in_scratch(named)), intent, last) {
@@ -48,15 +49,33 @@ impl Files {
         let is_fixed =
             |rest: &&Path| !rest.starts_with(STAND_INS) && !rest.iter().any(|it| looks_random(it.as_encoded_bytes()));
         let Some(rest) = named.strip_prefix(SCRATCH).ok().filter(is_fixed) else { return };
-        let mut miss = lost_scratch(format!("read {}", named.display()));
+        let attempt = || format!("read {}", named.display());
         match intent {
-            Intent::Write | Intent::Create => self.monitor.note_in_scratch(self.private.on_host(named), &miss),
+            Intent::Write | Intent::Create => self.monitor.note_in_scratch(self.private.on_host(named), &attempt()),
             Intent::Read | Intent::Inspect if !exists && temp_dir().join(rest).is_file() => {
+                let mut miss = lost_scratch(attempt());
                 miss.reason = format!("{} is not there: {}", temp_dir().join(rest).display(), miss.reason);
                 self.monitor.note_missed(&miss);
             }
-            _ => {}
+            _ => return,
         }
+        self.monitor.note_once([SCRATCH], || {
+            let advice = format!("That folder is its own, and is gone when the run ends. {A_LASTING_ONE}.");
+            (format!("used {} in its temporary folder", rest.display()), advice)
+        });
+    }
+
+    /// For a write that went to scratch, or a file of the operator's that was not shown.
+    pub(super) fn note_empty_cache(&self, named: &Path, cache: &Path) {
+        let own = named.ancestors().find(|it| it.parent() == Some(cache));
+        let own =
+            own.filter(|it| !it.file_name().is_some_and(|name| looks_random(name.as_encoded_bytes()))).unwrap_or(cache);
+        self.monitor.note_once([own.to_string_lossy()], || {
+            let grant = Grants::from_iter(lost_write(own, self.machine()).needs);
+            let advice =
+                format!("It gets an empty one, which is gone when the run ends. To let it use yours, grant {grant}.");
+            (format!("used the cache {}", own.display()), advice)
+        });
     }
 
     pub(super) fn cache_holding(&self, named: &Path) -> Option<PathBuf> {

@@ -19,6 +19,9 @@ use crate::{Permit, lock};
 const CACHE_VARIABLE: &str = "XDG_CACHE_HOME";
 const CACHES_IN_HOME: [&str; 4] = [".cache", ".kube/cache", ".kube/http-cache", "Library/Caches"];
 
+pub(super) const A_LASTING_ONE: &str =
+    "To give it a real one, set TMPDIR to a folder, and grant --env TMPDIR and --write for that folder";
+
 const MAX_PATH_BYTES: usize = 4095;
 const MAX_REMEMBERED: usize = 10_000;
 
@@ -110,8 +113,7 @@ pub(crate) fn lost_files_in(value: &Value, Permit { incidental, machine, .. }: &
 }
 
 pub(crate) fn lost_scratch(attempt: String) -> Denial {
-    let reason = "no other program sees that folder, and it is gone when this run ends. To give it a real one, set \
-                  TMPDIR to a folder, and grant --env TMPDIR and --write for that folder";
+    let reason = format!("no other program sees that folder, and it is gone when this run ends. {A_LASTING_ONE}");
     Denial::new("a temporary folder that lasts", attempt, reason)
 }
 

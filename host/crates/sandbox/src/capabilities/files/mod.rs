@@ -39,13 +39,11 @@ pub(crate) use self::private::SCRATCH;
 use self::quota::Quota;
 use self::walk::Folder;
 use super::{Broker, Import, Shared};
-use crate::Runnable;
 use crate::limits::Exceeded;
 use crate::monitor::Monitor;
 
 /// Each cell is filled at its first use, which many guests never make.
 pub(crate) struct Files {
-    runnable: Runnable,
     monitor: Monitor,
     mounts: OnceCell<Mounts>,
     root: OnceCell<Folder>,
@@ -71,14 +69,12 @@ impl Broker for Files {
         ("tfwasm:host/files", "0.1.", host::link),
     ];
 
-    fn new(Shared { runnable, monitor, .. }: &Shared, context: &mut WasiCtxBuilder) -> Files {
+    fn new(Shared { monitor, .. }: &Shared, context: &mut WasiCtxBuilder) -> Files {
         context.initial_cwd(monitor.permit().machine.working_dir().to_string_lossy());
-        let (runnable, monitor) = (runnable.clone(), monitor.clone());
         let (mounts, root, working_dir, known, learned, audited, private, quota, advice, umask, handles, wasi) =
             Default::default();
         Files {
-            runnable,
-            monitor,
+            monitor: monitor.clone(),
             mounts,
             root,
             working_dir,

@@ -12,10 +12,10 @@ use wasmtime_wasi::{WasiCtxBuilder, p3};
 
 pub(crate) use self::incidental::{Incidental, lost_files_in, lost_scratch, lost_write};
 use super::{Broker, Import, P2, P3, Shared};
+use crate::Guest;
 use crate::limits::Exceeded;
 use crate::monitor::{Denial, Monitor};
 use crate::threads::identify_caller;
-use crate::{Guest, Runnable};
 
 pub(crate) const SCRATCH: &str = "/.tfwasm/scratch";
 
@@ -28,7 +28,6 @@ const FALLIBLE: &str = "open close read write seek resize sync read-folder dupli
     set-mode set-times make-folder remove rename link symlink read-link real-folder";
 
 pub(crate) struct Files {
-    runnable: Runnable,
     monitor: Monitor,
 }
 
@@ -42,7 +41,7 @@ impl Broker for Files {
     ];
 
     fn new(shared: &Shared, _: &mut WasiCtxBuilder) -> Files {
-        Files { runnable: shared.runnable.clone(), monitor: shared.monitor.clone() }
+        Files { monitor: shared.monitor.clone() }
     }
 }
 
@@ -64,7 +63,10 @@ impl Files {
 /// With no folders, a guest would take every file for absent. Go's adapter asks for them, and never uses them.
 fn link_wasi(linker: &mut Linker<Guest>, version: &str) -> Result<()> {
     linker.instance(&format!("wasi:filesystem/preopens@{version}"))?.func_wrap("get-directories", |store, ()| {
-        ensure!(store.data().brokers.files.runnable.imports_host("calls"), "it uses a file, and {NOT_ON_WINDOWS}");
+        ensure!(
+            store.data().brokers.files.monitor.runnable().imports_host("calls"),
+            "it uses a file, and {NOT_ON_WINDOWS}"
+        );
         Ok((Vec::<(Resource<Descriptor>, String)>::new(),))
     })
 }

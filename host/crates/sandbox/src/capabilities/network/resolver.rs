@@ -99,8 +99,19 @@ pub(crate) fn reachable(
     let (Some(to), Some(&first)) = (destinations.first(), addresses.first()) else {
         return Err(Failure::NameNotFound);
     };
-    addresses.retain(|ip| destinations.iter().any(|to| monitor.grants().reaches(to, *ip, monitor.phase())));
-    if addresses.is_empty() { Err(refuse(monitor, to, Some(first))) } else { Ok(addresses) }
+    let is_reached = |ip: IpAddr| destinations.iter().any(|to| monitor.grants().reaches(to, ip, monitor.phase()));
+    let dropped = Vec::from_iter(addresses.extract_if(.., |ip| !is_reached(*ip)));
+    if addresses.is_empty() {
+        return Err(refuse(monitor, to, Some(first)));
+    }
+    for ip in dropped {
+        let needed = if Scope::of(ip) == Scope::Local { to.at(ip) } else { to.clone() };
+        monitor.note_once([format!("{} without {needed}", to.host)], || {
+            let advice = format!("Its grants do not reach {ip}. If it needs that too, grant {}.", grant(&needed));
+            (format!("got only some addresses of {}", to.host), advice)
+        });
+    }
+    Ok(addresses)
 }
 
 /// Judges the addresses of a destination that a proxy will connect to. Returns the first, if it is known here.
@@ -158,12 +169,13 @@ mod tests {
 
     use super::*;
     use crate::Permit;
+    use crate::asides::Asides;
 
     /// What is left of a made-up DNS answer for `api.example.com`, and what the operator is told. No packet is sent.
     fn filtered(origins: &[&str], answer: &[&str]) -> (Vec<String>, String) {
         let grants = origins.iter().map(|origin| Grant::parse(RuleKind::Http, origin).unwrap()).collect();
-        let permit =
-            Arc::new(Permit::new(&"a/b".parse().unwrap(), grants, Machine::at(".".as_ref()).unwrap(), None).unwrap());
+        let permit = Permit::new(&"a/b".parse().unwrap(), grants, Machine::at(".".as_ref()).unwrap(), None).unwrap();
+        let permit = Arc::new(Permit { asides: Some(Asides::forgetful()), ..permit });
         let monitor = Monitor::start(&permit, &Source::pinned("b", "", Digest::of(b"")).into()).unwrap();
         let to = Destination::of_uri(&http::Uri::from_static("https://api.example.com")).unwrap();
         let left =
@@ -176,9 +188,13 @@ mod tests {
     #[test]
     fn a_rebound_name_keeps_only_the_addresses_that_its_grant_reaches() {
         let answer = ["169.254.169.254", "10.0.0.1", "93.184.216.34"];
-        assert_eq!(filtered(&["*.example.com"], &answer), (vec![answer[2].into()], String::new()));
+        let (left, told) = filtered(&["*.example.com"], &answer);
+        assert!(left == answer[2..] && told.contains("grant --http https://api.example.com."), "{left:?} {told}");
         assert_eq!(filtered(&["api.example.com"], &answer).0, answer[1..]);
-        assert_eq!(filtered(&["api.example.com", "169.254.169.254"], &answer).0, answer);
+        assert_eq!(
+            filtered(&["api.example.com", "169.254.169.254"], &answer),
+            (answer.map(String::from).into(), String::new())
+        );
     }
 
     #[test]

@@ -132,13 +132,15 @@ impl Child {
             if count.as_ref().is_ok_and(|count| *count == 0) {
                 *open = None;
             }
-            if open.is_none() || count.is_err() {
-                return self.scrubber.scrub(&std::mem::take(held));
+            let is_all = open.is_none() || count.is_err();
+            let boundary = if is_all { held.len() } else { self.scrubber.last_line(held).unwrap_or(0) };
+            let released = self.scrubber.release(held, boundary);
+            if released.is_changed {
+                let detail = "The provider got its placeholder instead. If it needs the value, revoke that --secret.";
+                self.monitor.warn("A program's output held a secret", detail.into());
             }
-            let boundary = self.scrubber.last_line(held).unwrap_or(0);
-            let released = self.scrubber.release(held, boundary).bytes;
-            if !released.is_empty() {
-                return released;
+            if is_all || !released.bytes.is_empty() {
+                return released.bytes;
             }
         }
         Vec::new()

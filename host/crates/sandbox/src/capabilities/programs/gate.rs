@@ -24,6 +24,8 @@ use crate::monitor::{Denial, Monitor};
 /// About what Linux takes.
 const MAX_COMMAND_BYTES: usize = 2 << 20;
 const MAX_PATH_BYTES: usize = 4095;
+/// Among a command's variables, it says that the list is meant to be whole.
+const NO_OTHERS: &[u8] = b"*";
 
 /// A start that is allowed.
 pub(super) struct Start {
@@ -98,6 +100,12 @@ pub(super) fn admit(monitor: &Monitor, command: Command) -> Result<Start, Failur
     }
     let empty_folder = (!permit.untrusted.is_empty()).then(|| own_folder("run-")).transpose()?;
     let folder = empty_folder.as_ref().map_or(folder, |folder| folder.path().into());
+    if command.variables.iter().any(|entry| entry == NO_OTHERS) {
+        monitor.note_once([format!("the variables of {}", program.display())], || {
+            let advice = "The program got the rest of yours too. If one must not reach it, unset that for the run.";
+            (format!("gave {} a list of variables", program.display()), advice.into())
+        });
+    }
     let mut all = operators_variables(monitor)?;
     for (name, value) in variables {
         match value.is_empty() && command.variables.contains(&name.clone().into_bytes()) {
@@ -128,7 +136,7 @@ fn read(monitor: &Monitor, Command { program, arguments, folder, variables, .. }
     };
     let folder = permit.machine.real_path(&follow(permit, permit.machine.working_dir(), folder)?);
     let (mut set, mut inherited) = (BTreeMap::new(), Vec::new());
-    for entry in variables {
+    for entry in variables.iter().filter(|entry| *entry != NO_OTHERS) {
         let (name, value) = entry.split_at(entry.iter().position(|byte| *byte == b'=').unwrap_or(entry.len()));
         let (name, value) = (text(name)?, value.get(1..).unwrap_or_default());
         let is_unchanged = match variables::value(permit, &name) {
@@ -222,6 +230,9 @@ fn operators_variables(monitor: &Monitor) -> Result<BTreeMap<OsString, OsString>
     let (permit, mut all) = (monitor.permit(), BTreeMap::from_iter(env::vars_os()));
     for name in permit.grants.secret_names().filter(|name| all.remove(OsStr::new(name)).is_some()).collect::<Vec<_>>() {
         let cause = format!("{name} is held by --secret, so no program gets it. If one needs it, revoke that.");
+        monitor.note_once([format!("a program without {name}")], || {
+            (format!("ran a program without {name}"), cause.clone())
+        });
         monitor.hint_cause(format!("A program ran without {name}"), cause);
     }
     if !permit.untrusted.is_empty() {

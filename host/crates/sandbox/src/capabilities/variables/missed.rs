@@ -9,23 +9,20 @@ use tfwasm_policy::{Grant, RuleKind, Sight, looks_meant_for};
 
 use super::{ALWAYS_SCANNED, set_names, sight};
 use crate::capabilities::texts_in;
-use crate::monitor::Denial;
-use crate::{Cache, Permit, Runnable, lock};
+use crate::monitor::{Denial, Monitor};
+use crate::{Cache, Permit, lock};
 
 /// The variables that are set, and whose name or prefix a component holds. They are found at its first scan.
-pub(super) struct NamedInCode(Runnable, OnceLock<Vec<String>>);
+#[derive(Default)]
+pub(super) struct NamedInCode(OnceLock<Vec<String>>);
 
 impl NamedInCode {
-    pub fn of(runnable: &Runnable) -> NamedInCode {
-        NamedInCode(runnable.clone(), OnceLock::new())
-    }
-
-    fn has(&self, name: &String) -> bool {
+    fn has(&self, name: &String, source: &Source) -> bool {
         let find = || {
-            let capitals = capitals_of(self.0.source());
+            let capitals = capitals_of(source);
             set_names().filter(|name| is_in_code(&capitals, name)).collect()
         };
-        self.1.get_or_init(find).contains(name)
+        self.0.get_or_init(find).contains(name)
     }
 }
 
@@ -45,13 +42,24 @@ fn capitals_of(source: &Source) -> Vec<u8> {
     cache.and_then(|cache| cache.read(&key)).or_else(|| source.capitals().ok().inspect(store)).unwrap_or_default()
 }
 
-pub(super) fn by_scan(permit: &Permit, named_in_code: &NamedInCode) -> Option<Denial> {
+pub(super) fn by_scan(monitor: &Monitor, named_in_code: &NamedInCode) -> Option<Denial> {
+    let (permit, runnable) = (monitor.permit(), monitor.runnable());
     denial_of(permit, |name, sight| match sight {
         Sight::StopsTheRun if looks_meant_for(permit.address(), name) || permit.grants.has_kin_of(name) => true,
         // Go's own library names these, and looks them up one by one.
-        Sight::Harmless if named_in_code.0.is_go() => is_configured(permit, name, sight),
-        _ => is_configured(permit, name, sight) || named_in_code.has(name),
+        Sight::Harmless if runnable.is_go() => is_configured(permit, name, sight),
+        _ => is_configured(permit, name, sight) || named_in_code.has(name, runnable.source()),
     })
+}
+
+/// For a scan that shows no such sign. It is said again once another variable is set.
+pub(super) fn note_scan(monitor: &Monitor) {
+    let is_left_out = |name: &String| !matches!(sight(monitor.permit(), name), Sight::Granted | Sight::Unset);
+    let left_out = set_names().filter(is_left_out).filter(|name| !ALWAYS_SCANNED.contains(&name.as_str()));
+    monitor.note_once(left_out.map(|name| format!("a scan without {name}")), || {
+        let advice = "It saw only those that are granted. If it needs another, grant that with --env.";
+        ("listed your variables".into(), advice.into())
+    });
 }
 
 /// For a result of a guest that has scanned. It may hold the whole list, or the filter by which it chose, such as `^APP_`.

@@ -8,13 +8,14 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use tfwasm_contract::Digest;
-use tfwasm_policy::{Facts, Grant, Proxy, Refusal, RuleKind, Sight, Usage, looks_meant_for};
+use tfwasm_contract::wit::Value;
+use tfwasm_policy::{Facts, Grant, Phase, Proxy, Refusal, RuleKind, Sight, Usage, looks_meant_for};
 use wasmtime_wasi::WasiCtxBuilder;
 
 use self::missed::NamedInCode;
 pub(crate) use self::missed::missing_from_list_in;
 use super::files::SCRATCH;
-use super::{Broker, Import, Shared};
+use super::{Broker, Import, Shared, texts_in};
 use crate::monitor::{Denial, Monitor};
 use crate::{Permit, VariablesRead};
 
@@ -38,7 +39,7 @@ impl Broker for Variables {
     ];
 
     fn new(shared: &Shared, _: &mut WasiCtxBuilder) -> Variables {
-        Variables { monitor: shared.monitor.clone(), named_in_code: NamedInCode::of(&shared.runnable) }
+        Variables { monitor: shared.monitor.clone(), named_in_code: NamedInCode::default() }
     }
 }
 
@@ -74,8 +75,9 @@ impl Variables {
         set_names()
             .filter(|name| is_meant(name) && sight(permit, name) == Sight::Watched)
             .for_each(|name| report_if_hidden(monitor, &name));
-        if let Some(denial) = missed::by_scan(permit, &self.named_in_code) {
-            monitor.deny(denial);
+        match missed::by_scan(monitor, &self.named_in_code) {
+            Some(denial) => monitor.deny(denial),
+            None => missed::note_scan(monitor),
         }
         scanned(permit).into_iter().inspect(|(name, value)| self.note_paths(name, value)).collect()
     }
@@ -134,9 +136,27 @@ fn report_if_hidden(monitor: &Monitor, name: &str) {
         Some(Sight::StopsTheRun) => monitor.stop_for(name),
         Some(Sight::UnsetWithWarning) => monitor.deny(denial(name, format!("look up the variable {name}"))),
         Some(Sight::Watched) => return monitor.note_need(Grant::parse(RuleKind::Env, name), Usage::Allowed),
+        Some(Sight::UnsetWithNote) => return note_lookup(monitor, name),
+        Some(Sight::Probed) if value(monitor.permit(), name).is_none() => return monitor.note_probed(name),
         _ => return,
     }
     monitor.note_need(Grant::parse(RuleKind::Env, name), Usage::Refused);
+}
+
+fn note_lookup(monitor: &Monitor, name: &str) {
+    let advice = || format!("It was told that that is unset. If it needs the value, grant --env {name}.");
+    monitor.note_once([name], || (format!("looked up {name}"), advice()));
+}
+
+/// Notes each variable that a call has `probed`, if the configuration may have asked for it.
+pub(crate) fn notice_probed(monitor: &Monitor, probed: &[String], result: &Value, arguments: &[Value]) {
+    let words = || arguments.iter().chain([result]).flat_map(texts_in).flat_map(|text| text.split(is_between_names));
+    let is_named = |name: &&String| words().any(|word| word == name.as_bytes());
+    probed.iter().filter(is_named).for_each(|name| note_lookup(monitor, name));
+}
+
+fn is_between_names(byte: &u8) -> bool {
+    !byte.is_ascii_alphanumeric() && *byte != b'_'
 }
 
 fn denial(name: &str, attempt: String) -> Denial {
@@ -147,6 +167,9 @@ fn denial(name: &str, attempt: String) -> Denial {
 /// Holds what another instance looked up against this one, which works by that one's schema.
 pub(crate) fn look_up_again(monitor: &Monitor, read: &VariablesRead) {
     read.names.iter().for_each(|name| report_if_hidden(monitor, name));
+    if read.is_scanned {
+        missed::note_scan(monitor);
+    }
 }
 
 /// A scan does not say which variable was wanted, but an error that names one which is set and hidden does.
@@ -166,17 +189,30 @@ pub(crate) fn notice_error(monitor: &Monitor, message: &str) {
 
 /// A provider that signs with a secret, or checks its form, fails without its placeholder ever being seen.
 pub(crate) fn notice_failure(monitor: &Monitor) {
-    let secrets = &monitor.permit().secrets;
-    for name in secrets.variables.iter().map(|variable| &variable.name).filter(|name| !secrets.was_sent(name)) {
-        if monitor.lookups().read.names.contains(name) {
-            let cause = format!(
-                "The provider read {name} and was given a placeholder, which no request has carried since. --secret \
-                 cannot work if the provider signs with the value, checks its form, or sends it other than by HTTP. \
-                 Then revoke it, and grant --env {name}."
-            );
-            monitor.hint_cause(format!("tfwasm has not sent the secret {name}"), cause);
-        }
+    for (name, cause) in unsent_secrets(monitor) {
+        monitor.hint_cause(format!("tfwasm has not sent the secret {name}"), cause);
     }
+}
+
+/// Or it applies a change that rests on the placeholder.
+pub(crate) fn notice_end(monitor: &Monitor) {
+    for (name, cause) in unsent_secrets(monitor).filter(|_| monitor.phase() == Phase::Apply) {
+        monitor
+            .note_once([format!("unsent {name}")], || (format!("applied changes without the value of {name}"), cause));
+    }
+}
+
+fn unsent_secrets(monitor: &Monitor) -> impl Iterator<Item = (&String, String)> {
+    let secrets = &monitor.permit().secrets;
+    let names = secrets.variables.iter().map(|variable| &variable.name);
+    names.filter(|name| !secrets.was_sent(name) && monitor.lookups().read.names.contains(*name)).map(|name| {
+        let cause = format!(
+            "The provider read {name} and was given a placeholder, which no request has carried since. --secret cannot \
+             work if the provider signs with the value, checks its form, or sends it other than by HTTP. Then revoke it, \
+             and grant --env {name}."
+        );
+        (name, cause)
+    })
 }
 
 impl VariablesRead {

@@ -177,7 +177,7 @@ impl Files {
             let detail = format!(
                 "Component {} wrote {} through WASI, which has no modes, while it had {what} open. {outcome}, and \
                  any further copy is treated alike. Its author can use tfwasm_sdk::fs::copy.",
-                self.monitor.quote(&self.runnable.source().name),
+                self.monitor.quote(&self.monitor.runnable().source().name),
                 self.monitor.quote(&place.path.to_string_lossy())
             );
             if !private::is_in_scratch(&place.path) {
@@ -194,13 +194,13 @@ impl Files {
 
     /// Go on WASI alone takes a mode from the provider, and drops it.
     fn warn_of_lost_mode(&self, place: &Place) -> bool {
-        let is_lost = !private::is_in_scratch(&place.path) && self.runnable.is_plain_go();
+        let is_lost = !private::is_in_scratch(&place.path) && self.monitor.runnable().is_plain_go();
         if is_lost {
             let detail = format!(
                 "Component {} was built by an earlier tfwasm, and cannot pass on the modes of the files that it \
                  creates. Its files get mode 0600 and its folders your default, whatever the configuration says. Build \
                  it again with `tfwasm build`, and check the modes of the keys that it wrote before.",
-                self.runnable.source().name
+                self.monitor.runnable().source().name
             );
             self.monitor.warn(&format!("{} needs rebuilding", self.monitor.permit().address()), detail);
         }

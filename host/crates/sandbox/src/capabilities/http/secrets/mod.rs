@@ -152,11 +152,12 @@ fn refuse_unfilled(monitor: &Monitor, name: &str, origin: &Destination, place: &
 /// An origin that is not the secret's gets the placeholder.
 fn warn_if_sent(monitor: &Monitor, variable @ Variable { name, .. }: &Variable, head: &Head, body: &[u8]) {
     let (origin, is_in_body) = (&head.origin, variable.placeholders.finds(body));
+    let is_in_url = || variable.placeholders.finds(head.target.as_bytes());
     if let Some(needed) = is_in_body.then(|| login::advise(monitor, name, head, body)).flatten() {
         let reason = format!("that server got only the placeholder. {TOKEN_URL_CAUTION}");
         let attempt = format!("log in at {origin}{} with {name}", head.path());
         monitor.deny(Denial::new(format!("the secret {name} for a login"), attempt, reason).needing(needed));
-    } else if is_in_body || headers::find(variable, &head.headers).is_some() {
+    } else if is_in_body || is_in_url() || headers::find(variable, &head.headers).is_some() {
         let detail = format!(
             "The provider sent {name} to {origin}, which no rule names for it, so that server got the placeholder."
         );
