@@ -166,6 +166,16 @@ under_each_cli! {
         workspace.tfwasm(&["revoke", "test/fixture", "--secret", &format!("TOKEN={origin}")]).ok().says("--token-url");
     }
 
+    fn a_placeholder_in_a_url_or_a_body_for_another_origin_is_told_of(cli: Cli) {
+        let stranger = Server::http(echo);
+        let (workspace, url) = (holding_token_for(cli, &["https://api.example.com"]), stranger.origin());
+        workspace.grant("fixture", &["--http", &url]);
+        for (path, option) in [("/?key={TOKEN}", "body=data"), ("/", "body={TOKEN}"), ("/", "zeros=65530:{TOKEN}")] {
+            let sent = check(&workspace, &[("it", &["http", "PUT", &format!("{url}{path}"), option], Holds(""))]);
+            sent.says("--secret TOKEN does not apply to");
+        }
+    }
+
     fn a_secret_that_cannot_apply_is_said_not_to(cli: Cli) {
         let server = Server::scripted(None, &["<", OK]);
         let mut workspace = holding_token_for(cli, &[&server.origin()]);

@@ -97,6 +97,10 @@ impl Monitor {
         lock(&self.0.calls).running.contains_key(&call)
     }
 
+    pub fn is_in_a_call(&self) -> bool {
+        self.is_running(self.acting_for())
+    }
+
     pub fn is_refreshing(&self) -> bool {
         lock(&self.0.calls).running.get(&self.acting_for()).is_some_and(|effects| effects.is_refresh)
     }
@@ -111,7 +115,7 @@ impl Monitor {
 
     /// It need not exist, since it may the next time.
     pub fn note_refused_file(&self, can_be_granted: bool) {
-        let (in_a_call, mut refused) = (self.is_running(self.acting_for()), self.refused());
+        let (in_a_call, mut refused) = (self.is_in_a_call(), self.refused());
         refused.file |= can_be_granted;
         refused.of_the_kernel |= !can_be_granted;
         refused.in_a_call |= in_a_call;

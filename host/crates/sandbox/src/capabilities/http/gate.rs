@@ -18,9 +18,9 @@ pub(crate) fn admit(
     route: &Route,
     head: &mut Head,
     body: Option<&mut Vec<u8>>,
-) -> Result<Option<Watch>, Failure> {
+) -> Result<Watch, Failure> {
     if let Some(socket) = &route.socket {
-        return socket.admit_request(monitor, head).map(|()| None);
+        return socket.admit_request(monitor, head).map(|()| Watch::default());
     }
     let (phase, path) = (monitor.phase(), head.path().to_owned());
     let url = format!("{}{path}", head.origin);

@@ -23,18 +23,20 @@ pub(crate) const WHOLE_BODY_BYTES: usize = 32 << 10;
 const TOKEN_URL_CAUTION: &str =
     "--token-url sends the secret to that URL, during a plan too, so allow it only if that is your OAuth server";
 
-/// What the rest of an exchange with a keeper of secrets must pass through. That holds even if the request carries
-/// none, since the origin may have kept an earlier one.
+/// What the rest of an exchange must pass through.
+#[derive(Default)]
 pub(crate) struct Watch {
-    pub upload: Upload,
-    pub reply: Reply,
+    pub upload: Option<Upload>,
+    /// For a keeper of secrets, even if the request carries none, since it may have kept an earlier one.
+    pub reply: Option<Reply>,
 }
 
 /// Looks for placeholders in a body that is sent in pieces.
 pub(crate) struct Upload {
     monitor: Monitor,
     origin: Destination,
-    placeholders: Vec<(String, Scrubber)>,
+    /// Each with its variable, and whether this origin keeps that secret.
+    placeholders: Vec<(String, Scrubber, bool)>,
     /// The end of what has gone, where one may have begun.
     tail: Vec<u8>,
 }
@@ -56,13 +58,18 @@ pub(super) fn fill(
     route: &Route,
     head: &mut Head,
     mut body: Option<&mut Vec<u8>>,
-) -> Result<Option<Watch>, Failure> {
-    let kept: Vec<_> = kept_on(monitor, route, head).collect();
-    for other in monitor.permit().secrets.variables.iter().filter(|it| kept.iter().all(|kept| kept.name != it.name)) {
+) -> Result<Watch, Failure> {
+    let (all, kept) = (&monitor.permit().secrets.variables, Vec::from_iter(kept_on(monitor, route, head)));
+    let is_kept = |variable: &Variable| kept.iter().any(|kept| kept.name == variable.name);
+    for other in all.iter().filter(|it| !is_kept(it)) {
         warn_if_sent(monitor, other, head, body.as_deref().map_or(&[], Vec::as_slice));
     }
+    let upload = (body.is_none() && !all.is_empty()).then(|| {
+        let placeholders = all.iter().map(|it| (it.name.clone(), it.placeholders.clone(), is_kept(it))).collect();
+        Upload { monitor: monitor.clone(), origin: head.origin.clone(), placeholders, tail: Vec::new() }
+    });
     if kept.is_empty() {
-        return Ok(None);
+        return Ok(Watch { upload, reply: None });
     }
     let mut reply = Reply::new(monitor, &head.origin);
     for variable @ Variable { name, .. } in &kept {
@@ -93,20 +100,21 @@ pub(super) fn fill(
     head.headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
     head.headers.remove(SEC_WEBSOCKET_EXTENSIONS);
     head.headers.remove("grpc-accept-encoding");
-    let placeholders = kept.iter().map(|it| (it.name.clone(), it.placeholders.clone())).collect();
-    let upload = Upload { monitor: monitor.clone(), origin: head.origin.clone(), placeholders, tail: Vec::new() };
-    Ok(Some(Watch { upload, reply }))
+    Ok(Watch { upload, reply: Some(reply) })
 }
 
 impl Upload {
-    /// Call it before `piece` is sent. The server then never gets a whole placeholder, nor a whole request.
+    /// Call it before `piece` is sent. A secret's own origin then never gets a whole placeholder, nor a whole request.
     pub fn check(&mut self, piece: &[u8]) -> Result<(), Failure> {
         let mut text = mem::take(&mut self.tail);
         text.extend_from_slice(piece);
-        if let Some((name, _)) = self.placeholders.iter().find(|(_, placeholders)| placeholders.finds(&text)) {
-            return Err(refuse_unfilled(&self.monitor, name, &self.origin, "the body", None));
+        for (name, _, is_kept) in self.placeholders.iter().filter(|(_, placeholders, _)| placeholders.finds(&text)) {
+            match is_kept {
+                true => return Err(refuse_unfilled(&self.monitor, name, &self.origin, "the body", None)),
+                false => warn_of_stranger(&self.monitor, name, &self.origin),
+            }
         }
-        let reach = self.placeholders.iter().map(|(_, placeholders)| placeholders.reach()).max().unwrap_or(0);
+        let reach = self.placeholders.iter().map(|(_, placeholders, _)| placeholders.reach()).max().unwrap_or(0);
         self.tail = text[text.len().saturating_sub(reach)..].into();
         Ok(())
     }
@@ -158,9 +166,13 @@ fn warn_if_sent(monitor: &Monitor, variable @ Variable { name, .. }: &Variable, 
         let attempt = format!("log in at {origin}{} with {name}", head.path());
         monitor.deny(Denial::new(format!("the secret {name} for a login"), attempt, reason).needing(needed));
     } else if is_in_body || is_in_url() || headers::find(variable, &head.headers).is_some() {
-        let detail = format!(
-            "The provider sent {name} to {origin}, which no rule names for it, so that server got the placeholder."
-        );
-        monitor.warn(&format!("--secret {name} does not apply to {origin}"), detail);
+        warn_of_stranger(monitor, name, origin);
     }
+}
+
+fn warn_of_stranger(monitor: &Monitor, name: &str, origin: &Destination) {
+    let detail = format!(
+        "The provider sent {name} to {origin}, which no rule names for it, so that server got the placeholder."
+    );
+    monitor.warn(&format!("--secret {name} does not apply to {origin}"), detail);
 }

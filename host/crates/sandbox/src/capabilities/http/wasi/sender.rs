@@ -161,9 +161,9 @@ async fn prepare(
         true => Some(read_whole(mem::take(body)).await?),
         false => None,
     };
-    let watch = admit(monitor, &route, &mut head, whole.as_mut()).map_err(|_| Error::HttpRequestDenied)?;
+    let Watch { upload, reply } =
+        admit(monitor, &route, &mut head, whole.as_mut()).map_err(|_| Error::HttpRequestDenied)?;
     parts.headers = head.headers;
-    let (upload, reply) = watch.map(|Watch { upload, reply }| (upload, reply)).unzip();
     match (whole, upload) {
         (Some(whole), _) => {
             parts.headers.insert(CONTENT_LENGTH, whole.len().into());

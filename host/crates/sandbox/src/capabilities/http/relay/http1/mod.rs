@@ -64,7 +64,7 @@ pub(crate) async fn relay(link: &mut Link) -> Result<Turn, Failure> {
 pub(crate) async fn open_tunnel(link: &mut Link, mut request: Request) -> Result<bool, Failure> {
     link.guest.input.take(request.length);
     request.write_head(link).await?;
-    Ok(matches!(exchange(link, &link.caller(), &request, None).await?, Some(Turn::Switched(_))))
+    Ok(matches!(exchange(link, &link.caller(), &request, Watch::default()).await?, Some(Turn::Switched(_))))
 }
 
 async fn read_request(link: &mut Link) -> Result<Request, Halt> {
@@ -90,9 +90,9 @@ async fn exchange(
     link: &mut Link,
     monitor: &Monitor,
     request: &Request,
-    watch: Option<Watch>,
+    watch: Watch,
 ) -> Result<Option<Turn>, Failure> {
-    let (watched_upload, mut reply) = watch.map(|Watch { upload, reply }| (upload, reply)).unzip();
+    let Watch { upload: watched_upload, mut reply } = watch;
     let proxys_watch = request.proxys_credentials.as_ref().map(|it| Reply::of_proxy(monitor, &link.route.to, it));
     let Link { guest, server, route, .. } = &mut *link;
     let outcome = {

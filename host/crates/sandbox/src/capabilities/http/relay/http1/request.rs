@@ -86,7 +86,7 @@ impl Request {
     }
 
     /// Leaves the head and any of the body that had to be read first in `link`'s output, unflushed.
-    pub(super) async fn admit(&mut self, link: &mut Link, monitor: &Monitor) -> Result<Option<Watch>, Halt> {
+    pub(super) async fn admit(&mut self, link: &mut Link, monitor: &Monitor) -> Result<Watch, Halt> {
         let route = self.route(link, monitor).await?;
         let (method, headers) = (self.head.method.clone(), mem::take(&mut self.head.fields.map));
         let target = self.head.target[self.path_start..].to_owned();

@@ -114,11 +114,10 @@ impl<'a, 'b, R: AsyncRead + Unpin> Requests<'a, 'b, R> {
         let wants_body = !frame.ends_stream() && wants_whole_body(monitor, self.route, head, remaining);
         let (mut whole, spent) = if wants_body { self.take_whole_body(stream).await? } else { None }.unzip();
 
-        let Some(watch) = self.admit(monitor, head, whole.as_mut()) else {
+        let Some(Watch { upload, reply }) = self.admit(monitor, head, whole.as_mut()) else {
             let credit = frames::credit(StreamId::ZERO, spent.unwrap_or(0));
             return self.shared.tell_guest(&[frames::reset(stream, REFUSED), credit].concat()).await;
         };
-        let (upload, reply) = watch.map(|Watch { upload, reply }| (upload, reply)).unzip();
         {
             let mut streams = self.shared.streams();
             if streams.sending.len().max(self.shared.open.borrow().len()) >= MAX_OPEN_STREAMS {
@@ -144,7 +143,7 @@ impl<'a, 'b, R: AsyncRead + Unpin> Requests<'a, 'b, R> {
     }
 
     /// `None` if it is refused.
-    fn admit(&self, monitor: &Monitor, head: &mut Head, body: Option<&mut Vec<u8>>) -> Option<Option<Watch>> {
+    fn admit(&self, monitor: &Monitor, head: &mut Head, body: Option<&mut Vec<u8>>) -> Option<Watch> {
         let origin = head.origin.clone();
         let refuse =
             |reason: &str| monitor.deny_and_doubt(Denial::new(&origin, format!("send a request to {origin}"), reason));
