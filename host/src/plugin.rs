@@ -14,6 +14,6 @@ pub fn run(manifest: PathBuf) -> Result<()> {
     }
     tfwasm_server::run_managed(Box::new(move || {
         let assembly = Assembly::of_package(&Launcher::read(&manifest)?, load_policy()?, Machine::here()?)?;
-        Ok(crate::audience::of_cli(assembly, || Process::this().parent()))
+        Ok(crate::audience::of_cli(assembly, Process::this().parent()))
     }))
 }

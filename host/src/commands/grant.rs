@@ -1,6 +1,7 @@
 //! `tfwasm grant`.
 
 mod from_audit;
+mod marks;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -111,14 +112,7 @@ fn write(Args { address, place, apply_only, .. }: &Args, mut grants: Vec<Grant>)
         ));
     }
     warn_of_unlisted(address, &grants, !everywhere.is_empty(), &policy);
-    for lifted in
-        held.iter().filter(|held| held.apply_only && grants.iter().any(|it| it.rule == held.rule && !it.apply_only))
-    {
-        note(format_args!("this replaces {lifted}, so a plan may now make changes there"));
-    }
-    meant_for_apply.retain(|origin| !grants.contains(origin));
-    meant_for_apply.extend(grants.iter().filter(|grant| grant.apply_only).cloned());
-    warn_of_idle_marks(address, &meant_for_apply, &policy);
+    marks::tell(address, &grants, &held, &meant_for_apply, &policy);
     warn_of_idle_hiding(address, &grants, &policy);
     warn_of_issuers(&grants);
     Ok(())
@@ -145,16 +139,6 @@ fn warn_of_unlisted(address: &Address, grants: &[Grant], are_everywhere: bool, p
         false => warn(format!(
             "no component is listed for {address} yet, so only `tfwasm serve` uses these grants until you install it"
         )),
-    }
-}
-
-fn warn_of_idle_marks(address: &Address, marked: &[Grant], policy: &Policy) {
-    let held = policy.grants_trusting(address);
-    for (grant, other) in marked.iter().filter_map(|grant| Some((grant, held.overriding_mark_of(&grant.rule)?))) {
-        warn(format!(
-            "{grant} changes nothing where {other} holds, which lets {address} make changes at any time. Grant that \
-             again with --apply-only, or revoke it"
-        ));
     }
 }
 

@@ -64,8 +64,7 @@ pub fn run(mut args: Args) -> Result<()> {
         let for_cli = move |cli: Peer| {
             let working_dir = working_dir.map_or_else(|| cli.working_dir(), Ok)?;
             let assembly = load(&address, sources.borrow().clone(), Machine::at(&working_dir)?)?;
-            let cli = cli.process();
-            Ok(crate::audience::of_cli(assembly, move || cli))
+            Ok(crate::audience::of_cli(assembly, cli.process()))
         };
         tokio::select! {
             never = server.serve(for_cli) => match never {},

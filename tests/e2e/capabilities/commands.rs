@@ -87,6 +87,9 @@ fn a_mark_that_does_not_hold_or_is_lifted_is_told_of() {
         workspace.grant("access", &["--http", origin, "--apply-only"]).lacks("changes nothing");
     }
     workspace.grant("access", &["--http", "https://x.b.example"]).says("a plan may now make changes");
+    workspace.grant("access", &["--tcp", "db.example:443-600", "--apply-only"]).lacks("changes nothing");
+    workspace.grant("access", &["--tcp", "db.example:400-442"]).lacks("changes nothing");
+    workspace.grant("access", &["--tcp", "db.example:400-500"]).says("443-600 --apply-only changes nothing");
 }
 
 #[test]

@@ -49,7 +49,8 @@ under_each_cli! {
         workspace.write("../home/.cache/old/login", "");
         let cache = |name: &str| format!("used the cache {}.", workspace.path("home/.cache").join(name).display());
         attempt(&workspace, &["read|~/.cache/absent", "save|$TMP/part1234567"]).0.lacks(NOTE);
-        is_noted_once(&workspace, &["read|~/.cache/old/login", &ask], &cache("old"));
+        is_noted_once(&workspace, &["read|~/.cache/old/login", &ask], &cache("old")).says("grant --read '~/.cache/old'.");
+        is_noted_once(&workspace, &["save|~/.cache/part1234567", &ask], "used the cache").lacks("--write");
         is_noted_once(&workspace, &["save|$TMP/it", &ask], "used it in its temporary folder");
         let saving = ["save|~/.cache/new/a", "save|~/.cache/new/b", &ask];
         is_noted_once(&workspace, &saving, &cache("new")).says("grant --write '~/.cache/new'.");
@@ -112,7 +113,8 @@ under_each_cli! {
         assert_eq!(advice(&printed), ["--write farewell"]);
         plan_into_a_file(&workspace, cli).lacks(DENIED);
         workspace.config(probe(&[]));
-        assert_eq!(advice(&plan_into_a_file(&workspace, cli)), ["--write farewell"]);
+        workspace.tfwasm(&["exec", "--", cli.program(), "plan"]).ok().lacks(DENIED);
+        assert_eq!(advice(&plan_into_a_file(&workspace, cli).says("from an earlier start")), ["--write farewell"]);
         plan_into_a_file(&workspace, cli).lacks(DENIED);
         workspace.obey(&printed);
         attempt(&workspace, &["at-end|save|farewell"]).0.lacks(DENIED);

@@ -111,7 +111,7 @@ under_each_cli! {
         workspace.shell(".", "sh plan.sh checkout base change").says("--read two").lacks("--read one --project").says("terraform_data.kept: Refreshing");
     }
 
-    fn the_recipe_for_pull_requests_plans_against_the_workspaces_state_or_fails(cli: Cli) {
+    fn the_recipe_for_pull_requests_plans_against_the_workspaces_state_or_not_at_all(cli: Cli) {
         let mut workspace = adopted(cli);
         workspace.write("kept.tf", r#"resource "terraform_data" "kept" {}"#);
         workspace.set_env("TF_WORKSPACE", "prod");
@@ -121,10 +121,16 @@ under_each_cli! {
         workspace.shell("module", "git rm -q kept.tf; git commit -qm change; git tag change");
         workspace.write("zz_override.tf", "terraform {\n backend \"local\" { workspace_dir = \"other\" }\n}");
         workspace.write("other/prod/keep", "");
-        workspace.shell("module", "git add .; git commit -qm hiding; git tag hiding; git clone -q . ../checkout; git clone -q . ../second");
+        workspace.shell("module", "git add .; git commit -qm hiding; git tag hiding; git rm -qr other");
+        workspace.shell("module", "rm -r .terraform; ln -s ../outside .terraform; git add -f .terraform; git commit -qm link; git tag link; git rm -q .terraform");
+        workspace.write("zz_override.tf", "terraform {\n backend \"http\" {}\n}");
+        workspace.write("../outside/terraform.tfstate", "kept");
+        workspace.shell("module", "git commit -qam remote; git tag remote");
         write_recipe(&mut workspace, cli);
-        workspace.shell(".", "sh plan.sh checkout base change").says("1 to destroy");
-        workspace.shell(".", "! sh plan.sh second base hiding").says("overrides the backend").lacks("No changes");
+        let plan = |head: &str| workspace.shell(".", &format!("git clone -q module {head}; sh plan.sh {head} base {head} || echo stopped"));
+        ["change", "hiding", "link"].iter().for_each(|head| _ = plan(head).says("1 to destroy").lacks("stopped"));
+        assert_eq!(workspace.read("../outside/terraform.tfstate"), "kept");
+        plan("remote").says("stopped").says("workspace_dir");
     }
 }
 

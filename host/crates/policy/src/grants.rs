@@ -101,11 +101,13 @@ impl Grants {
 impl Grants {
     /// A grant with no `--apply-only` that lets a plan do some of what `rule` with that mark would not.
     pub fn overriding_mark_of(&self, rule: &Rule) -> Option<&Grant> {
-        let is_wildcard = |rule: &Rule| matches!(rule, Rule::Http(it) | Rule::Tcp(it) if it.is_wildcard());
-        // A rule that names the host decides alone.
-        let yields =
-            |held: &Rule| matches!(rule, Rule::Http(_) | Rule::Tcp(_)) && is_wildcard(held) && !is_wildcard(rule);
-        let overlaps = |held: &Rule| held.covers(rule) && !yields(held) || rule.covers(held);
+        let overlaps = |held: &Rule| match (held, rule) {
+            // A rule that names the host decides alone.
+            (Rule::Http(held), Rule::Http(marked)) | (Rule::Tcp(held), Rule::Tcp(marked)) => {
+                held.overlaps(marked) && (marked.is_wildcard() || !held.is_wildcard())
+            }
+            _ => held.covers(rule) || rule.covers(held),
+        };
         self.iter().find(|held| !held.apply_only && overlaps(&held.rule))
     }
 }

@@ -12,7 +12,11 @@ use crate::{Cache, lock};
 /// A guest chooses some topics. Those beyond these wait for another process.
 const MAX_TOPICS: usize = 4096;
 const MAX_NOTES: usize = 16;
+/// For one component, in all folders.
+const MAX_REMEMBERED: usize = 4 * MAX_TOPICS;
 const MAX_KEPT: usize = 64;
+
+const FROM_EARLIER: &str = "This is from an earlier start of the provider, which had no call left to show it in.";
 
 /// Shows a label and a message beside the CLI's output, and says whether it could.
 pub type Print = Box<dyn Fn(&str, &str) -> bool + Send + Sync>;
@@ -23,12 +27,13 @@ pub(crate) struct Asides {
     /// Stands for the provider and the folder in the cache's keys.
     place: String,
     /// The topics that this process has met, and how many notes came of them.
-    met: Mutex<(HashSet<Digest>, usize)>,
+    met: Mutex<(HashSet<u64>, usize)>,
 }
 
 impl Asides {
-    pub fn new(address: &Address, working_dir: &Path, print: Print) -> Asides {
-        let place = Digest::of(format!("{address} {working_dir:?}").as_bytes()).hex();
+    /// A run for a stranger has a place of its own, since the stranger may read its log and the operator may not.
+    pub fn new(address: &Address, working_dir: &Path, is_a_strangers: bool, print: Print) -> Asides {
+        let place = Digest::of(format!("{address} {working_dir:?} {is_a_strangers}").as_bytes()).hex();
         Asides { print, cache: Cache::get().ok(), place, met: Mutex::default() }
     }
 
@@ -40,16 +45,16 @@ impl Asides {
     /// Whether the operator has yet to hear of any of these `topics`. From now on they count as heard of.
     pub fn is_news(&self, component: Digest, topics: impl IntoIterator<Item: AsRef<str>>) -> bool {
         let (met, notes) = &mut *lock(&self.met);
-        let digests = topics.into_iter().map(|topic| Digest::of(format!("{component} {}", topic.as_ref()).as_bytes()));
-        let fresh = digests.filter(|topic| *notes < MAX_NOTES && met.len() < MAX_TOPICS && met.insert(*topic));
-        let mut fresh = Vec::from_iter(fresh.map(|topic| topic.hex()));
+        let ids = topics.into_iter().map(|topic| id_of(&format!("{component} {} {}", self.place, topic.as_ref())));
+        let mut fresh =
+            Vec::from_iter(ids.filter(|id| *notes < MAX_NOTES && met.len() < MAX_TOPICS && met.insert(*id)));
         if fresh.is_empty() {
             return false;
         }
-        self.edit("noted", |heard: &mut Vec<String>| {
+        self.edit(&format!("{}.noted", component.hex()), |heard: &mut Vec<u64>| {
             fresh.retain(|topic| !heard.contains(topic));
-            heard.splice(..0, fresh.iter().cloned());
-            heard.truncate(MAX_TOPICS);
+            heard.splice(..0, fresh.iter().copied());
+            heard.truncate(MAX_REMEMBERED);
         });
         *notes += usize::from(!fresh.is_empty());
         !fresh.is_empty()
@@ -59,9 +64,9 @@ impl Asides {
     pub fn deliver(&self, mut unsent: Vec<Diagnostic>) {
         unsent.retain(|it| !(self.print)("warning", &format!("{}\n{}", it.summary, it.detail)));
         if !unsent.is_empty() {
-            self.edit("unsent", |kept: &mut Vec<Diagnostic>| {
+            self.edit(&self.key_of_unsent(), |kept: &mut Vec<Diagnostic>| {
                 unsent.retain(|it| kept.iter().all(|kept| kept.summary != it.summary));
-                kept.extend(unsent);
+                kept.extend(unsent.into_iter().map(from_earlier));
                 kept.truncate(MAX_KEPT);
             });
         }
@@ -69,31 +74,43 @@ impl Asides {
 
     /// What an earlier process could not deliver.
     pub fn take_unsent(&self) -> Vec<Diagnostic> {
-        let mut unsent = Vec::new();
-        if self.cache.is_some_and(|cache| cache.find(&self.key("unsent")).is_some()) {
-            self.edit("unsent", |kept| unsent = std::mem::take(kept));
+        let (key, mut unsent) = (self.key_of_unsent(), Vec::new());
+        if self.cache.is_some_and(|cache| cache.find(&key).is_some()) {
+            self.edit(&key, |kept| unsent = std::mem::take(kept));
         }
         unsent
     }
 
     /// With no cache, the list starts empty each time.
-    fn edit<T>(&self, kind: &str, change: impl FnOnce(&mut Vec<T>))
+    fn edit<T>(&self, key: &str, change: impl FnOnce(&mut Vec<T>))
     where
         T: serde::Serialize + serde::de::DeserializeOwned + Clone + PartialEq,
     {
-        let (Some(cache), key) = (self.cache, self.key(kind)) else { return change(&mut Vec::new()) };
-        let _lock = cache.lock(&key);
-        let before: Vec<T> = cache.read(&key).and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        let Some(cache) = self.cache else { return change(&mut Vec::new()) };
+        let _lock = cache.lock("asides");
+        let before: Vec<T> = cache.read(key).and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
         let mut after = before.clone();
         change(&mut after);
         if after.is_empty() {
-            cache.remove(&key);
+            cache.remove(key);
         } else if after != before {
-            serde_json::to_vec(&after).iter().for_each(|bytes| _ = cache.store(&key, bytes));
+            serde_json::to_vec(&after).iter().for_each(|bytes| _ = cache.store(key, bytes));
         }
     }
 
-    fn key(&self, kind: &str) -> String {
-        format!("{}.{kind}", self.place)
+    fn key_of_unsent(&self) -> String {
+        format!("{}.unsent", self.place)
+    }
+}
+
+fn id_of(topic: &str) -> u64 {
+    u64::from_le_bytes(Digest::of(topic.as_bytes()).as_bytes().as_chunks().0[0])
+}
+
+/// It may have been granted since.
+fn from_earlier(unsent: Diagnostic) -> Diagnostic {
+    match unsent.detail.starts_with(FROM_EARLIER) {
+        true => unsent,
+        false => Diagnostic { detail: format!("{FROM_EARLIER}\n\n{}", unsent.detail), ..unsent },
     }
 }

@@ -100,8 +100,10 @@ impl Permit {
         Permit { watch, ..self }
     }
 
+    /// After [`Self::distrusting`].
     pub fn printing_with(self, print: Option<Print>) -> Permit {
-        Permit { asides: print.map(|print| Asides::new(&self.address, self.machine.working_dir(), print)), ..self }
+        let (folder, is_a_strangers) = (self.machine.working_dir(), !self.untrusted.is_empty());
+        Permit { asides: print.map(|print| Asides::new(&self.address, folder, is_a_strangers, print)), ..self }
     }
 
     /// Says why a project's `grant` no longer holds.

@@ -277,6 +277,13 @@ impl Pattern {
         !matches!(self.hosts, Hosts::One(_))
     }
 
+    /// Whether some destination matches both.
+    pub(crate) fn overlaps(&self, other: &Pattern) -> bool {
+        let ports = *self.ports.start().max(other.ports.start())..=*self.ports.end().min(other.ports.end());
+        let narrowed = |pattern: &Pattern| Pattern { ports: ports.clone(), ..pattern.clone() };
+        !ports.is_empty() && (self.covers(&narrowed(other)) || other.covers(&narrowed(self)))
+    }
+
     pub(super) fn is_any_host(&self) -> bool {
         self.hosts == Hosts::Any
     }

@@ -28,9 +28,6 @@ impl Monitor {
         let Some(asides) = &self.permit().asides else { return };
         let mut reports = self.reports();
         let denials = mem::take(&mut reports.denials).into_iter().map(|(_, denial)| denial);
-        let late = denials.map(|it| Diagnostic { detail: format!("{AFTER_THE_LAST_CALL} {}", it.detail), ..it });
-        asides.deliver(mem::take(&mut reports.asides).into_iter().chain(late).collect());
+        asides.deliver(mem::take(&mut reports.asides).into_iter().chain(denials).collect());
     }
 }
-
-const AFTER_THE_LAST_CALL: &str = "The CLI made no further call that could have shown this.";

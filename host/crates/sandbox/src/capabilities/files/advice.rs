@@ -54,7 +54,7 @@ impl Files {
         match intent {
             _ if let Some(cache) = self.cache_holding(named).filter(|_| !is_plain && !was_meant) => {
                 if exists {
-                    self.note_empty_cache(named, &cache);
+                    self.note_empty_cache(named, &cache, intent);
                 }
                 self.monitor.note_missed(&denial);
                 self.monitor.hint(denial);
@@ -168,7 +168,7 @@ impl Files {
         if verdict != Verdict::Confidential && (is_random || is_crowded || has_no_spelling) { folder } else { real }
     }
 
-    fn grant_for(&self, path: &Path, intent: Intent) -> Option<(Grant, Option<Objection>)> {
+    pub(super) fn grant_for(&self, path: &Path, intent: Intent) -> Option<(Grant, Option<Objection>)> {
         if !intent.writes() && unix::is_socket(path) {
             return unix::grant_for(path, self.machine());
         }

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
 use tfwasm_machine::locations::temp_dir;
-use tfwasm_policy::{Facts, Grants};
+use tfwasm_policy::Facts;
 
 use super::advice::looks_random;
 use super::failure::Outcome;
-use super::incidental::{A_LASTING_ONE, lost_scratch, lost_write};
+use super::incidental::{A_LASTING_ONE, lost_scratch};
 use super::reach::Intent;
 use super::walk::{Last, Place};
 use super::{Files, SCRATCH};
@@ -32,7 +32,7 @@ impl Files {
         }
         if matches!(intent, Intent::Write | Intent::Create) {
             self.monitor.note_cached(named, &cache);
-            self.note_empty_cache(named, &cache);
+            self.note_empty_cache(named, &cache, intent);
         }
         let root = self.root()?;
         match self.reach(&root, &Path::new(SCRATCH).join(in_scratch(named)), intent, last) {
@@ -66,12 +66,13 @@ impl Files {
     }
 
     /// For a write that went to scratch, or a file of the operator's that was not shown.
-    pub(super) fn note_empty_cache(&self, named: &Path, cache: &Path) {
+    pub(super) fn note_empty_cache(&self, named: &Path, cache: &Path, intent: Intent) {
         let own = named.ancestors().find(|it| it.parent() == Some(cache));
         let own =
             own.filter(|it| !it.file_name().is_some_and(|name| looks_random(name.as_encoded_bytes()))).unwrap_or(cache);
         self.monitor.note_once([own.to_string_lossy()], || {
-            let grant = Grants::from_iter(lost_write(own, self.machine()).needs);
+            let grant = self.grant_for(own, intent).filter(|(_, objection)| objection.is_none() && own != cache);
+            let grant = grant.map_or("the files that it needs".into(), |(grant, _)| grant.to_string());
             let advice =
                 format!("It gets an empty one, which is gone when the run ends. To let it use yours, grant {grant}.");
             (format!("used the cache {}", own.display()), advice)
