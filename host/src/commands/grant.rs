@@ -111,6 +111,11 @@ fn write(Args { address, place, apply_only, .. }: &Args, mut grants: Vec<Grant>)
             Grants::from_iter(local).to_string().replace('\n', " ")
         ));
     }
+    if grants.iter().any(|grant| matches!(grant.rule, Rule::Native(_))) {
+        note(
+            "under `tfwasm exec` it gets only the variables that you pass with --env, and tfwasm cannot see which it misses",
+        );
+    }
     warn_of_unlisted(address, &grants, !everywhere.is_empty(), &policy);
     marks::tell(address, &grants, &held, &meant_for_apply, &policy);
     warn_of_idle_hiding(address, &grants, &policy);

@@ -69,7 +69,7 @@ under_each_cli! {
         let package = workspace.mirror_native_null();
         workspace.config(NULL_RESOURCE);
         workspace.init();
-        workspace.tfwasm(&["grant", "hashicorp/null", "--native", &workspace.locked_hash()]).ok();
+        workspace.tfwasm(&["grant", "hashicorp/null", "--native", &workspace.locked_hash()]).ok().says("only the variables");
 
         // A copy in the working directory, as a download leaves it.
         let installed = workspace.dir().join(".terraform/providers").join(workspace.package("hashicorp/null", "3.0.0"));

@@ -111,11 +111,11 @@ under_each_cli! {
 
     fn a_scratch_folder_is_no_other_providers_and_is_removed_after_a_kill(cli: Cli) {
         let workspace = super::component(cli, "framework");
-        let folders = || fs::read_dir(workspace.path("tmp")).unwrap().map(|it| it.unwrap().path().join("scratch/mark1234567"));
+        let folders = || fs::read_dir(workspace.path("tmp")).unwrap().map(|it| it.unwrap().path().join("scratch/mark"));
         let marks = || folders().filter(|it| it.exists()).count();
         let mut plugins = [(); 2].map(|()| {
             let (before, (plugin, client)) = (marks(), support::Plugin::start(&workspace, "fixture"));
-            super::steps::call_probe(&client, &["write|$TMP/mark1234567|600|text"]);
+            super::steps::call_probe(&client, &["write|$TMP/mark|600|text"]);
             assert_eq!(marks(), before + 1);
             (plugin, client)
         });

@@ -40,6 +40,8 @@ under_each_cli! {
         attempt(&workspace, &["echo|TERM"]).0.lacks(NOTE).lacks(DENIED);
         is_noted_once(&workspace, &["getenv|LANG", "getenv|RUST_API_KEY"], "looked up LANG").says("--env RUST_API_KEY");
         is_noted_once(&workspace, &["getenv|TERM"], "looked up TERM").lacks("NO_COLOR");
+        workspace.set_env("LC_TIME", "C");
+        is_noted_once(&workspace, &["at-end|getenv|LC_TIME"], "looked up LC_TIME");
     }
 
     fn a_cache_or_a_temporary_file_beside_a_request_is_noted(cli: Cli) {
@@ -48,15 +50,31 @@ under_each_cli! {
         workspace.grant("fixture", &["--http", &server.origin()]);
         workspace.write("../home/.cache/old/login", "");
         let cache = |name: &str| format!("used the cache {}.", workspace.path("home/.cache").join(name).display());
-        attempt(&workspace, &["read|~/.cache/absent", "save|$TMP/part1234567"]).0.lacks(NOTE);
-        is_noted_once(&workspace, &["read|~/.cache/old/login", &ask], &cache("old")).says("grant --read '~/.cache/old'.");
+        attempt(&workspace, &["read|~/.cache/absent", "save|$TMP/tidy", "remove|$TMP/tidy"]).0.lacks(NOTE);
+        is_noted_once(&workspace, &["read|~/.cache/old/login", &ask], &cache("old")).says("grant --write '~/.cache/old'.");
         is_noted_once(&workspace, &["save|~/.cache/part1234567", &ask], "used the cache").lacks("--write");
-        is_noted_once(&workspace, &["save|$TMP/it", &ask], "used it in its temporary folder");
+        for name in ["it", "other", "account-123456789012"] {
+            is_noted_once(&workspace, &[&format!("save|$TMP/{name}"), &ask], &format!("left {name} in its temporary folder"));
+        }
+        workspace.write("../tmp/login-123456789012/token", "");
+        is_noted_once(&workspace, &["list|$TMP/login-123456789012", &ask], "missed login-123456789012");
+        workspace.write("../home/.kube/cache/old", "");
+        is_noted_once(&workspace, &["list|~/.kube/cache"], "used the cache");
         let saving = ["save|~/.cache/new/a", "save|~/.cache/new/b", &ask];
         is_noted_once(&workspace, &saving, &cache("new")).says("grant --write '~/.cache/new'.");
         workspace.grant("fixture", &["--write", "~/.cache/new"]);
         attempt(&workspace, &saving);
         assert_eq!(workspace.read("../home/.cache/new/b"), "saved");
+    }
+
+    fn a_delete_that_misses_a_real_temporary_file_keeps_its_object(cli: Cli) {
+        let workspace = component(cli, "framework");
+        workspace.config(job("it", json!({"delete": ["remove-all|$TMP/state.json"]})));
+        workspace.apply().ok();
+        workspace.write("../tmp/state.json", "");
+        workspace.destroy().fails().says("The object may still exist").says("--env TMPDIR");
+        workspace.shell(".", "rm tmp/state.json");
+        workspace.destroy().ok();
     }
 
     fn a_program_that_gets_other_variables_than_it_was_given_is_noted(cli: Cli) {
@@ -78,8 +96,11 @@ under_each_cli! {
         workspace.set_env("TOKEN", "a long enough secret");
         workspace.grant("fixture", &["--secret", "TOKEN=https://api.example.com"]);
         workspace.config(job("it", json!({"create": ["getenv|TOKEN"]})));
-        workspace.apply().ok().says(HOLDS).says("applied changes without the value of TOKEN");
+        workspace.apply().ok().says(HOLDS).says("did without the value of TOKEN");
         workspace.assert_empty_plan().lacks(HOLDS);
+        workspace.grant("fixture", &["--write", "login"]);
+        attempt(&workspace, &["save|login"]).0.lacks(NOTE);
+        attempt(&workspace, &["getenv|TOKEN", "save|login"]).0.says("wrote a file, and has only a placeholder for TOKEN");
     }
 
     fn each_result_is_judged_by_its_own_request_for_the_platform(cli: Cli) {

@@ -37,7 +37,6 @@ pub(crate) struct Fence {
     pub module: String,
     gate: String,
     pins: Vec<Pin>,
-    admits_older_clis: bool,
 }
 
 impl Fence {
@@ -50,7 +49,6 @@ impl Fence {
         Ok(Fence {
             caller: Caller::parse(&read(&caller)?).with_context(|| unusable(&caller))?,
             pins: Pin::recorded_in(&text).with_context(|| unusable(&module))?,
-            admits_older_clis: module::admits_older_clis(&text),
             module: text,
             gate: plain(&gate)?,
         })

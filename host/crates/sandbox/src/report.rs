@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Weak;
 
+use tfwasm_contract::TypeKind;
 use tfwasm_contract::wit::{Diagnostic, Value};
 
 use crate::capabilities::files::{SCRATCH, lost_files_in, lost_scratch, lost_write};
@@ -16,6 +17,7 @@ pub(crate) const OUTLIVES_NOTHING: &str = "That is killed when this provider end
 
 /// What a request held, for judging the result by.
 pub struct Given {
+    kind: TypeKind,
     stand_ins: Vec<StandIn>,
     /// A function's. Any other result holds its own.
     arguments: Vec<Value>,
@@ -23,11 +25,12 @@ pub struct Given {
 
 impl Given {
     /// Takes note of the configurations, states or arguments that a guest is about to get. The files that they name matter.
-    pub fn notice(objects: Vec<&Value>, are_arguments: bool, permit: &Permit) -> Given {
+    pub fn notice(objects: Vec<&Value>, kind: TypeKind, permit: &Permit) -> Given {
         objects.iter().for_each(|object| permit.incidental.note_named(object, &permit.machine));
         Given {
+            kind,
             stand_ins: objects.iter().flat_map(|object| stand_ins::found_in(object, permit)).collect(),
-            arguments: objects.into_iter().filter(|_| are_arguments).cloned().collect(),
+            arguments: objects.into_iter().filter(|_| kind == TypeKind::Function).cloned().collect(),
         }
     }
 }
@@ -56,8 +59,9 @@ impl Report {
     }
 
     /// Takes note of an object that the call returned.
-    pub fn notice_result(&mut self, value: &Value, Given { stand_ins, arguments }: &Given) {
+    pub fn notice_result(&mut self, value: &Value, Given { kind, stand_ins, arguments }: &Given) {
         let Some((Call { monitor, id, .. }, effects)) = &mut self.0 else { return };
+        monitor.lookups().has_answered |= *kind != TypeKind::Resource;
         let mut lost = lost_files_in(value, monitor.permit());
         lost.extend(stand_ins::judge(value, stand_ins, &monitor.pinned_to(*id)));
         notice_probed(monitor, &effects.probed, value, arguments);

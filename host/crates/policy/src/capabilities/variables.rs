@@ -50,7 +50,14 @@ const WARNED_OF: &str = "CURL_CA_BUNDLE REQUESTS_CA_BUNDLE ZONEINFO GRPC_* \
     TF_CLI_CONFIG_FILE TERRAFORM_CONFIG TF_DATA_DIR OTEL_* TRACEPARENT TRACESTATE";
 
 /// Providers whose variables do not start as their names do.
-const OTHER_PREFIXES: [(&str, &str); 3] = [("azure", "ARM_"), ("google", "CLOUDSDK_"), ("postgres", "PG")];
+const OTHER_PREFIXES: [(&str, &str); 6] = [
+    ("aws", "AWS_"),
+    ("azapi", "ARM_"),
+    ("azure", "ARM_"),
+    ("google", "CLOUDSDK_"),
+    ("helm", "KUBE"),
+    ("postgres", "PG"),
+];
 
 /// What comes of looking up a variable that is set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -66,7 +66,7 @@ impl Project {
             return Ok(versions);
         }
         let records = String::from_iter(pins.iter().map(|pin| format!("{pin}\n")));
-        let is_open = self.has_older_cli || self.fence()?.admits_older_clis;
+        let is_open = self.has_older_cli || admits_older_clis(&self.fence()?.module);
         let condition = if is_open { "true".into() } else { format!("local.{BAR}") };
         // A folder that others call as a module may have no lock file. A root module starts no provider without one.
         Ok(format!(

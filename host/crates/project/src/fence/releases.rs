@@ -31,7 +31,7 @@ impl Project {
 
     /// A warning, if the module lets them in.
     pub fn fence_risk(&self) -> Option<&'static str> {
-        self.fence().is_ok_and(|fence| fence.admits_older_clis).then_some(RISK)
+        self.fence().is_ok_and(|fence| super::module::admits_older_clis(&fence.module)).then_some(RISK)
     }
 }
 

@@ -97,8 +97,10 @@ impl Monitor {
         lock(&self.0.calls).running.contains_key(&call)
     }
 
-    pub fn is_in_a_call(&self) -> bool {
-        self.is_running(self.acting_for())
+    /// A guest starts within its first call, but not for it.
+    pub fn is_starting(&self) -> bool {
+        let calls = lock(&self.0.calls);
+        calls.last <= 1 && !calls.running.contains_key(&self.acting_for())
     }
 
     pub fn is_refreshing(&self) -> bool {
@@ -115,7 +117,7 @@ impl Monitor {
 
     /// It need not exist, since it may the next time.
     pub fn note_refused_file(&self, can_be_granted: bool) {
-        let (in_a_call, mut refused) = (self.is_in_a_call(), self.refused());
+        let (in_a_call, mut refused) = (self.is_running(self.acting_for()), self.refused());
         refused.file |= can_be_granted;
         refused.of_the_kernel |= !can_be_granted;
         refused.in_a_call |= in_a_call;

@@ -24,6 +24,8 @@ pub struct VariablesRead {
 #[derive(Default)]
 pub(crate) struct Lookups {
     pub read: VariablesRead,
+    /// It has given a result that no apply follows, such as a data source's.
+    pub has_answered: bool,
     /// Those that are set, and stop the run.
     pub hidden: BTreeSet<String>,
 }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use futures::future::join_all;
-use tfwasm_contract::TypeKind;
 use tfwasm_contract::wit::{self, Diagnostic, DiagnosticsResponse, Value};
 use tfwasm_sandbox::exports::{ConfigureProvider, ConfigureStateStore, ValidateProviderConfig};
 use tfwasm_sandbox::{Called, Fault, Given, Supervisor};
@@ -39,7 +38,7 @@ impl Session {
             Step::Answer(outcome) => return outcome,
         };
         let objects = Vec::from_iter(R::objects(&request));
-        let given = Given::notice(objects, target.kind == TypeKind::Function, &self.provider.permit);
+        let given = Given::notice(objects, target.kind, &self.provider.permit);
         let mut called = self.supervisors[target.route.component].call::<R>(request, stream).await;
         called.outcome.iter().filter_map(R::result).for_each(|object| called.report.notice_result(object, &given));
 

@@ -54,7 +54,7 @@ impl Files {
         match intent {
             _ if let Some(cache) = self.cache_holding(named).filter(|_| !is_plain && !was_meant) => {
                 if exists {
-                    self.note_empty_cache(named, &cache, intent);
+                    self.note_empty_cache(named, &cache);
                 }
                 self.monitor.note_missed(&denial);
                 self.monitor.hint(denial);

@@ -3,18 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
-use tfwasm_machine::locations::temp_dir;
 use tfwasm_policy::Facts;
 
 use super::advice::looks_random;
 use super::failure::Outcome;
-use super::incidental::{A_LASTING_ONE, lost_scratch};
 use super::reach::Intent;
 use super::walk::{Last, Place};
 use super::{Files, SCRATCH};
 
 /// In scratch, above each cache's own absolute path.
-const STAND_INS: &str = ".caches";
+pub(super) const STAND_INS: &str = ".caches";
 
 impl Files {
     /// The stand-in for the absolute path `named`, unless the real path is to be used.
@@ -32,7 +30,10 @@ impl Files {
         }
         if matches!(intent, Intent::Write | Intent::Create) {
             self.monitor.note_cached(named, &cache);
-            self.note_empty_cache(named, &cache, intent);
+        }
+        let hides_entries = || intent == Intent::Read && named.read_dir().is_ok_and(|mut all| all.next().is_some());
+        if matches!(intent, Intent::Write | Intent::Create) || hides_entries() {
+            self.note_empty_cache(named, &cache);
         }
         let root = self.root()?;
         match self.reach(&root, &Path::new(SCRATCH).join(in_scratch(named)), intent, last) {
@@ -44,34 +45,14 @@ impl Files {
         }
     }
 
-    /// Natively the temporary folder lasts, and is shared, which matters for a file whose name is not random.
-    pub(super) fn note_use_of_scratch(&self, named: &Path, intent: Intent, exists: bool) {
-        let is_fixed =
-            |rest: &&Path| !rest.starts_with(STAND_INS) && !rest.iter().any(|it| looks_random(it.as_encoded_bytes()));
-        let Some(rest) = named.strip_prefix(SCRATCH).ok().filter(is_fixed) else { return };
-        let attempt = || format!("read {}", named.display());
-        match intent {
-            Intent::Write | Intent::Create => self.monitor.note_in_scratch(self.private.on_host(named), &attempt()),
-            Intent::Read | Intent::Inspect if !exists && temp_dir().join(rest).is_file() => {
-                let mut miss = lost_scratch(attempt());
-                miss.reason = format!("{} is not there: {}", temp_dir().join(rest).display(), miss.reason);
-                self.monitor.note_missed(&miss);
-            }
-            _ => return,
-        }
-        self.monitor.note_once([SCRATCH], || {
-            let advice = format!("That folder is its own, and is gone when the run ends. {A_LASTING_ONE}.");
-            (format!("used {} in its temporary folder", rest.display()), advice)
-        });
-    }
-
     /// For a write that went to scratch, or a file of the operator's that was not shown.
-    pub(super) fn note_empty_cache(&self, named: &Path, cache: &Path, intent: Intent) {
+    pub(super) fn note_empty_cache(&self, named: &Path, cache: &Path) {
         let own = named.ancestors().find(|it| it.parent() == Some(cache));
         let own =
             own.filter(|it| !it.file_name().is_some_and(|name| looks_random(name.as_encoded_bytes()))).unwrap_or(cache);
         self.monitor.note_once([own.to_string_lossy()], || {
-            let grant = self.grant_for(own, intent).filter(|(_, objection)| objection.is_none() && own != cache);
+            // One that is read is filled too, which a grant to read would then refuse.
+            let grant = self.grant_for(own, Intent::Write).filter(|(_, objection)| objection.is_none() && own != cache);
             let grant = grant.map_or("the files that it needs".into(), |(grant, _)| grant.to_string());
             let advice =
                 format!("It gets an empty one, which is gone when the run ends. To let it use yours, grant {grant}.");

@@ -17,6 +17,7 @@ mod operations;
 mod private;
 mod quota;
 mod reach;
+mod scratch;
 mod walk;
 mod wasi;
 

@@ -17,6 +17,7 @@ use super::failure::{Failure, Outcome};
 use super::mounts::Verdict;
 use super::walk::{Folder, Last, Place, Walked};
 use super::{Files, private};
+use crate::capabilities::variables::notice_outlet;
 
 const MAX_PATH_BYTES: usize = 4095;
 const MAX_LEARNED_FOLDERS: usize = 256;
@@ -160,7 +161,11 @@ impl Files {
     }
 
     pub(super) fn check_not_stopped(&self, path: &Path) -> Outcome {
-        if !private::is_in_scratch(path) && self.monitor.is_stopped() { Err(Failure::Refused) } else { Ok(()) }
+        if private::is_in_scratch(path) {
+            return Ok(());
+        }
+        notice_outlet(&self.monitor, "wrote a file");
+        if self.monitor.is_stopped() { Err(Failure::Refused) } else { Ok(()) }
     }
 
     pub(super) fn judge(&self, real: &Path, intent: Intent, looks_confidential: impl FnOnce() -> bool) -> Verdict {

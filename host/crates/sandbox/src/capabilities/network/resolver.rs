@@ -174,9 +174,10 @@ mod tests {
     /// What is left of a made-up DNS answer for `api.example.com`, and what the operator is told. No packet is sent.
     fn filtered(origins: &[&str], answer: &[&str]) -> (Vec<String>, String) {
         let grants = origins.iter().map(|origin| Grant::parse(RuleKind::Http, origin).unwrap()).collect();
-        let permit = Permit::new(&"a/b".parse().unwrap(), grants, Machine::at(".".as_ref()).unwrap(), None).unwrap();
-        let permit = Arc::new(Permit { asides: Some(Asides::forgetful()), ..permit });
-        let monitor = Monitor::start(&permit, &Source::pinned("b", "", Digest::of(b"")).into()).unwrap();
+        let mut permit =
+            Permit::new(&"a/b".parse().unwrap(), grants, Machine::at(".".as_ref()).unwrap(), None).unwrap();
+        permit.asides = Some(Asides::forgetful());
+        let monitor = Monitor::start(&Arc::new(permit), &Source::pinned("b", "", Digest::of(b"")).into()).unwrap();
         let to = Destination::of_uri(&http::Uri::from_static("https://api.example.com")).unwrap();
         let left =
             reachable(&monitor, &[to], answer.iter().map(|ip| ip.parse().unwrap()).collect()).unwrap_or_default();

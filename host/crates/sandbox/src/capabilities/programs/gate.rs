@@ -106,6 +106,7 @@ pub(super) fn admit(monitor: &Monitor, command: Command) -> Result<Start, Failur
             (format!("gave {} a list of variables", program.display()), advice.into())
         });
     }
+    variables::notice_outlet(monitor, "ran a program");
     let mut all = operators_variables(monitor)?;
     for (name, value) in variables {
         match value.is_empty() && command.variables.contains(&name.clone().into_bytes()) {

@@ -10,6 +10,7 @@ use tfwasm_policy::{Facts, Grant, GrantedPath, Objection, Phase, Refusal, Rule, 
 
 use super::http::{Head, METHOD_BYTES};
 use super::network::Failure;
+use crate::capabilities::variables::notice_outlet;
 use crate::monitor::{Denial, Monitor};
 
 const NEEDS_UNIX: Failure = Failure::Denied("denied by the sandbox: this needs `tfwasm grant --unix`");
@@ -85,6 +86,7 @@ impl Socket {
     }
 
     fn judge(&self, monitor: &Monitor, reads: bool, attempt: String, event: Event) -> Result<(), Failure> {
+        notice_outlet(monitor, "used a Unix socket");
         let is_applying = monitor.phase() == Phase::Apply;
         let outcome = match self.grant.check_phase(monitor.phase()) {
             _ if monitor.is_stopped() && (is_applying || !reads) => Err(Failure::STOPPED),

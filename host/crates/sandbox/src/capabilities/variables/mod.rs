@@ -2,6 +2,7 @@
 
 mod calls;
 mod missed;
+mod placeholders;
 
 use std::env;
 use std::ffi::OsString;
@@ -9,11 +10,12 @@ use std::path::Path;
 
 use tfwasm_contract::Digest;
 use tfwasm_contract::wit::Value;
-use tfwasm_policy::{Facts, Grant, Phase, Proxy, Refusal, RuleKind, Sight, Usage, looks_meant_for};
+use tfwasm_policy::{Facts, Grant, Proxy, Refusal, RuleKind, Sight, Usage, looks_meant_for};
 use wasmtime_wasi::WasiCtxBuilder;
 
 use self::missed::NamedInCode;
 pub(crate) use self::missed::missing_from_list_in;
+pub(crate) use self::placeholders::{notice_end, notice_failure, notice_outlet};
 use super::files::SCRATCH;
 use super::{Broker, Import, Shared, texts_in};
 use crate::monitor::{Denial, Monitor};
@@ -137,7 +139,7 @@ fn report_if_hidden(monitor: &Monitor, name: &str) {
         Some(Sight::UnsetWithWarning) => monitor.deny(denial(name, format!("look up the variable {name}"))),
         Some(Sight::Watched) => return monitor.note_need(Grant::parse(RuleKind::Env, name), Usage::Allowed),
         // Libraries for terminals ask as they start, to tell how wide a character is.
-        Some(Sight::UnsetWithNote) if is_locale(name) && !monitor.is_in_a_call() => return,
+        Some(Sight::UnsetWithNote) if is_locale(name) && monitor.is_starting() => return,
         Some(Sight::UnsetWithNote) => return note_lookup(monitor, name),
         Some(Sight::Probed) if value(monitor.permit(), name).is_none() => return monitor.note_probed(name),
         _ => return,
@@ -191,34 +193,6 @@ pub(crate) fn notice_error(monitor: &Monitor, message: &str) {
             monitor.hint(denial);
         }
     }
-}
-
-/// A provider that signs with a secret, or checks its form, fails without its placeholder ever being seen.
-pub(crate) fn notice_failure(monitor: &Monitor) {
-    for (name, cause) in unsent_secrets(monitor) {
-        monitor.hint_cause(format!("tfwasm has not sent the secret {name}"), cause);
-    }
-}
-
-/// Or it applies a change that rests on the placeholder.
-pub(crate) fn notice_end(monitor: &Monitor) {
-    for (name, cause) in unsent_secrets(monitor).filter(|_| monitor.phase() == Phase::Apply) {
-        monitor
-            .note_once([format!("unsent {name}")], || (format!("applied changes without the value of {name}"), cause));
-    }
-}
-
-fn unsent_secrets(monitor: &Monitor) -> impl Iterator<Item = (&String, String)> {
-    let secrets = &monitor.permit().secrets;
-    let names = secrets.variables.iter().map(|variable| &variable.name);
-    names.filter(|name| !secrets.was_sent(name) && monitor.lookups().read.names.contains(*name)).map(|name| {
-        let cause = format!(
-            "The provider read {name} and was given a placeholder, which no request has carried since. --secret cannot \
-             work if the provider signs with the value, checks its form, or sends it other than by HTTP. Then revoke it, \
-             and grant --env {name}."
-        );
-        (name, cause)
-    })
 }
 
 impl VariablesRead {
