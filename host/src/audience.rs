@@ -1,7 +1,7 @@
 //! How what the sandbox has to say reaches the operator. The CLIs drop a schema's warnings, and take none after their last call.
 
 use std::env;
-use std::io::{self, Write};
+use std::io::Write;
 
 use tfwasm_contract::text;
 use tfwasm_machine::Process;
@@ -24,8 +24,9 @@ pub fn of_nobody(assembly: Assembly) -> Assembly {
 }
 
 /// For a CLI whose output passes through this process.
+#[cfg(unix)]
 pub fn of_exec(assembly: Assembly) -> Assembly {
-    of_nobody(assembly).printing_with(Box::new(|label, message| print(io::stderr(), label, message)))
+    of_nobody(assembly).printing_with(Box::new(|label, message| print(std::io::stderr(), label, message)))
 }
 
 fn print(mut errors: impl Write, label: &str, message: &str) -> bool {

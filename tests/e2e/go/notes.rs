@@ -36,10 +36,11 @@ under_each_cli! {
 
     fn a_variable_of_the_shell_is_noted_and_so_is_a_runtimes_if_it_is_asked_for(cli: Cli) {
         let mut workspace = component(cli, "framework");
-        ["LANG", "RUST_API_KEY", "TERM", "NO_COLOR"].iter().for_each(|name| workspace.set_env(name, "1"));
-        attempt(&workspace, &["echo|TERM"]).0.lacks(NOTE).lacks(DENIED);
+        ["LANG", "RUST_API_KEY", "TERM", "NO_COLOR", "GOGC"].iter().for_each(|name| workspace.set_env(name, "1"));
+        attempt(&workspace, &["echo|TERM GOGC"]).0.lacks(NOTE).lacks(DENIED);
         is_noted_once(&workspace, &["getenv|LANG", "getenv|RUST_API_KEY"], "looked up LANG").says("--env RUST_API_KEY");
         is_noted_once(&workspace, &["getenv|TERM"], "looked up TERM").lacks("NO_COLOR");
+        is_noted_once(&workspace, &["getenv|GOGC"], "looked up GOGC");
         workspace.set_env("LC_TIME", "C");
         is_noted_once(&workspace, &["at-end|getenv|LC_TIME"], "looked up LC_TIME");
     }
@@ -119,6 +120,12 @@ under_each_cli! {
         plan_into_a_file(&workspace, cli).lacks("Warning");
         workspace.config(probe(&["getenv|SHELL"]));
         assert_eq!(workspace.run(&["plan", "-json"]).ok().says("looked up SHELL").stderr, "");
+    }
+
+    fn a_denial_before_a_crash_stays_in_that_calls_error(cli: Cli) {
+        let workspace = component(cli, "framework");
+        workspace.config(probe(&["save|made", "no such step"]));
+        workspace.plan().fails().says(&format!("Error: {DENIED}")).lacks("tfwasm: warning");
     }
 
     fn a_denial_after_the_last_call_is_printed_or_kept_for_the_next(cli: Cli) {

@@ -31,16 +31,19 @@ const HARMLESS: &str = "HOME USER LOGNAME TZ CI XDG_CACHE_HOME XDG_CONFIG_HOME X
     XDG_RUNTIME_DIR XDG_CONFIG_DIRS XDG_DATA_DIRS \
     GODEBUG TF_APPEND_USER_AGENT HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy";
 
-/// What runtimes, terminal libraries and loggers probe, and what the host acts on in the provider's place.
-const PROBED: &str = "PWD TMPDIR TERM TERM_PROGRAM TERM_PROGRAM_VERSION COLORTERM COLORFGBG COLUMNS LINES NO_COLOR \
-    FORCE_COLOR CLICOLOR CLICOLOR_FORCE TMUX WT_SESSION RUST_BACKTRACE RUST_LIB_BACKTRACE RUST_LOG RUST_LOG_STYLE \
-    GOPROTODEBUG GOGC GOMEMLIMIT GOMAXPROCS GOTRACEBACK GOROOT GOPATH GOCOVERDIR GOLANG_PROTOBUF_REGISTRATION_CONFLICT \
+/// What runtimes and loggers probe at any time, and what the host acts on in the provider's place.
+const PROBED: &str = "PWD TMPDIR RUST_BACKTRACE RUST_LIB_BACKTRACE RUST_LOG RUST_LOG_STYLE \
+    GOPROTODEBUG GOGC GOMEMLIMIT GOMAXPROCS GOTRACEBACK GOCOVERDIR GOLANG_PROTOBUF_REGISTRATION_CONFLICT \
     GRPC_GO_* GRPC_EXPERIMENTAL_* GRPC_ALTS_* GRPC_BINARY_LOG_FILTER GRPC_ENFORCE_ALPN_ENABLED GRPC_RING_HASH_CAP \
     LOCALDOMAIN RES_OPTIONS HOSTALIASES DEBUG_HTTP2_* SSL_CERT_FILE SSL_CERT_DIR \
     TF_DISABLE_PLUGIN_TLS TF_LOG TF_LOG_PATH TF_LOG_CORE TF_LOG_PROVIDER* TF_LOG_SDK* TF_TEMP_LOG_PATH";
 
+/// What libraries probe as they start, mostly to write to a terminal. To show these would cut a Go provider's snapshot short.
+const PROBED_AT_START: &str = "TERM TERM_PROGRAM TERM_PROGRAM_VERSION COLORTERM COLORFGBG COLUMNS LINES NO_COLOR \
+    FORCE_COLOR CLICOLOR CLICOLOR_FORCE TMUX WT_SESSION LANG LANGUAGE LC_* GOROOT GOPATH";
+
 /// The rest of what shells and the CLIs set. A provider seldom depends on these, but it may.
-const NOTED: &str = "PATH SHELL TMP TEMP LANG LANGUAGE LC_* XDG_* TERM_* RUST_* GOFLAGS GOLANG_* REQUEST_METHOD \
+const NOTED: &str = "PATH SHELL TMP TEMP XDG_* TERM_* CLICOLOR* RUST_* GOFLAGS GOLANG_* REQUEST_METHOD \
     CHECKPOINT_DISABLE TF_ACC TF_ACC_* TF_CLI_ARGS* TF_INPUT TF_IN_AUTOMATION TF_LOG_* TF_PLUGIN_* \
     TF_PROVIDER_DOWNLOAD_RETRY TF_REGISTRY_* TF_STATE_PERSIST_INTERVAL";
 
@@ -71,6 +74,8 @@ pub enum Sight {
     Unset,
     /// Unset, with a note only if the call that looked it up names it.
     Probed,
+    /// Unset, with a note unless the guest is still starting.
+    ProbedAtStart,
     UnsetWithNote,
     UnsetWithWarning,
     StopsTheRun,
@@ -108,6 +113,7 @@ impl Grants {
             None if is_in(HARMLESS) => Sight::Harmless,
             None if check_name(name).is_err() => Sight::Unset,
             None if is_in(PROBED) => Sight::Probed,
+            None if is_in(PROBED_AT_START) => Sight::ProbedAtStart,
             None if is_in(NOTED) => Sight::UnsetWithNote,
             None if self.is_watched && !self.secret_names.contains(name) => Sight::Watched,
             None if is_in(WARNED_OF) => Sight::UnsetWithWarning,

@@ -4,7 +4,7 @@ use std::mem;
 
 use tfwasm_contract::wit::Diagnostic;
 
-use super::Monitor;
+use super::{Monitor, Watched, lock};
 
 impl Monitor {
     /// Gives a note unless each of its `topics` has had one. Its two texts complete "The provider …", and say what to do.
@@ -25,9 +25,22 @@ impl Monitor {
 
     /// For when the instance has given its last reply.
     pub fn deliver_unsent(&self) {
-        let Some(asides) = &self.permit().asides else { return };
-        let mut reports = self.reports();
+        self.0.deliver_unsent();
+    }
+}
+
+impl Watched {
+    fn deliver_unsent(&self) {
+        let Some(asides) = &self.permit.asides else { return };
+        let mut reports = lock(&self.reports);
         let denials = mem::take(&mut reports.denials).into_iter().map(|(_, denial)| denial);
         asides.deliver(mem::take(&mut reports.asides).into_iter().chain(denials).collect());
+    }
+}
+
+/// The brokers may have more to say as they end, which is after the instance.
+impl Drop for Watched {
+    fn drop(&mut self) {
+        self.deliver_unsent();
     }
 }

@@ -56,7 +56,5 @@ impl Drop for Files {
                 self.note_scratch(entry.file_name().as_ref(), "left");
             }
         }
-        // The instance's own delivery may be over.
-        self.monitor.deliver_unsent();
     }
 }

@@ -138,17 +138,12 @@ fn report_if_hidden(monitor: &Monitor, name: &str) {
         Some(Sight::StopsTheRun) => monitor.stop_for(name),
         Some(Sight::UnsetWithWarning) => monitor.deny(denial(name, format!("look up the variable {name}"))),
         Some(Sight::Watched) => return monitor.note_need(Grant::parse(RuleKind::Env, name), Usage::Allowed),
-        // Libraries for terminals ask as they start, to tell how wide a character is.
-        Some(Sight::UnsetWithNote) if is_locale(name) && monitor.is_starting() => return,
-        Some(Sight::UnsetWithNote) => return note_lookup(monitor, name),
+        Some(Sight::ProbedAtStart) if monitor.is_starting() => return,
+        Some(Sight::ProbedAtStart | Sight::UnsetWithNote) => return note_lookup(monitor, name),
         Some(Sight::Probed) if value(monitor.permit(), name).is_none() => return monitor.note_probed(name),
         _ => return,
     }
     monitor.note_need(Grant::parse(RuleKind::Env, name), Usage::Refused);
-}
-
-fn is_locale(name: &str) -> bool {
-    name.starts_with("LANG") || name.starts_with("LC_")
 }
 
 fn note_lookup(monitor: &Monitor, name: &str) {
