@@ -96,9 +96,7 @@ impl Grants {
             held.rule.covers(&wanted.rule) || held.rule.implied().is_some_and(|implied| implied.covers(&wanted.rule))
         })
     }
-}
 
-impl Grants {
     /// A grant with no `--apply-only` that lets a plan do some of what `rule` with that mark would not.
     pub fn overriding_mark_of(&self, rule: &Rule) -> Option<&Grant> {
         let overlaps = |held: &Rule| match (held, rule) {

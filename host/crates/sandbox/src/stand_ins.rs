@@ -30,7 +30,7 @@ pub(crate) fn found_in(value: &Value, permit: &Permit) -> Vec<StandIn> {
 fn with_the_platform(value: &Value) -> impl Iterator<Item = &[u8]> {
     let count = |bytes: &[u8], word: &str| memmem::find_iter(bytes, word).count();
     let is_gos = move |text: &&[u8]| count(text, GOOS) > count(text, "wasm32-wasip1");
-    matches!(value, Value::Msgpack(bytes) if is_gos(&&bytes[..]))
+    matches!(value, Value::Msgpack(bytes) if memmem::find(bytes, GOOS.as_bytes()).is_some())
         .then(|| texts_in(value))
         .into_iter()
         .flatten()

@@ -153,13 +153,14 @@ fn note_lookup(monitor: &Monitor, name: &str) {
 
 /// Notes each variable that a call has `probed`, if the configuration may have asked for it.
 pub(crate) fn notice_probed(monitor: &Monitor, probed: &[String], result: &Value, arguments: &[Value]) {
-    let words = || arguments.iter().chain([result]).flat_map(texts_in).flat_map(|text| text.split(is_between_names));
+    let texts = || arguments.iter().chain([result]).flat_map(texts_in);
+    let words = || texts().flat_map(|text| text.split(|byte| is_between_names(char::from(*byte))));
     let is_named = |name: &&String| words().any(|word| word == name.as_bytes());
     probed.iter().filter(is_named).for_each(|name| note_lookup(monitor, name));
 }
 
-fn is_between_names(byte: &u8) -> bool {
-    !byte.is_ascii_alphanumeric() && *byte != b'_'
+fn is_between_names(c: char) -> bool {
+    !c.is_ascii_alphanumeric() && c != '_'
 }
 
 fn denial(name: &str, attempt: String) -> Denial {
@@ -180,7 +181,7 @@ pub(crate) fn notice_error(monitor: &Monitor, message: &str) {
     if !monitor.lookups().read.is_scanned {
         return;
     }
-    let words = message.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let words = message.split(is_between_names);
     let names = words.filter(|word| word.len() > 2 && !word.contains(char::is_lowercase)).take(1000);
     for name in names.filter(|name| env::var_os(name).is_some() && value(monitor.permit(), name).is_none()) {
         let denial = denial(name, format!("read the variable {name}, which its error mentions"));
